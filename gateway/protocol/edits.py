@@ -1,0 +1,88 @@
+"""Applying LSP's text edits to a text. Every character outside an edit's range stays as it was."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any, Final
+
+from gateway.protocol.errors import GatewayError
+from gateway.protocol.positions import Encoding, Position, Text, characters, units
+
+_ENDING: Final = re.compile(r"\r\n|\r|\n")
+
+
+def apply_changes(text: Text, changes: Iterable[Mapping[str, Any]], encoding: Encoding = "utf-16") -> Text:
+    """The text after the `contentChanges` of a `didChange`, each of which builds on the one before."""
+    for change in changes:
+        if (span := change.get("range")) is None:
+            text = Text(change["text"])
+        else:
+            start, end = text.offset(span["start"], encoding), text.offset(span["end"], encoding)
+            text = Text(text.string[:start] + change["text"] + text.string[max(start, end) :])
+    return text
+
+
+def apply_edits(text: Text, edits: Iterable[Mapping[str, Any]], encoding: Encoding = "utf-16") -> str:
+    """The text after a list of `TextEdit`s, all of which refer to the original."""
+    return _splice(text.string, _spans(text, edits, encoding))
+
+
+def edit_file_text(text: Text, edits: Iterable[Mapping[str, Any]]) -> str:
+    """As `apply_edits`, but the text keeps its line endings, and its lack of a final one."""
+    usual = _usual_ending(text.string)
+    if usual is None:
+        result = apply_edits(text, edits)
+    else:
+        spans = [
+            (start, end, _with_endings(new, text.string[start:end], usual))
+            for start, end, new in _spans(text, edits, "utf-16")
+        ]
+        result = _splice(text.string, spans)
+    return result.rstrip("\r\n") if text.lines[-1] else result
+
+
+def _spans(text: Text, edits: Iterable[Mapping[str, Any]], encoding: Encoding) -> list[tuple[int, int, str]]:
+    spans = [
+        (_exact(text, edit["range"]["start"], encoding), _exact(text, edit["range"]["end"], encoding), edit["newText"])
+        for edit in edits
+    ]
+    spans.sort(key=lambda span: span[:2])  # Stable: inserts at one place keep their order.
+    # A server that reaches a file by two routes may name the same replacement twice.
+    return [span for index, span in enumerate(spans) if index == 0 or span[0] == span[1] or span != spans[index - 1]]
+
+
+def _exact(text: Text, position: Position, encoding: Encoding) -> int:
+    line, count = text.line(position["line"]), position["character"]
+    if position["line"] < 0 or count < 0:
+        raise GatewayError("an edit has a negative position")
+    whole = characters(line, count, encoding)
+    if whole < len(line) and units(line[:whole], encoding) != count:
+        raise GatewayError(f"an edit on line {position['line'] + 1} begins or ends inside a character")
+    return text.offset(position, encoding)
+
+
+def _splice(string: str, spans: list[tuple[int, int, str]]) -> str:
+    pieces, done = [], 0
+    for start, end, new in spans:
+        if start < done or end < start:
+            raise GatewayError("the edits overlap, or one ends before it begins")
+        pieces += [string[done:start], new]
+        done = end
+    return "".join([*pieces, string[done:]])
+
+
+def _usual_ending(string: str) -> str | None:
+    crlf = string.count("\r\n")
+    counts = Counter({"\n": string.count("\n") - crlf, "\r\n": crlf, "\r": string.count("\r") - crlf})
+    ending, count = counts.most_common(1)[0]
+    return ending if count else None
+
+
+def _with_endings(new: str, old: str, usual: str) -> str:
+    """`new` with the file's usual ending, except that a line which `old` had too keeps its own."""
+    had: dict[str, list[str]] = {}
+    for line in reversed(Text(old).lines[:-1]):
+        content = line.rstrip("\r\n")
+        had.setdefault(content, []).append(line[len(content) :])
+    *lines, last = _ENDING.split(new)
+    return "".join(line + (had[line].pop() if had.get(line) else usual) for line in lines) + last
