@@ -1,0 +1,1 @@
+"""What both protocols run on: the JSON-RPC peer, transports, child processes, files and their changes."""

@@ -1,0 +1,27 @@
+"""Who is asking. Both protocols share this, since a client's project and environment choose its servers."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from gateway.runtime.logs import LogLevel
+
+
+class Client(msgspec.Struct, eq=False, kw_only=True, weakref=True):
+    """One connection's options and state. It can be the key of a `WeakKeyDictionary`."""
+
+    name: str = "client"
+    root: Path | None = None
+    """From `--root`, or from `start_lsp`."""
+    root_is_fixed: bool = False
+    mcp_roots: Sequence[Path] = ()
+    """As it last told us."""
+    cwd: Path = msgspec.field(default_factory=Path.cwd)
+    env: Mapping[str, str] = msgspec.field(default_factory=lambda: dict(os.environ))
+    use: Sequence[str] = ()
+    """From `--server`."""
+    read_only: bool = False
+    log_level: LogLevel | None = None
+    """The least level that it wants as notifications; None for none."""

@@ -1,0 +1,110 @@
+"""Reading source files, and telling by `stat` whether one may have changed."""
+
+import codecs
+import os
+import stat
+import time
+from pathlib import Path
+from typing import Final
+
+import msgspec
+
+from gateway.protocol.errors import GatewayError
+from gateway.protocol.positions import Text
+
+MAX_FILE: Final = 32 << 20
+
+# File times move in ticks, so a second write within a tick can leave the stamp as it was.
+_TICK_NS: Final = 50_000_000
+_COARSE_TICK_NS: Final = 2_000_000_000
+UNSURE: Final = -1
+
+
+class UnreadableFile(GatewayError):
+    """A file is missing, too large, binary or not UTF-8."""
+
+
+def stamp_of(status: os.stat_result) -> int:
+    """A number that changes with the file. For one written a moment ago it is `UNSURE`, which equals nothing."""
+    tick = _TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
+    if abs(time.time_ns() - status.st_ctime_ns) < tick:
+        return UNSURE
+    return abs(hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)))
+
+
+def stamp(path: Path | str) -> int | None:
+    """None if there is no such file."""
+    try:
+        return stamp_of(os.stat(path))
+    except OSError:
+        return None
+
+
+def unchanged(path: Path | str, known: int | None) -> bool:
+    return known != UNSURE and stamp(path) == known
+
+
+class Source(msgspec.Struct, frozen=True):
+    """A file as it was read. The text is without the BOM."""
+
+    text: Text
+    bom: bool
+    stamp: int
+
+    def encode(self, string: str) -> bytes:
+        return string.encode("utf-8-sig" if self.bom else "utf-8")
+
+
+def read_bytes(path: Path) -> tuple[bytes, int]:
+    """The content of a regular file, and its stamp from before the read."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableFile(f"{path} is not a file: name a source file")
+        if status.st_size > MAX_FILE:
+            raise UnreadableFile(f"{path} is over the limit of {MAX_FILE >> 20} MiB for a source file")
+        before = stamp_of(status)
+        return path.read_bytes(), before
+    except FileNotFoundError:
+        raise UnreadableFile(f"ENOENT: no such file or directory, open '{path}'; check the path") from None
+    except (OSError, ValueError) as error:
+        raise UnreadableFile(f"cannot read {path}: {error}") from None
+
+
+def read_source(path: Path) -> Source:
+    data, before = read_bytes(path)
+    if b"\0" in data:
+        raise UnreadableFile(f"{path} is binary, or text that is not UTF-8: name a source file in UTF-8")
+    try:
+        return Source(Text(data.decode("utf-8-sig")), data.startswith(codecs.BOM_UTF8), before)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UnreadableFile(f"{path} is not UTF-8 (see line {line}): convert it, for example with iconv") from None
+
+
+def inside(path: Path, folder: Path) -> bool:
+    """Whether a path is a folder or lies under it. Many times faster than `Path.is_relative_to`."""
+    return f"{path}/".startswith(f"{str(folder).rstrip('/')}/")
+
+
+class RecentSources:
+    """Files read lately, to quote lines from. Each use checks the stamp, so none is stale."""
+
+    _MAX_CHARACTERS: Final = 4 << 20
+
+    def __init__(self) -> None:
+        self._sources: dict[Path, Source] = {}
+        self._size = 0
+
+    def read(self, path: Path) -> Source:
+        """Bytes that are not UTF-8 read as U+FFFD: this is for showing, never for editing."""
+        if source := self._sources.pop(path, None):
+            self._size -= len(source.text.string)
+        if source is None or not unchanged(path, source.stamp):
+            data, before = read_bytes(path)
+            source = Source(Text(data.decode("utf-8-sig", "replace")), data.startswith(codecs.BOM_UTF8), before)
+        while self._size > self._MAX_CHARACTERS:
+            self._size -= len(self._sources.pop(next(iter(self._sources))).text.string)
+        self._sources[path] = source
+        self._size += len(source.text.string)
+        return source

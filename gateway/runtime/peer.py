@@ -1,0 +1,265 @@
+"""The JSON-RPC peer of both protocols.
+
+Messages are taken up in the order of arrival and answered in any. Each request is answered once, and whatever goes
+wrong in one request stays there.
+"""
+
+import inspect
+import itertools
+import logging
+import math
+from collections.abc import Awaitable, Callable
+from typing import Any, Final
+
+import msgspec
+import trio
+from msgspec import UNSET, Raw
+
+from gateway.protocol import jsonrpc
+from gateway.protocol.errors import GatewayError
+from gateway.protocol.jsonrpc import Id, Message, MessageError, RpcError
+from gateway.runtime.transports import Transport
+
+log = logging.getLogger(__name__)
+
+MAX_CONCURRENT_REQUESTS: Final = 4096
+REQUEST_CANCELLED: Final = -32800
+
+Send = Callable[[bytes], None]
+
+
+class Dialect(msgspec.Struct, frozen=True):
+    """Where MCP and LSP differ in their use of JSON-RPC."""
+
+    cancel_method: str
+    cancel_key: str
+    answers_cancelled: bool
+    answers_junk: bool
+    batches: bool = False
+    omits_unknown_id: bool = False
+
+
+MCP: Final = Dialect("notifications/cancelled", "requestId", answers_cancelled=False, answers_junk=True)
+LSP: Final = Dialect("$/cancelRequest", "id", answers_cancelled=True, answers_junk=False)
+
+
+class Disconnected(GatewayError):
+    """The other side went away before it answered."""
+
+
+class Request(msgspec.Struct):
+    """A request that came in. `send` is the way back for all that concerns it."""
+
+    id: Id
+    method: str
+    message: Message
+    send: Send
+
+
+class Pending:
+    """A request that went out."""
+
+    def __init__(self, peer: "Peer", id: int, send: Send) -> None:
+        self._peer, self._id, self._send = peer, id, send
+        self._answered = trio.Event()
+        self._outcome: Raw | GatewayError = Raw()
+
+    def resolve(self, outcome: Raw | GatewayError) -> None:
+        self._outcome = outcome
+        self._answered.set()
+
+    async def result(self) -> Raw:
+        """Wait for the answer. If the wait is cancelled, so is the request."""
+        try:
+            await self._answered.wait()
+        finally:
+            if not self._answered.is_set():
+                self._peer.withdraw(self._id, self._send)
+        if isinstance(self._outcome, GatewayError):
+            raise self._outcome
+        return self._outcome
+
+
+class Peer:
+    """One end of a connection.
+
+    Both handlers are called in the order of arrival. `on_request` returns the result, or an awaitable that then runs in
+    a task of its own. What `on_notification` returns is awaited before the next message is read.
+    """
+
+    def __init__(
+        self,
+        transport: Transport,
+        dialect: Dialect,
+        on_request: Callable[[Request], object],
+        on_notification: Callable[[Message], Awaitable[None] | None],
+    ) -> None:
+        self.dialect = dialect
+        self.ended = trio.Event()
+        """Set once nothing more will come in."""
+        self._transport = transport
+        self._on_request, self._on_notification = on_request, on_notification
+        self._ids = itertools.count(1)
+        self._pending: dict[Id, Pending] = {}
+        self._running: dict[Id, trio.CancelScope] = {}
+        self._tasks: trio.Nursery | None = None
+
+    async def run(self, *, linger: float = 0, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        """Serve until the connection ends. Requests that still run then get `linger` seconds to answer."""
+        async with trio.open_nursery() as connection:
+            connection.start_soon(self._pump, connection.cancel_scope)
+            try:
+                async with trio.open_nursery() as self._tasks:
+                    task_status.started()
+                    while (frame := await self._transport.receive()) is not None:
+                        await self.deliver(frame, self._transport.send)
+                    self._end()
+                    self._tasks.cancel_scope.relative_deadline = linger
+            finally:
+                self._end()
+            with trio.move_on_after(linger):
+                await self._transport.flush()
+            connection.cancel_scope.cancel()
+
+    def notify(self, method: str, params: object = None) -> None:
+        self._transport.send(jsonrpc.call(method, params))
+
+    def ask(self, method: str, params: object = None, send: Send | None = None) -> Pending:
+        """Send a request now, in order with notifications."""
+        id, send = next(self._ids), send or self._transport.send
+        pending = Pending(self, id, send)
+        if self.ended.is_set():
+            pending.resolve(Disconnected("the connection has ended"))
+        else:
+            send(jsonrpc.call(method, params, id))
+            self._pending[id] = pending
+        return pending
+
+    async def request(self, method: str, params: object = None, *, within: float = math.inf) -> Any:
+        """The decoded result. Raises `RpcError`, `Disconnected`, or `trio.TooSlowError` after `within` seconds."""
+        with trio.fail_after(within):
+            return jsonrpc.load(await self.ask(method, params).result())
+
+    def withdraw(self, id: int, send: Send) -> None:
+        if self._pending.pop(id, None):
+            send(jsonrpc.call(self.dialect.cancel_method, {self.dialect.cancel_key: id}))
+
+    async def deliver(
+        self, frame: bytes | MessageError, send: Send, done: Callable[[], None] | None = None, *, nested: bool = False
+    ) -> None:
+        """Take up one frame. Its answer goes to `send`; `done` is called once nothing more will."""
+        try:
+            if isinstance(frame, MessageError):
+                raise frame
+            if self.dialect.batches and not nested and frame.lstrip()[:1] == b"[":
+                await self._deliver_batch(jsonrpc.split_batch(frame), send, done)
+                return
+            message = jsonrpc.decode(frame)
+            if message.method is None:
+                self._take_response(message)
+            elif message.id is UNSET:
+                await self._take_notification(message)
+            elif message.id is None:
+                raise MessageError(jsonrpc.INVALID_REQUEST, "a request's id is a string or an integer, not null")
+            else:
+                self._take_request(Request(message.id, message.method, message, send), done)
+                return
+        except MessageError as error:
+            self._refuse(error, send)
+        if done:
+            done()
+
+    async def _deliver_batch(self, members: list[bytes], send: Send, done: Callable[[], None] | None) -> None:
+        answers: list[bytes] = []
+        left = len(members)
+
+        def collect(frame: bytes) -> None:
+            (answers.append if jsonrpc.decode(frame).method is None else send)(frame)
+
+        def finished() -> None:
+            nonlocal left
+            left -= 1
+            if not left and answers:
+                send(b"[%b]" % b",".join(answers))
+            if not left and done:
+                done()
+
+        for member in members:
+            await self.deliver(member, collect, finished, nested=True)
+
+    def _refuse(self, error: MessageError, send: Send) -> None:
+        log.warning("bad message: %s", error)
+        if error.is_response:
+            if error.id is not None and (pending := self._pending.pop(error.id, None)):
+                pending.resolve(error)
+        elif error.id is not None:
+            send(jsonrpc.failure(error.id, error))
+        elif self.dialect.answers_junk:
+            send(jsonrpc.failure(UNSET if self.dialect.omits_unknown_id else None, error))
+
+    def _take_response(self, message: Message) -> None:
+        if isinstance(message.id, int | str) and (pending := self._pending.pop(message.id, None)):
+            error = message.error
+            pending.resolve(message.result if error is None else RpcError(error.code, error.message, error.data))
+
+    async def _take_notification(self, message: Message) -> None:
+        try:
+            if message.method == self.dialect.cancel_method:
+                if scope := self._running.get(jsonrpc.load(message.params)[self.dialect.cancel_key]):
+                    scope.cancel()
+            elif (rest := self._on_notification(message)) is not None:
+                await rest
+        except Exception as error:
+            log.warning("ignored a notification %s: %r", message.method, error)
+
+    def _take_request(self, request: Request, done: Callable[[], None] | None) -> None:
+        assert self._tasks is not None
+        try:
+            if request.id in self._running:
+                raise RpcError(jsonrpc.INVALID_REQUEST, f"id {request.id!r} belongs to a request that still runs")
+            if len(self._running) >= MAX_CONCURRENT_REQUESTS:
+                raise RpcError(jsonrpc.INVALID_REQUEST, f"over {MAX_CONCURRENT_REQUESTS} requests at once: wait")
+            result = self._on_request(request)
+            if inspect.isawaitable(result):
+                scope = self._running[request.id] = trio.CancelScope()
+                self._tasks.start_soon(self._answer, request, result, scope, done)
+                return
+            request.send(jsonrpc.success(request.id, result))
+        except Exception as error:
+            request.send(_failure(request, error))
+        if done:
+            done()
+
+    async def _answer(
+        self, request: Request, result: Awaitable[object], scope: trio.CancelScope, done: Callable[[], None] | None
+    ) -> None:
+        try:
+            with scope:
+                value = await result
+                if not scope.cancel_called or self.dialect.answers_cancelled:
+                    request.send(jsonrpc.success(request.id, value))
+            if scope.cancelled_caught and self.dialect.answers_cancelled:
+                request.send(jsonrpc.failure(request.id, RpcError(REQUEST_CANCELLED, "cancelled")))
+        except Exception as error:
+            request.send(_failure(request, error))
+        finally:
+            del self._running[request.id]
+            if done:
+                done()
+
+    async def _pump(self, connection: trio.CancelScope) -> None:
+        await self._transport.pump()
+        connection.cancel()
+
+    def _end(self) -> None:
+        self.ended.set()
+        while self._pending:
+            self._pending.popitem()[1].resolve(Disconnected("the connection ended before the answer came"))
+
+
+def _failure(request: Request, error: Exception) -> bytes:
+    if not isinstance(error, GatewayError):
+        log.error("%s failed", request.method, exc_info=error)
+    if not isinstance(error, RpcError):
+        error = RpcError(jsonrpc.INTERNAL_ERROR, f"{request.method} failed: {error}")
+    return jsonrpc.failure(request.id, error)

@@ -1,0 +1,89 @@
+"""Finding files by content. A search is done once, and from then on only the files that changed are read again."""
+
+import contextlib
+import os
+import re
+from collections.abc import Callable, Hashable, Iterable
+from pathlib import Path
+from typing import Any, Final, TypeVar
+
+import msgspec
+import trio
+
+from gateway.runtime.files import MAX_FILE
+from gateway.runtime.ignore import RULE_FILES
+from gateway.runtime.tree import Changes, Tree
+
+T = TypeVar("T")
+
+_KEPT: Final = 128
+_MAX_UNREAD: Final = 10_000
+_INLINE_FILES: Final = 16
+
+
+class _Search(msgspec.Struct):
+    found: dict[Path, Any] | None = None
+    unread: set[Path] = set()
+    lock: trio.Lock = msgspec.field(default_factory=trio.Lock)
+
+
+class Searches:
+    """The recent searches of one tree. Its owner passes it the tree's changes."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._searches: dict[Hashable, _Search] = {}
+
+    def note(self, changes: Changes) -> None:
+        rules_changed = any(path.name in RULE_FILES for path in changes)
+        for key, search in list(self._searches.items()):
+            search.unread.update(changes)
+            if rules_changed or len(search.unread) > _MAX_UNREAD:
+                del self._searches[key]
+
+    async def find(self, key: Hashable, named: Callable[[str], object], extract: Callable[[bytes], T]) -> dict[Path, T]:
+        """What `extract` finds, where it finds anything, in the files that pass `named` and are not ignored.
+
+        `key` stands for the two functions.
+        """
+        search = self._searches[key] = self._searches.pop(key, _Search())
+        if len(self._searches) > _KEPT:
+            del self._searches[next(iter(self._searches))]
+        if search.found is None or search.unread:
+            async with search.lock:
+                await self._update(search, named, extract)
+        return dict(search.found or {})
+
+    async def _update(self, search: _Search, named: Callable[[str], object], extract: Callable[[bytes], T]) -> None:
+        found, search.found = search.found, None  # If this is cancelled, the next search starts afresh.
+        unread, search.unread = search.unread, set()
+        paths = await self._tree.paths(named) if found is None else [str(path) for path in unread if named(path.name)]
+        if len(paths) > _INLINE_FILES:
+            hits = await trio.to_thread.run_sync(self._read, paths, extract, abandon_on_cancel=True)
+        else:
+            hits = self._read(paths, extract)
+        search.found = {path: value for path, value in (found or {}).items() if path not in unread} | hits
+
+    def _read(self, paths: Iterable[str], extract: Callable[[bytes], T]) -> dict[Path, T]:
+        hits = {}
+        for path in paths:
+            with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
+                value = extract(file.read()) if os.fstat(file.fileno()).st_size <= MAX_FILE else None
+                if value and not self._tree.ignores(Path(path)):
+                    hits[Path(path)] = value
+        return hits
+
+
+def has_word(word: str) -> Callable[[bytes], bool]:
+    """A test for a whole word."""
+    needle = word.encode()
+    whole = re.compile(rb"%b(?<!\w%b)(?!\w)" % (re.escape(needle), re.escape(needle)))
+    return lambda data: needle in data and whole.search(data) is not None
+
+
+def is_not_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return True
+    return False

@@ -1,0 +1,166 @@
+"""The ways to learn which paths may have changed. After `dirty` returns, no earlier write is unreported."""
+
+import contextlib
+import errno
+import logging
+import os
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import Final, Literal
+
+import trio
+
+from gateway.runtime.tasks import Signal
+
+log = logging.getLogger(__name__)
+
+WatcherKind = Literal["auto", "inotify", "watchfiles", "stat"]
+
+_POLL_SECONDS: Final = 2.0
+
+
+class Watcher:
+    """Knows nothing, so that every barrier is a rescan by `stat`. The others fall back to this."""
+
+    def add(self, folder: str) -> None:
+        """Watch the entries of one folder. May be called from a thread."""
+
+    def remove(self, folder: str) -> None:
+        pass
+
+    async def dirty(self) -> set[str] | None:
+        """The paths touched since the last call; None if any may have been."""
+        return None
+
+    async def wait(self) -> None:
+        """Return when there may be news."""
+        await trio.sleep(_POLL_SECONDS)
+
+    async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        task_status.started()
+
+
+class Inotify(Watcher):
+    """The kernel queues an event before the write returns, so reading the queue is the barrier."""
+
+    def __init__(self) -> None:
+        from inotify_simple import INotify, flags
+
+        self._queue = INotify(nonblocking=True)
+        self._mask = (flags.CREATE | flags.DELETE | flags.MODIFY | flags.ATTRIB | flags.MOVED_FROM | flags.MOVED_TO) | (
+            flags.DELETE_SELF | flags.MOVE_SELF | flags.ONLYDIR | flags.EXCL_UNLINK
+        )
+        self._folders: dict[int, set[str]] = {}  # Several, where a symlink leads to a folder.
+        self._watches: dict[str, int] = {}
+        self._exhausted = False
+
+    def add(self, folder: str) -> None:
+        try:
+            watch = self._queue.add_watch(folder, self._mask)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.ENOMEM) and not self._exhausted:
+                log.warning("out of inotify watches, so every call rescans: raise fs.inotify.max_user_watches")
+                self._exhausted = True
+            return
+        if self._watches.get(folder, watch) != watch:
+            self.remove(folder)
+        self._watches[folder] = watch
+        self._folders.setdefault(watch, set()).add(folder)
+
+    def remove(self, folder: str) -> None:
+        if (watch := self._watches.pop(folder, None)) is not None:
+            self._folders[watch].discard(folder)
+            if not self._folders[watch]:
+                del self._folders[watch]
+                with contextlib.suppress(OSError):  # The kernel drops the watch of a deleted folder itself.
+                    self._queue.rm_watch(watch)
+
+    async def dirty(self) -> set[str] | None:
+        paths: set[str] = set()
+        overflowed = False
+        for event in self._queue.read(timeout=0):
+            overflowed |= event.wd == -1
+            for folder in self._folders.get(event.wd, ()):
+                paths.add(f"{folder}/{event.name}" if event.name else folder)
+        return None if overflowed or self._exhausted else paths
+
+    async def wait(self) -> None:
+        if self._exhausted:
+            await super().wait()
+        else:
+            await trio.lowlevel.wait_readable(self._queue.fileno())
+
+    async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        with self._queue:
+            task_status.started()
+            await trio.sleep_forever()
+
+
+class Watchfiles(Watcher):
+    """Events come late here. The barrier writes a marker of its own, outside the project, and waits for that."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._markers = ""
+        self._written = self._seen = 0
+        self._paths: set[str] = set()
+        self._failed = False
+        self._news = Signal()
+
+    async def dirty(self) -> set[str] | None:
+        self._written += 1
+        number = self._written
+        with trio.move_on_after(_POLL_SECONDS), contextlib.suppress(OSError):
+            marker = Path(self._markers, str(number))
+            marker.touch()
+            marker.unlink()
+            await self._news.until(lambda: self._seen >= number or self._failed)
+        paths, self._paths = self._paths, set()
+        return paths if self._seen >= number else None
+
+    async def wait(self) -> None:
+        await (super().wait() if self._failed else self._news.until(lambda: self._paths or self._failed))
+
+    async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        from watchfiles._rust_notify import RustNotify  # `watch` would only begin to watch at its first step.
+
+        stop = threading.Event()
+        with tempfile.TemporaryDirectory(prefix="gateway-") as markers:
+            self._markers = os.path.realpath(markers)
+            folders = [str(self._root), self._markers]
+            notifier = None
+            try:
+                notifier = await trio.to_thread.run_sync(RustNotify, folders, False, False, 0, True, True)
+                task_status.started()
+                while True:
+                    batch = await trio.to_thread.run_sync(notifier.watch, 50, 1, 0, stop, abandon_on_cancel=True)
+                    self._take(batch if isinstance(batch, set) else set())
+            except (OSError, RuntimeError) as error:  # A file name that is not UTF-8 is enough.
+                log.warning("cannot watch %s (%s), so every call rescans", self._root, error)
+                self._failed, self._seen = True, -sys.maxsize
+                self._news.fire()
+                if notifier is None:
+                    task_status.started()
+            finally:
+                stop.set()
+
+    def _take(self, batch: set[tuple[int, str]]) -> None:
+        for _, path in batch:
+            folder, name = os.path.split(path)
+            if folder == self._markers:
+                self._seen = max(self._seen, int(name))
+            elif path != self._markers:
+                self._paths.add(path)
+        self._news.fire()
+
+
+def choose(kind: WatcherKind, root: Path) -> Watcher:
+    if kind == "auto":
+        kind = "inotify" if sys.platform == "linux" else "watchfiles"
+    try:
+        return {"inotify": Inotify, "watchfiles": lambda: Watchfiles(root), "stat": Watcher}[kind]()
+    except OSError as error:
+        log.warning("cannot watch %s (%s), so every call rescans", root, error)
+        return Watcher()
