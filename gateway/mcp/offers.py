@@ -1,0 +1,65 @@
+"""What a plugin offers to agents: tools, resources and prompts, each a function with a little description."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any
+
+import msgspec
+
+Completer = Callable[..., Sequence[str] | Awaitable[Sequence[str]]]
+
+
+class Tool(msgspec.Struct, frozen=True):
+    """A tool, for when a bare function does not say enough.
+
+    The function returns text, a `ToolResult`, or any other value, which is sent as JSON. If it is not `async`, it runs
+    in a thread.
+    """
+
+    function: Callable[..., Any]
+    name: str = ""
+    """Default: the function's name."""
+    description: str = ""
+    """Default: the function's docstring."""
+    writes: bool | None = None
+    """True: absent under `--read-only`. False: clients are told that it only reads. None: nothing is said."""
+    listed: bool = True
+    """A tool that is not listed can still be called."""
+    input_schema: Mapping[str, Any] | None = None
+    """In place of the schema from annotations. The function then gets all arguments, unchecked, as `arguments`."""
+
+
+class ToolResult(msgspec.Struct, frozen=True):
+    """A result that is more than text: MCP content blocks, as they go on the wire."""
+
+    content: Sequence[dict[str, Any]]
+    is_error: bool = False
+    structured: dict[str, Any] | None = None
+
+
+class Resource(msgspec.Struct, frozen=True):
+    """A resource; or, if `uri` has variables such as `{name}`, `{+path}` or `{?a,b}`, a template of them.
+
+    The function takes the variables and returns text or bytes.
+    """
+
+    uri: str
+    function: Callable[..., Any]
+    name: str = ""
+    description: str = ""
+    mime_type: str = "text/plain"
+    instances: Callable[..., Any] | None = None
+    """For a template: returns a mapping from URI to name, of those that `resources/list` should show."""
+    watch: Callable[..., AbstractAsyncContextManager[object]] | None = None
+    """Entered for the length of a subscription. It takes the variables, `call`, and `changed`, a function to call."""
+    complete: Mapping[str, Completer] = {}
+    """For a variable, a function that takes `prefix` and returns suggestions."""
+
+
+class Prompt(msgspec.Struct, frozen=True):
+    """A prompt. The function returns the user's text, or a list of `(role, text or content block)`."""
+
+    function: Callable[..., Any]
+    name: str = ""
+    description: str = ""
+    complete: Mapping[str, Completer] = {}

@@ -1,0 +1,27 @@
+"""The revisions of MCP, and how a result is cut down to what an older one knows. Revisions are dates, and sort so."""
+
+from typing import Any, Final
+
+MODERN: Final = "2026-07-28"
+LEGACY: Final = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+SUPPORTED: Final = (MODERN, *LEGACY)
+
+WITH_BATCHES: Final = "2025-03-26"
+SINCE_ANNOTATIONS: Final = "2025-03-26"
+SINCE_STRUCTURED_CONTENT: Final = "2025-06-18"
+SINCE_ARGUMENT_ERRORS_AS_RESULTS: Final = "2025-11-25"
+SINCE_ERRORS_WITHOUT_ID: Final = "2025-11-25"
+
+META: Final = "io.modelcontextprotocol/"
+
+RESOURCE_NOT_FOUND: Final = -32002
+MISSING_CAPABILITY: Final = -32021
+UNSUPPORTED_VERSION: Final = -32022
+
+_BLOCK_SINCE: Final = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
+
+
+def fit_block(block: dict[str, Any], revision: str) -> dict[str, Any]:
+    if revision >= _BLOCK_SINCE.get(block["type"], ""):
+        return block
+    return {"type": "text", "text": block.get("uri") or f"({block['type']} content, which this client cannot take)"}
