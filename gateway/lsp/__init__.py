@@ -1,0 +1,1 @@
+"""Language servers: the catalogue, the pool, documents, diagnostics, edits, and attached editors."""

@@ -1,0 +1,61 @@
+"""Telling a running server what has changed on disk. It never waits, so no request can come between its messages."""
+
+import contextlib
+from typing import Final
+
+from gateway.lsp.buffers import Buffers
+from gateway.lsp.capabilities import WATCHED_FILES
+from gateway.lsp.connection import Connection
+from gateway.protocol.errors import GatewayError
+from gateway.protocol.uris import path_to_uri
+from gateway.runtime.files import inside
+from gateway.runtime.tree import Change, Changes
+
+# Past this, starting again is quicker than opening and closing each file.
+_MAX_REOPENED: Final = 200
+
+
+def accumulate(pending: Changes, changes: Changes) -> None:
+    """Fold new changes into those that a server has not yet been told."""
+    for path, change in changes.items():
+        before = pending.get(path)
+        # A file that came and went stays a deletion: the server may have seen it by itself.
+        pending[path] = Change.CREATED if before is Change.CREATED and change is Change.CHANGED else change
+
+
+def needs_restart(connection: Connection, changes: Changes) -> bool:
+    """Servers take up new settings and dependencies late or never, and give no sign when they have."""
+    launch, server = connection.launch, connection.server
+    if launch.dependencies_changed() or any(server.reads_settings_from(path.name) for path in changes):
+        return True
+    reopened = [
+        path for path, kind in changes.items() if kind in server.recipe.reopens and server.language_of(path.name)
+    ]
+    return len(reopened) > _MAX_REOPENED
+
+
+def tell(connection: Connection, changes: Changes, buffers: Buffers) -> None:
+    documents, server = connection.documents, connection.server
+    relevant = {
+        path: change
+        for path, change in changes.items()
+        if server.takes(path.name) or connection.capabilities.watches(path, connection.root)
+    }
+    if relevant:
+        documents.epoch += 1
+        connection.disk_epoch += 1
+        connection.file_list_epoch += any(change is not Change.CHANGED for change in relevant.values())
+    # Servers ignore the event for a file that is open, so a deleted one is closed first.
+    for path in documents:
+        documents.refresh(path, touched=path in changes)
+    if relevant:
+        events = [{"uri": path_to_uri(path), "type": change} for path, change in relevant.items()]
+        connection.peer.notify(WATCHED_FILES, {"changes": events})
+    for path, change in relevant.items():
+        if change in server.recipe.reopens and server.language_of(path.name) and not documents.get(path):
+            with contextlib.suppress(GatewayError):
+                documents.open(path)
+                documents.close(path)
+    for path in buffers.unsaved_paths():
+        if not documents.get(path) and server.language_of(path.name) and inside(path, connection.root):
+            documents.open(path)

@@ -1,0 +1,96 @@
+"""Editors' texts, kept apart from the disk's and from any server's.
+
+LSP has no flag for it, so a buffer is unsaved when it differs from what it was when it last agreed with the disk.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from gateway.protocol.errors import GatewayError
+from gateway.protocol.positions import Text
+from gateway.runtime import files
+
+
+class _Buffer(msgspec.Struct):
+    text: Text
+    saved: str | None = None
+    disk_stamp: int | None = files.UNSURE
+    disk: str | None = None
+
+
+class Buffers:
+    """The buffers of all editors. An unsaved one wins over the disk; among several, the last typed in."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[Path, dict[object, _Buffer]] = {}
+        self._listeners: list[Callable[[], None]] = []
+
+    @contextlib.contextmanager
+    def listen(self, listener: Callable[[], None]) -> Iterator[None]:
+        self._listeners.append(listener)
+        try:
+            yield
+        finally:
+            self._listeners.remove(listener)
+
+    def text(self, editor: object, path: Path) -> Text | None:
+        buffer = self._buffers.get(path, {}).get(editor)
+        return buffer.text if buffer else None
+
+    def update(self, editor: object, path: Path, text: Text) -> None:
+        """The editor has opened or changed a document."""
+        buffers = self._buffers.setdefault(path, {})
+        buffer = buffers[editor] = buffers.pop(editor, _Buffer(text))
+        buffer.text = text
+        _compare_with_disk(path, buffer)
+        self._tell()
+
+    def saved(self, editor: object, path: Path) -> None:
+        if buffer := self._buffers.get(path, {}).get(editor):
+            buffer.saved = buffer.text.string
+
+    def close(self, editor: object, path: Path) -> None:
+        if (buffers := self._buffers.get(path, {})).pop(editor, None) and not buffers:
+            del self._buffers[path]
+        self._tell()
+
+    def _tell(self) -> None:
+        for listener in self._listeners:
+            listener()
+
+    def unsaved(self, path: Path) -> Text | None:
+        for buffer in reversed(self._buffers.get(path, {}).values()):
+            if buffer.text.string != buffer.saved:
+                _compare_with_disk(path, buffer)  # An editor sends no didSave unless the server asked for it.
+                if buffer.text.string != buffer.saved:
+                    return buffer.text
+        return None
+
+    def unsaved_paths(self) -> list[Path]:
+        return [path for path in self._buffers if self.unsaved(path)]
+
+
+def _compare_with_disk(path: Path, buffer: _Buffer) -> None:
+    """Note a buffer as saved if it is the disk's text: exactly, or as editors adapt a text that they have just read."""
+    if not files.unchanged(path, buffer.disk_stamp):
+        before, buffer.disk, buffer.disk_stamp = buffer.disk, None, files.stamp(path)
+        with contextlib.suppress(GatewayError):
+            buffer.disk = files.read_source(path).text.string
+        if buffer.disk != before and buffer.disk is not None and _loosely(buffer.disk) == _loosely(buffer.text.string):
+            buffer.saved = buffer.text.string
+    if buffer.disk is not None and _is_reload(buffer.disk, buffer):
+        buffer.saved = buffer.text.string
+
+
+def _is_reload(disk: str, buffer: _Buffer) -> bool:
+    text = buffer.text.string
+    if text == disk:
+        return True
+    return buffer.saved is not None and _loosely(text) == _loosely(disk) != _loosely(buffer.saved)
+
+
+def _loosely(string: str) -> str:
+    return string.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n")

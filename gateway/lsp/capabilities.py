@@ -1,0 +1,118 @@
+"""What we tell a server that we can do, and what it has told us, statically or by registration."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Final
+
+from gateway.lsp.description import Json
+from gateway.protocol.globs import glob_matches
+from gateway.protocol.uris import uri_to_path
+from gateway.runtime.files import inside
+
+WATCHED_FILES: Final = "workspace/didChangeWatchedFiles"
+PULL: Final = "textDocument/diagnostic"
+
+_KINDS: Final = {"valueSet": list(range(1, 27))}
+_MARKUP: Final = ["markdown", "plaintext"]
+_ACTION_KINDS: Final = ["", "quickfix", "refactor", "refactor.extract", "refactor.inline", "refactor.rewrite", "source"]
+
+HANDLED_BY_US: Final[Json] = {
+    "general": {"positionEncodings": ["utf-16"]},
+    "window": {"workDoneProgress": True},
+    "workspace": {
+        "configuration": True,
+        "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
+    },
+    "textDocument": {
+        "synchronization": {"didSave": True},
+        "publishDiagnostics": {"versionSupport": True},
+        "diagnostic": {"dynamicRegistration": True},
+        "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
+    },
+}
+"""Declared whoever is attached."""
+
+FOR_AGENTS: Final[Json] = {
+    "workspace": {
+        "applyEdit": True,
+        "workspaceFolders": True,
+        "workspaceEdit": {"documentChanges": True, "resourceOperations": ["create", "rename", "delete"]},
+        "symbol": {"symbolKind": _KINDS},
+        "executeCommand": {},
+        "fileOperations": {"willRename": True},
+        "diagnostics": {"refreshSupport": True},
+    },
+    "textDocument": {
+        "hover": {"contentFormat": _MARKUP},
+        "completion": {"completionItem": {"documentationFormat": _MARKUP}},
+        "documentSymbol": {"symbolKind": _KINDS},
+        "codeAction": {
+            "codeActionLiteralSupport": {"codeActionKind": {"valueSet": [*_ACTION_KINDS, "source.organizeImports"]}},
+            "dataSupport": True,
+            "resolveSupport": {"properties": ["edit"]},
+        },
+        "publishDiagnostics": {"tagSupport": {"valueSet": [1, 2]}, "dataSupport": True},
+        **{name: {} for name in ("definition", "typeDefinition", "declaration", "implementation", "references")},
+        **{name: {} for name in ("rename", "formatting", "callHierarchy", "typeHierarchy")},
+    },
+}
+
+# Methods whose capability is not their last word and "Provider".
+_PROVIDERS: Final = {
+    "textDocument/formatting": ("documentFormattingProvider",),
+    "textDocument/rangeFormatting": ("documentRangeFormattingProvider",),
+    "textDocument/prepareCallHierarchy": ("callHierarchyProvider",),
+    "textDocument/prepareTypeHierarchy": ("typeHierarchyProvider",),
+    "textDocument/prepareRename": ("renameProvider", "prepareProvider"),
+    "textDocument/didSave": ("textDocumentSync", "save"),
+    "codeAction/resolve": ("codeActionProvider", "resolveProvider"),
+    "workspace/symbol": ("workspaceSymbolProvider",),
+    "workspace/willRenameFiles": ("workspace", "fileOperations", "willRename"),
+}
+
+
+class Capabilities:
+    def __init__(self, static: Json) -> None:
+        self.static = static
+        self.registrations: dict[str, Json] = {}
+
+    def register(self, registrations: Iterable[Json]) -> None:
+        self.registrations.update((registration["id"], registration) for registration in registrations)
+
+    def unregister(self, registrations: Iterable[Json]) -> None:
+        for registration in registrations:
+            self.registrations.pop(registration["id"], None)
+
+    def options(self, method: str) -> Mapping[str, Any] | None:
+        """What the server said about a method; None if it has not declared it."""
+        value: Any = self.static
+        for key in _PROVIDERS.get(method) or (method.rpartition("/")[2] + "Provider",):
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is not None and value is not False:
+            return value if isinstance(value, dict) else {}
+        return next(iter(self._registered(method)), None)
+
+    @property
+    def sync_kind(self) -> int:
+        """0: the server wants no changes; 1: whole texts; 2: ranges will do."""
+        sync = self.static.get("textDocumentSync")
+        kind = sync.get("change") if isinstance(sync, dict) else sync
+        return kind or next((options.get("syncKind", 1) for options in self._registered("textDocument/didChange")), 0)
+
+    def watches(self, path: Path, root: Path) -> bool:
+        for options in self._registered(WATCHED_FILES):
+            for watcher in options.get("watchers", ()):
+                base: Path | None = root
+                if isinstance(pattern := watcher["globPattern"], dict):
+                    folder = pattern["baseUri"]
+                    base, pattern = (
+                        uri_to_path(folder if isinstance(folder, str) else folder["uri"]),
+                        pattern["pattern"],
+                    )
+                relative = str(path)[len(str(base)) + 1 :] if base and inside(path, base) else None
+                if glob_matches(pattern, str(path)) or (relative and glob_matches(pattern, relative)):
+                    return True
+        return False
+
+    def _registered(self, method: str) -> list[Json]:
+        return [each.get("registerOptions") or {} for each in self.registrations.values() if each["method"] == method]

@@ -1,0 +1,63 @@
+"""From a description, a project and a client's environment to a command; and knowing when that is out of date."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from gateway.lsp.description import LanguageServer, Toolchain, merged
+from gateway.protocol.errors import GatewayError
+from gateway.runtime import files
+
+
+def find_program(server: LanguageServer, root: Path, env: Mapping[str, str]) -> str | None:
+    own = [root / "node_modules/.bin", root / ".venv/bin"]
+    beside_us = os.path.dirname(sys.executable)  # Where our dependencies' programs are, also under pipx.
+    folders = [*map(str, own), *filter(os.path.isabs, env.get("PATH", os.defpath).split(os.pathsep)), beside_us]
+    found = shutil.which(os.path.expanduser(server.command[0]), path=os.pathsep.join(folders))
+    return found and os.path.abspath(found)
+
+
+def missing(server: LanguageServer) -> str:
+    advice = f"install it with `{server.install}`" if server.install else f"correct [servers.{server.name}] command"
+    return f"{server.command[0]} was not found: {advice}"
+
+
+class Launch:
+    """One way to start a server. Clients whose launches have the same `key` share it."""
+
+    def __init__(self, server: LanguageServer, root: Path, env: Mapping[str, str]) -> None:
+        if (program := find_program(server, root, env)) is None:
+            raise GatewayError(missing(server))
+        toolchain = server.recipe.toolchain(root, env) if server.recipe.toolchain else Toolchain()
+        self.server, self.root, self.client_env = server, root, env
+        self.command = [program, *server.command[1:]]
+        self.env = {**env, **toolchain.env, **server.env}
+        self.initialization_options = merged(toolchain.initialization_options, server.initialization_options)
+        self.key = (server.name, root, os.path.realpath(program), toolchain.identity, server.settings)
+        above = [folder / name for folder in root.parents for name in server.settings_files]
+        self._marks = {
+            str(path): (files.stamp(path), _fingerprint(str(path)))
+            for path in [*toolchain.marks, *filter(os.path.exists, above)]
+        }
+
+    def dependencies_changed(self) -> bool:
+        for path, (stamp, fingerprint) in self._marks.items():
+            if not files.unchanged(path, stamp):
+                stamp = files.stamp(path)
+                if _fingerprint(path) != fingerprint:
+                    return True
+                self._marks[path] = stamp, fingerprint
+        return False
+
+
+def _fingerprint(path: str) -> int | None:
+    """Of a file's bytes, or of a folder's entries apart from the caches that running a program leaves there."""
+    try:
+        if not os.path.isdir(path):
+            return hash(Path(path).read_bytes())
+        with os.scandir(path) as entries:
+            return hash(frozenset((e.name, e.inode()) for e in entries if not e.name.startswith((".", "__pycache__"))))
+    except OSError:
+        return None

@@ -1,0 +1,291 @@
+"""A language server in the hands of one call. Answers are fresh and whole, or `Incomplete` by the deadline."""
+
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Final, TypeVar
+
+import msgspec
+import trio
+
+from gateway.lsp import diagnostics, plans
+from gateway.lsp.capabilities import PULL
+from gateway.lsp.connection import Connection
+from gateway.lsp.description import Json
+from gateway.lsp.documents import Document
+from gateway.lsp.instance import Instance
+from gateway.lsp.roots import is_dependency
+from gateway.lsp.traffic import LspMessage
+from gateway.protocol.errors import GatewayError, Incomplete
+from gateway.protocol.jsonrpc import RpcError
+from gateway.protocol.positions import Range, Text
+from gateway.protocol.uris import uri_to_path
+from gateway.runtime.files import UnreadableFile, inside
+from gateway.runtime.peer import Disconnected
+from gateway.runtime.search import has_word, is_not_utf8
+
+if TYPE_CHECKING:
+    from gateway.lsp.workspace import Workspace
+
+T = TypeVar("T")
+
+_ASK_AGAIN: Final = (-32800, -32801, -32802)  # Cancelled by the server, or overtaken by a change.
+_ATTEMPTS: Final = 8
+_REGISTER_SECONDS: Final = 0.5
+_ABOUT_ONE_FILE: Final = ("hover", "completion", "documentSymbol", "formatting", "codeAction", "signatureHelp")
+
+
+class Location(msgspec.Struct, frozen=True):
+    path: Path
+    range: Range
+
+
+class Server:
+    """One language server, leased. The documents that it opens stay open until the call ends."""
+
+    def __init__(self, workspace: "Workspace", instance: Instance) -> None:
+        self.name, self.root = instance.name, instance.root
+        self._workspace, self._instance = workspace, instance
+        self._holding: set[Path] = set()
+        self._connection: Connection
+        self._fresh = False
+
+    @property
+    def checks_saved_files_only(self) -> bool:
+        """Some of its problems come from a compiler that reads the disk, and so not from a `trial`."""
+        return self._instance.launch.server.recipe.compiles_on_save
+
+    def serves(self, path: Path) -> bool:
+        return self._instance.launch.server.takes(path.name)
+
+    def options(self, method: str) -> Mapping[str, Any] | None:
+        """What the server has declared for a method; None if it does not support it."""
+        return self._connection.capabilities.options(method)
+
+    async def refresh(self) -> None:
+        """The barrier: tell the server of every write so far. It has been passed once when you get the server."""
+        with self._bounded():
+            self._connection, self._fresh = await self._instance.fresh(), True
+
+    async def open(self, path: Path, language_id: str = "") -> Document:
+        """A file as the server has it: with an editor's unsaved text, or else the disk's."""
+        document = (await self._current()).documents.open(path, language_id)
+        self._holding.add(path)
+        self._instance.hold(self, path, language_id)
+        return document
+
+    async def request(self, method: str, params: Any) -> Any:
+        """The result of a request that only reads. It is sent again after a crash, or if indexing overtook it."""
+
+        async def send(message: LspMessage) -> Any:
+            return await self._surely(lambda connection: _ask(connection, message.method, message.params))
+
+        return await self._intercepted(method, params, send)
+
+    async def locations(self, method: str, params: Any) -> list[Location]:
+        """The places in the answer to a request such as `textDocument/references`, each right for today's text."""
+        for _ in range(2):
+            found = _locations(await self.request(method, params))
+            if not await self._open_all({each.path for each in found if self._may_be_off(each)}):
+                break
+        return found
+
+    async def cover(self, document: Document, word: str) -> list[Path]:
+        """Before asking for a name's uses: show the server those files with the word in them that it would overlook.
+
+        Returns the files with the word that no server can read, because they are not UTF-8.
+        """
+        server = self._instance.launch.server
+        searches = (await self._workspace._project(self.root)).searches
+        if server.needs_open_files or server.recipe.unseen:
+            mentions = sorted(await searches.find((self.name, word), server.language_of, has_word(word)), key=str)
+            if unseen := server.recipe.unseen:
+                mentions = list(filter(await self._surely(lambda it: unseen(it, document.path)), mentions))
+            await self._open_all(mentions)
+            if server.needs_open_files:  # Its diagnostics say that it has read them.
+                for path in self._holding.intersection(mentions):
+                    await self.diagnostics(path)
+        foreign = await searches.find(self.name, server.language_of, is_not_utf8)
+        return [path for path in foreign if word in self._workspace.text(path).string.replace("\0", "")]
+
+    async def diagnostics(self, path: Path) -> list[Json]:
+        """The LSP diagnostics of a file as it is now. Interceptors see this as a `textDocument/diagnostic`."""
+
+        async def find(message: LspMessage) -> Json:
+            items = await self._surely(
+                lambda connection: diagnostics.diagnose(connection, connection.documents.open(path))
+            )
+            return {"kind": "full", "items": items}
+
+        held = path in self._holding
+        document = await self.open(path)
+        try:
+            with self._bounded(f"has not reported on {self._workspace.name(path)}", margin=0.01):
+                return list((await self._intercepted(PULL, document.params(), find))["items"])
+        finally:
+            if not held:  # Checking a thousand files must not leave a thousand open.
+                self._holding.discard(path)
+                self._instance.release(self, path)
+
+    async def execute(self, command: str, arguments: list[Any]) -> tuple[Any, Json]:
+        """Run a command once. Returns its result and the `WorkspaceEdit` that it asked for, not yet applied."""
+        edits: list[Json] = []
+
+        async def collect(edit: Json) -> Json:
+            edits.append(edit)
+            return {"applied": True}
+
+        async def run(connection: Connection, message: LspMessage) -> Any:
+            await connection.until(connection.is_ready)
+            async with self._instance.commanding:  # Nothing but the time says which command an `applyEdit` is from.
+                connection.apply_edit = collect
+                try:
+                    return await connection.peer.request(message.method, message.params)
+                finally:
+                    connection.apply_edit = None
+
+        params = {"command": command, "arguments": arguments}
+        result = await self._intercepted(
+            "workspace/executeCommand", params, lambda message: self._surely(lambda it: run(it, message), again=False)
+        )
+        return result, plans.joined(*edits)
+
+    async def plan(self, compute: Callable[[], Awaitable[Json | None]], *, repeatable: bool = True) -> plans.Plan:
+        """Get a `WorkspaceEdit` from `compute`, and tie it to the texts that it was computed for.
+
+        Only an open document's text is known to be the server's. So the files that the edit touches are opened, and
+        `compute` runs again.
+        """
+        for _ in range(_ATTEMPTS):
+            documents = (await self._current()).documents
+            known = {path: document.text for path in documents if (document := documents.get(path))}
+            edit = await compute()
+            await self.refresh()
+            plan = plans.Plan(edit, self._workspace._exact_text)
+            touched = plan.texts
+            for path in touched:
+                await self.open(path)
+            unsure = [path for path, text in touched.items() if path not in known or known[path].string != text.string]
+            if not repeatable:
+                unsure = [path for path in unsure if path in known or not self._is_known_from_disk(path)]
+            if not unsure:
+                return plan._fitting()
+            if not repeatable:
+                break
+        raise GatewayError(f"nothing was written: the server may have had an older text of {unsure[0]}; call again")
+
+    @contextlib.asynccontextmanager
+    async def trial(self, path: Path, text: str) -> AsyncIterator[None]:
+        """Give the server another text of a file for the length of the block. Nobody else hears of it."""
+        instance = self._instance
+        await self.open(path)
+        await self._current()
+        instance.begin_trial(self, path, Text(text))
+        try:
+            yield
+        finally:
+            instance.end_trial(path)
+
+    async def _registers(self, method: str) -> bool:
+        """Whether a server that has only just started is about to register a method."""
+        with trio.move_on_at(self._connection.greeted_at + _REGISTER_SECONDS), contextlib.suppress(Disconnected):
+            await self._connection.until(lambda: self.options(method) is not None)
+        return self.options(method) is not None
+
+    def _release(self) -> None:
+        for path in self._holding:
+            self._instance.release(self, path)
+
+    async def _open_all(self, paths: Iterable[Path]) -> bool:
+        """Open those that can be; True if any was not open."""
+        opened = False
+        for path in paths:
+            with contextlib.suppress(UnreadableFile):
+                was_open = self._connection.documents.get(path)
+                opened |= bool(await self.open(path)) and not was_open
+        return opened
+
+    def _may_be_off(self, location: Location) -> bool:
+        if self._connection.documents.get(location.path):
+            return False
+        if not self._instance.tree.watches(location.path):
+            return inside(location.path, self.root) and not is_dependency(location.path, self.root)
+        return location.range["start"]["line"] == 0 and not self._is_known_from_disk(location.path)
+
+    def _is_known_from_disk(self, path: Path) -> bool:
+        """Servers differ on whether a BOM is a column, and hear of no change in an ignored folder."""
+        with contextlib.suppress(UnreadableFile):
+            return self._instance.tree.watches(path) and not self._workspace._pool.sources.read(path).bom
+        return False
+
+    async def _intercepted(self, method: str, params: Any, send: Callable[[LspMessage], Awaitable[Any]]) -> Any:
+        return await self._instance.traffic.intercept(LspMessage(self.name, self.root, "client", method, params), send)
+
+    async def _current(self) -> Connection:
+        """The running process, while nobody else has it for a trial."""
+        instance = self._instance
+        while instance.trial_by not in (None, self) or not instance.runs(self._connection):
+            with self._bounded():
+                await instance.changed.until(lambda: instance.trial_by in (None, self))
+                self._connection = await instance.fresh()
+        return self._connection
+
+    async def _surely(self, action: Callable[[Connection], Awaitable[T]], *, again: bool = True) -> T:
+        crashes = refusals = 0
+        with self._bounded():
+            while True:
+                connection, trials = await self._current(), self._instance.trials
+                try:
+                    result = await action(connection)
+                except Disconnected:
+                    await connection.news.until(lambda: connection.ending)  # noqa: B023
+                    crashes += not connection.retired
+                    if crashes > 1 or not again:
+                        raise GatewayError(f"{self.name} {connection.ending}\nThe next call starts it again.") from None
+                except RpcError as error:
+                    refusals += 1
+                    if error.code not in _ASK_AGAIN or not again:
+                        raise GatewayError(f"{self.name} answered with an error: {error}") from error
+                    if refusals > _ATTEMPTS:
+                        await trio.sleep(0.05)  # Back off from a server that keeps refusing.
+                else:
+                    if self._instance.trials == trials or not again:
+                        return result
+
+    @contextlib.contextmanager
+    def _bounded(self, what: str = "has not answered", margin: float = 0) -> Iterator[None]:
+        with trio.move_on_at(self._workspace.deadline - margin) as scope:
+            yield
+        if scope.cancelled_caught:
+            connection, seconds = self._instance.connection, self._workspace._pool.limits.deadline
+            if connection is None:
+                what = "is still starting"
+            elif not connection.is_idle():
+                what = (
+                    f"is still indexing ({words})" if (words := connection.activity.indexing()) else "is still indexing"
+                )
+            raise Incomplete(f"{self.name} {what} after {seconds:g} s; call again, or use restart_lsp_server")
+
+
+async def _ask(connection: Connection, method: str, params: Any) -> Any:
+    """Ask once the server is ready, and again if it turns out to have been indexing."""
+    local = method.rpartition("/")[2] in _ABOUT_ONE_FILE
+    await (connection.until(connection.is_ready) if local else connection.idle())
+    earlier: list[Any] = []
+    while True:
+        ended = connection.activity.ended
+        result = await connection.peer.request(method, params)
+        quiet = connection.is_idle() and connection.activity.ended == ended
+        # Some servers report progress on the request itself; then two answers that agree are the whole one.
+        if quiet or (local and result) or earlier == [result]:
+            return result
+        earlier = [result]
+        await connection.idle()
+
+
+def _locations(result: Any) -> list[Location]:
+    found = []
+    for item in [result] if isinstance(result, dict) else result or ():
+        if path := uri_to_path(item.get("uri") or item["targetUri"]):
+            found.append(Location(path, item.get("range") or item["targetSelectionRange"]))
+    return found

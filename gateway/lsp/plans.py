@@ -1,0 +1,218 @@
+"""A `WorkspaceEdit` worked out in full against the texts that it was computed for, before anything is written."""
+
+import difflib
+import os
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+
+from gateway.lsp.description import Json
+from gateway.protocol.edits import edit_file_text
+from gateway.protocol.errors import GatewayError
+from gateway.protocol.positions import Text
+from gateway.protocol.uris import uri_to_path
+from gateway.runtime import files
+from gateway.runtime.transaction import Create, Move, Operation, Rewrite
+
+
+class FileEdit(msgspec.Struct, frozen=True):
+    """What becomes of one file or folder. A path is None on the side where it does not exist."""
+
+    old_path: Path | None
+    new_path: Path | None
+    before: str = ""
+    after: str = ""
+    edits: int = 0
+
+
+class _Content(msgspec.Struct, eq=False):
+    origin: Path | None
+    """With symlinks resolved. None for a file that the edit creates."""
+    named: Path
+    before: Text
+    after: Text
+    count: int = 0
+    last: tuple[Path, Text, list[Json]] | None = None
+    creation: Create | None = None
+
+
+def _changes(edit: Mapping[str, object]) -> list[Json]:
+    if (changes := edit.get("documentChanges")) is not None:
+        return msgspec.convert(changes, list[Json])
+    by_uri = msgspec.convert(edit.get("changes") or {}, dict[str, list[Json]])
+    return [{"textDocument": {"uri": uri}, "edits": edits} for uri, edits in by_uri.items()]
+
+
+def joined(*edits: Json | None) -> Json:
+    """Several `WorkspaceEdit`s as one, in order."""
+    return {"documentChanges": [change for edit in edits if edit for change in _changes(edit)]}
+
+
+def _path(uri: str) -> Path:
+    if (path := uri_to_path(uri)) is None:
+        raise GatewayError(f"nothing was written: the edit changes {uri}, which is not a file")
+    return path
+
+
+class Plan:
+    """An edit that is ready to be shown or applied. `basis` gives a file's text as the edit's author had it."""
+
+    def __init__(self, edit: Json | None, basis: Callable[[Path], Text]) -> None:
+        self.edit = edit or {}
+        self.texts: dict[Path, Text] = {}
+        """Of each file that it edits, as it was when the edit was computed."""
+        self._basis = basis
+        self._misfit = ""
+        self._contents: dict[Path, _Content] = {}
+        self._structure: list[Create | Move] = []
+        try:
+            for change in _changes(edit or {}):
+                self._take(change)
+        except (LookupError, TypeError, msgspec.ValidationError) as error:
+            raise GatewayError(f"nothing was written: the server's edit is malformed ({error!r})") from None
+
+    @property
+    def files(self) -> list[FileEdit]:
+        """Each file that changes; empty if the edit changes nothing."""
+        found = [
+            FileEdit(
+                c.origin and c.named,
+                self.destination(c.named, after=c.creation),
+                c.before.string,
+                c.after.string,
+                c.count,
+            )
+            for c in self._contents.values()
+            if c.origin is None or c.after.string != c.before.string
+        ]
+        covered = {each.old_path for each in found}
+        origins = [
+            self._origin(move.path, index) for index, move in enumerate(self._structure) if isinstance(move, Move)
+        ]
+        moved = [origin for origin in origins if isinstance(origin, Path) and origin not in covered]
+        return found + [FileEdit(origin, self.destination(origin)) for origin in dict.fromkeys(moved)]
+
+    def destination(self, path: Path, *, after: Create | None = None) -> Path | None:
+        """Where a file that is now at `path` will be; None if it is deleted."""
+        start = 0 if after is None else next(i for i, each in enumerate(self._structure) if each is after)
+        for move in self._structure[start:]:
+            if isinstance(move, Move) and files.inside(path, move.path):
+                if move.to is None:
+                    return None
+                path = move.to / path.relative_to(move.path)
+        return path
+
+    def diff(self, name: Callable[[Path], str]) -> str:
+        """The edit as a unified diff."""
+        return "".join(line for each in self.files for line in _diff(each, name))
+
+    def operations(self) -> list[Operation]:
+        """For the transaction. Each file must still be the text that the edit was computed for, and be writable."""
+        rewrites: list[Operation] = []
+        for content in self._contents.values():
+            if content.creation:
+                content.creation.content = content.after.string.encode()
+            elif content.origin and content.after.string != content.before.string:
+                source = files.read_source(content.origin)
+                if source.text.string != content.before.string:
+                    raise GatewayError(f"nothing was written: {content.named} changed meanwhile; call again")
+                if not os.access(content.origin, os.W_OK) or not content.origin.stat().st_mode & 0o222:
+                    raise GatewayError(f"nothing was written: {content.named} is read-only")
+                before, after = source.encode(content.before.string), source.encode(content.after.string)
+                rewrites.append(Rewrite(content.origin, before, after))
+        return [*rewrites, *self._structure]
+
+    def _fitting(self) -> "Plan":
+        """Edits that do not fit are an error only once the texts are known to be the right ones."""
+        if self._misfit:
+            raise GatewayError(f"nothing was written: {self._misfit}")
+        return self
+
+    def _take(self, change: Json) -> None:
+        options = change.get("options") or {}
+        match change.get("kind"):
+            case "create":
+                if self._make_room(path := _path(change["uri"]), options):
+                    self._structure.append(creation := Create(path, b""))
+                    key = Path(str(len(self._structure)))
+                    self._contents[key] = _Content(None, path, Text(""), Text(""), creation=creation)
+            case "rename":
+                old, new = _path(change["oldUri"]), _path(change["newUri"])
+                if self._origin(old) is None:
+                    raise GatewayError(f"nothing was written: {old} does not exist")
+                if files.inside(new, old):
+                    raise GatewayError(f"nothing was written: {old} cannot move into itself")
+                if self._make_room(new, options):
+                    self._structure.append(Move(old, new))
+            case "delete":
+                origin = self._origin(path := _path(change["uri"]))
+                if origin is None and not options.get("ignoreIfNotExists"):
+                    raise GatewayError(f"nothing was written: {path} does not exist")
+                if (
+                    isinstance(origin, Path)
+                    and origin.is_dir()
+                    and any(origin.iterdir())
+                    and not options.get("recursive")
+                ):
+                    raise GatewayError(f"nothing was written: the folder {path} is not empty")
+                if origin is not None:
+                    self._structure.append(Move(path, None))
+            case _:
+                self._edit(_path(change["textDocument"]["uri"]), change["edits"])
+
+    def _make_room(self, path: Path, options: Json) -> bool:
+        if self._origin(path) is None:
+            return True
+        if options.get("overwrite"):
+            self._structure.append(Move(path, None))
+        elif not options.get("ignoreIfExists"):
+            raise GatewayError(f"nothing was written: {path} exists already")
+        return bool(options.get("overwrite"))
+
+    def _origin(self, path: Path, upto: int | None = None) -> Path | Create | None:
+        """What is at `path` after the steps so far: a path on today's disk, a file to be created, or nothing."""
+        for step in reversed(self._structure[:upto]):
+            if isinstance(step, Create):
+                if step.path == path:
+                    return step
+            elif step.to and files.inside(path, step.to):
+                path = step.path / path.relative_to(step.to)
+            elif files.inside(path, step.path):
+                return None
+        return path if os.path.lexists(path) else None
+
+    def _edit(self, path: Path, edits: list[Json]) -> None:
+        if not edits:
+            return
+        if (origin := self._origin(path)) is None:
+            raise GatewayError(f"nothing was written: the edit changes {path}, which does not exist")
+        if isinstance(origin, Create):
+            content = next(each for each in self._contents.values() if each.creation is origin)
+        else:
+            real, text = origin.resolve(), self.texts.setdefault(origin, self._basis(origin))
+            content = self._contents.setdefault(real, _Content(real, origin, text, text))
+        base = content.after
+        if content.last and content.last[0] != path and content.last[0].resolve() == path.resolve():
+            # The same file by another name, through a symlink: both lists refer to the same text.
+            _, base, earlier = content.last
+            content.count -= len(earlier)
+            edits = earlier + [edit for edit in edits if edit not in earlier]
+        try:
+            content.after = Text(edit_file_text(base, edits))
+        except GatewayError as error:
+            self._misfit = self._misfit or f"in {path}, {error}"
+        content.count += len(edits)
+        content.last = path, base, edits
+
+
+def _diff(edit: FileEdit, name: Callable[[Path], str]) -> Iterator[str]:
+    old = f"a/{name(edit.old_path)}" if edit.old_path else "/dev/null"
+    new = f"b/{name(edit.new_path)}" if edit.new_path else "/dev/null"
+    if edit.old_path and edit.new_path and edit.old_path != edit.new_path:
+        yield f"diff --git {old} {new}\nrename from {old[2:]}\nrename to {new[2:]}\n"
+    elif edit.before == edit.after:
+        yield f"--- {old}\n+++ {new}\n"
+    before, after = ([line for line in Text(side).lines if line] for side in (edit.before, edit.after))
+    for line in difflib.unified_diff(before, after, old, new):
+        yield line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n"
