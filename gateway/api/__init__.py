@@ -1,0 +1,92 @@
+"""All that a plugin may import. These names are kept from release to release; every other module is private."""
+
+from gateway.api.hooks import API_VERSION, Manifest, hookimpl
+from gateway.api.host import Host
+from gateway.api.launcher import Launcher, Options
+from gateway.api.routes import HttpRequest, HttpResponse, Route, WebSocket, WebSocketRoute
+from gateway.lsp.description import LanguageServer
+from gateway.lsp.documents import Document
+from gateway.lsp.lease import Location, Server
+from gateway.lsp.plans import FileEdit, Plan, joined
+from gateway.lsp.selection import NoServer
+from gateway.lsp.traffic import CallNext, LspFrame, LspMessage
+from gateway.lsp.workspace import Workspace
+from gateway.mcp.calls import Call
+from gateway.mcp.offers import Prompt, Resource, Tool, ToolResult
+from gateway.protocol.edits import apply_changes, apply_edits
+from gateway.protocol.errors import GatewayError, Incomplete, UsageError
+from gateway.protocol.framing import HeaderFraming, LineFraming
+from gateway.protocol.globs import glob_matches
+from gateway.protocol.jsonrpc import Message, RpcError
+from gateway.protocol.positions import Position, Range, Text
+from gateway.protocol.uris import path_to_uri, uri_to_path
+from gateway.runtime.children import Child, run, spawn
+from gateway.runtime.clients import Client
+from gateway.runtime.files import UnreadableFile
+from gateway.runtime.logs import LogLevel
+from gateway.runtime.peer import LSP, MCP, Disconnected, Peer, Request
+from gateway.runtime.tasks import gather
+from gateway.runtime.transports import Pipes, private_stdio
+from gateway.runtime.tree import Change, Tree
+
+__all__ = [
+    "API_VERSION",
+    "LSP",
+    "MCP",
+    "Call",
+    "CallNext",
+    "Change",
+    "Child",
+    "Client",
+    "Disconnected",
+    "Document",
+    "FileEdit",
+    "GatewayError",
+    "HeaderFraming",
+    "Host",
+    "HttpRequest",
+    "HttpResponse",
+    "Incomplete",
+    "LanguageServer",
+    "Launcher",
+    "LineFraming",
+    "Location",
+    "LogLevel",
+    "LspFrame",
+    "LspMessage",
+    "Manifest",
+    "Message",
+    "NoServer",
+    "Options",
+    "Peer",
+    "Pipes",
+    "Plan",
+    "Position",
+    "Prompt",
+    "Range",
+    "Request",
+    "Resource",
+    "Route",
+    "RpcError",
+    "Server",
+    "Text",
+    "Tool",
+    "ToolResult",
+    "Tree",
+    "UnreadableFile",
+    "UsageError",
+    "WebSocket",
+    "WebSocketRoute",
+    "Workspace",
+    "apply_changes",
+    "apply_edits",
+    "gather",
+    "glob_matches",
+    "hookimpl",
+    "joined",
+    "path_to_uri",
+    "private_stdio",
+    "run",
+    "spawn",
+    "uri_to_path",
+]

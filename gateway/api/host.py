@@ -1,0 +1,55 @@
+"""The bus, as one plugin sees it."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import trio
+
+from gateway.lsp import workspace
+from gateway.lsp.pool import Pool
+from gateway.mcp.offers import Tool
+from gateway.mcp.registry import ListName, Registry
+from gateway.runtime import children, tree
+from gateway.runtime.clients import Client
+
+
+class Host:
+    """All that a plugin does through this ends when the plugin does. Use it from the event loop, not from a thread."""
+
+    def __init__(self, plugin: str, owner: Client, registry: Registry, pool: Pool, nursery: trio.Nursery) -> None:
+        self.root: Path = owner.root or owner.cwd
+        """The folder that the gateway was started for. A client's own is `Workspace.root`."""
+        self._plugin, self._owner, self._registry, self._pool, self._nursery = plugin, owner, registry, pool, nursery
+
+    def lease(self, client: Client | None = None) -> AbstractContextManager[workspace.Workspace]:
+        """Language servers for work outside a call, as `client` would get them, under one call's deadline."""
+        client = client or self._owner
+        return workspace.lease(self._pool, client, lambda words: None)
+
+    def watch(self, folder: Path) -> AbstractAsyncContextManager[tree.Tree]:
+        """Watch a folder for the length of the block."""
+        return tree.watch(folder.resolve(), self._pool.limits.watcher)
+
+    def spawn(
+        self, command: Sequence[str], *, cwd: Path | None = None, env: Mapping[str, str] | None = None
+    ) -> AbstractAsyncContextManager[children.Child]:
+        """Run a program for the length of the block. Neither it nor what it starts can outlive the gateway."""
+        return children.spawn(command, cwd=cwd, env=env)
+
+    def start_soon(self, function: Callable[..., Awaitable[object]], *arguments: object) -> None:
+        """Run a task in the plugin's nursery. If it raises, the plugin is withdrawn."""
+        self._nursery.start_soon(function, *arguments)
+
+    def set_tools(self, tools: Iterable[Tool | Callable[..., Any]] = (), *, remove: Iterable[str] = ()) -> None:
+        """Add or replace tools of this plugin and remove others, all or none, and announce the change."""
+        self._registry.set_tools(self._plugin, tools, remove)
+
+    def announce(self, changed: ListName) -> None:
+        """Tell clients to list again, as when the instances of a resource template have changed."""
+        self._registry.announce(changed)
+
+    def before_requests(self, barrier: Callable[[], Awaitable[None]]) -> None:
+        """Await `barrier` before each request that lists or uses a tool, resource or prompt."""
+        self._registry.barriers[self._plugin] = barrier

@@ -1,0 +1,37 @@
+"""What a subcommand is handed, as `ctx.obj`: the means to start a gateway."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+
+from gateway.api.host import Host
+from gateway.runtime.logs import LogLevel
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True):
+    """How to start a gateway. The first six are the command line's options of the same names."""
+
+    plugins: Sequence[str] | None = None
+    config: Path | None = None
+    root: Path | None = None
+    servers: Sequence[str] = ()
+    read_only: bool = False
+    log_level: LogLevel | None = None
+    optional_plugins: Sequence[str] = ()
+    """Turned on as well, if they are installed."""
+    plugin_config: Mapping[str, Mapping[str, Any]] = {}
+    """Laid over the `[plugin.NAME]` sections."""
+    only_server: tuple[str, Sequence[str]] | None = None
+    """A language id and a command: the one language server for all files."""
+    lsp_mcp_manners: bool = False
+    """Send logs unasked, and tell an unknown tool or a wrong argument as a failed result in every revision."""
+
+
+class Launcher(Protocol):
+    def serve(self, options: Options) -> None:
+        """Speak MCP on stdio until it ends."""
+
+    def run(self, options: Options, main: Callable[[Host], Awaitable[None]]) -> None:
+        """Run a gateway that listens nowhere, until `main` returns or a signal comes."""

@@ -1,0 +1,58 @@
+"""Putting one question to a gateway, for the commands that print an answer."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Final, TypeVar
+
+import msgspec
+import typer
+
+from gateway.api import Options
+from gateway.daemon import process
+from gateway.daemon.core import Gateway
+from gateway.mcp.client import McpClient, connect
+from gateway.runtime.tasks import plain_nursery
+from gateway.runtime.transports import Memory
+
+T = TypeVar("T")
+
+_INTERRUPTED: Final = 130
+
+
+def indented(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value)).decode()
+
+
+def as_client(options: Options, ask: Callable[[McpClient], Awaitable[T]]) -> T:
+    async def main(gateway: Gateway) -> T:
+        ours, theirs = Memory.pair()
+        async with plain_nursery() as nursery:
+            nursery.start_soon(gateway.serve_mcp, gateway.client(), theirs)
+            async with connect(ours) as client:
+                result = await ask(client)
+        return result
+
+    return alone(options, main)
+
+
+def alone(options: Options, main: Callable[[Gateway], Awaitable[T]]) -> T:
+    with _stdout_to_stderr():
+        result = process.run(options, main, quiet=True)
+    if result is None:
+        raise typer.Exit(_INTERRUPTED)
+    return result
+
+
+@contextlib.contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """So that what a plugin prints is no part of the answer."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)

@@ -1,0 +1,1 @@
+"""The running gateway: configuration, plugins, listeners, and the root nursery."""

@@ -1,0 +1,101 @@
+"""The configuration: typed, and strict about keys, so that no setting is silently ignored."""
+
+import difflib
+import os
+import typing
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import UNSET, Meta, UnsetType
+
+from gateway.lsp.description import DiagnosticsMode
+from gateway.protocol.errors import UsageError
+from gateway.runtime.logs import LogLevel
+from gateway.runtime.watchers import WatcherKind
+
+T = TypeVar("T")
+
+
+class ServerConfig(msgspec.Struct, kw_only=True):
+    """A new server, or changes to one in the catalogue."""
+
+    command: Annotated[list[str], Meta(min_length=1)] | UnsetType = UNSET
+    extensions: list[str] | UnsetType = UNSET
+    language_id: str = ""
+    root: str | UnsetType = UNSET
+    root_markers: list[str] | UnsetType = UNSET
+    settings: dict[str, Any] = {}
+    initialization_options: dict[str, Any] = {}
+    env: dict[str, str] = {}
+    companion: bool | UnsetType = UNSET
+    settings_files: list[str] | UnsetType = UNSET
+    diagnostics: DiagnosticsMode | UnsetType = UNSET
+    ready_log: str | UnsetType = UNSET
+    indexing: str | UnsetType = UNSET
+    needs_open_files: bool | UnsetType = UNSET
+
+
+class ProjectConfig(msgspec.Struct, kw_only=True):
+    use: list[str] = []
+    servers: dict[str, ServerConfig] = {}
+
+
+class Config(ProjectConfig, kw_only=True):
+    plugins: list[str] | None = None
+    projects: dict[str, ProjectConfig] = {}
+    plugin: dict[str, dict[str, Any]] = {}
+    log_level: LogLevel = "info"
+    deadline: Annotated[float, Meta(gt=0)] = 50
+    server_idle_seconds: Annotated[float, Meta(gt=0)] = 1800
+    daemon_idle_seconds: Annotated[float, Meta(gt=0)] = 3600
+    max_servers: Annotated[int, Meta(ge=1)] = 12
+    watcher: WatcherKind = "auto"
+
+
+def home() -> Path:
+    return Path(os.environ.get("GATEWAY_HOME") or "~/.local/state/gateway").expanduser().absolute()
+
+
+def load(given: Path | None) -> Config:
+    """The file that `--config` names; or the user's, if there is one."""
+    usual = home() if os.environ.get("GATEWAY_HOME") else Path("~/.config/gateway").expanduser()
+    path = given or usual / "gateway.toml"
+    if given is None and not path.exists():
+        return Config()
+    from gateway.daemon import foreign_config
+
+    try:
+        text = path.read_text("utf-8-sig")
+        data = msgspec.json.decode(text) if path.suffix.lower() == ".json" else msgspec.toml.decode(text)
+        return typed(foreign_config.translate(data), Config)
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8: save it as UTF-8") from None
+    except (OSError, msgspec.DecodeError, RecursionError, UsageError) as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def typed(data: object, shape: type[T], where: str = "") -> T:
+    _check_keys(data, shape, where)
+    try:
+        return msgspec.convert(data, shape)
+    except msgspec.ValidationError as error:
+        raise UsageError(str(error).replace("`$.", f"`{where}")) from None
+
+
+def _check_keys(data: object, shape: Any, where: str) -> None:
+    members = typing.get_args(shape)
+    if isinstance(shape, type) and issubclass(shape, msgspec.Struct) and isinstance(data, Mapping):
+        fields = {field.encode_name: field.type for field in msgspec.structs.fields(shape)}
+        for key, value in data.items():
+            if key not in fields:
+                near = difflib.get_close_matches(key.lower(), fields, 1, 0)
+                raise UsageError(f"unknown key {where}{key}" + (f"; the nearest is {where}{near[0]}" if near else ""))
+            _check_keys(value, fields[key], f"{where}{key}.")
+    elif typing.get_origin(shape) is dict and isinstance(data, Mapping):
+        for key, value in data.items():
+            _check_keys(value, members[1], f"{where}{key}.")
+    elif typing.get_origin(shape) is list and isinstance(data, list):
+        for value in data:
+            _check_keys(value, members[0], where)

@@ -1,0 +1,164 @@
+"""A gateway without its listeners: the registry, the pool, and each plugin in a nursery of its own."""
+
+import contextlib
+import inspect
+import logging
+from collections.abc import AsyncIterator, Mapping
+from pathlib import Path
+from typing import Final
+
+import msgspec
+import trio
+
+from gateway.api.host import Host
+from gateway.api.launcher import Options
+from gateway.api.routes import Route, WebSocketRoute
+from gateway.daemon import config as configuration
+from gateway.daemon import plugins as loading
+from gateway.daemon import servers
+from gateway.daemon.config import Config
+from gateway.daemon.plugins import Plugin
+from gateway.lsp import workspace
+from gateway.lsp.description import LanguageServer
+from gateway.lsp.pool import Limits, Pool, open_pool
+from gateway.lsp.traffic import Observer
+from gateway.mcp.calls import Call
+from gateway.mcp.registry import Registry
+from gateway.mcp.session import Session
+from gateway.protocol.errors import UsageError
+from gateway.runtime import transaction
+from gateway.runtime.clients import Client
+from gateway.runtime.tasks import plain_nursery
+from gateway.runtime.transports import Transport
+
+log = logging.getLogger(__name__)
+
+_PLUGIN_START_SECONDS: Final = 4  # One client gives `tools/list` five.
+
+
+class Gateway:
+    def __init__(self, options: Options, config: Config, plugins: list[Plugin], pool: Pool, home: Path) -> None:
+        self.options, self.config, self.plugins, self.pool, self.home = options, config, plugins, pool, home
+        self.registry = Registry({workspace.Workspace: self._workspace})
+        self.registry.misuse_as_results = options.lsp_mcp_manners
+        self.routes: dict[str, list[Route | WebSocketRoute]] = {}
+        """By plugin."""
+        self._added_servers: list[LanguageServer] = []
+        self._starting: list[trio.Event] = []
+
+    def client(self) -> Client:
+        """A client with the gateway's own options, folder and environment."""
+        options = self.options
+        return Client(
+            root=options.root and checked_root(options.root),
+            root_is_fixed=options.root is not None,
+            use=options.servers,
+            read_only=options.read_only,
+            log_level=(options.log_level or self.config.log_level) if options.lsp_mcp_manners else None,
+        )
+
+    def host(self, name: str, nursery: trio.Nursery) -> Host:
+        return Host(name, self.client(), self.registry, self.pool, nursery)
+
+    async def serve_mcp(self, client: Client, transport: Transport, linger: float = 0) -> None:
+        """Serve one agent until it leaves."""
+        try:
+            await Session(self.registry, client, transport).run(linger=linger)
+        finally:
+            self.pool.forget(client)
+
+    async def plugins_started(self) -> None:
+        """Wait, though not for long, until every lifespan has been entered."""
+        if self._starting:
+            with trio.move_on_after(_PLUGIN_START_SECONDS):
+                for started in self._starting:
+                    await started.wait()
+            self._starting = []
+
+    @contextlib.asynccontextmanager
+    async def _workspace(self, call: Call) -> AsyncIterator[workspace.Workspace]:
+        await call._learn_roots()
+        with workspace.lease(self.pool, call.client, call.progress) as leased:
+            yield leased
+
+    async def _run_plugin(self, plugin: Plugin, task_status: trio.TaskStatus[None]) -> None:
+        started, announced = trio.Event(), False
+        self._starting.append(started)
+        try:
+            async with plain_nursery() as nursery, contextlib.AsyncExitStack() as stack:
+                host = self.host(plugin.name, nursery)
+                self._take_contributions(plugin, host, nursery, stack)
+                lifespans = plugin.call("gateway_lifespan", host)
+                announced = True
+                task_status.started()
+                for lifespan in lifespans:
+                    await stack.enter_async_context(lifespan)
+                started.set()
+                await trio.sleep_forever()
+        except (Exception, SystemExit) as error:
+            plugin.fail(error)
+        finally:
+            started.set()
+        if not announced:
+            task_status.started()
+
+    def _take_contributions(
+        self, plugin: Plugin, host: Host, nursery: trio.Nursery, stack: contextlib.AsyncExitStack
+    ) -> None:
+        """Each with its withdrawal on `stack`."""
+        name, registry, traffic = plugin.name, self.registry, self.pool.traffic
+        stack.callback(registry.withdraw, name)
+        stack.callback(self.routes.pop, name, None)
+        registry.set_tools(name, plugin.contributions("gateway_tools", host))
+        registry.set_resources(name, plugin.contributions("gateway_resources", host))
+        registry.set_prompts(name, plugin.contributions("gateway_prompts", host))
+        if plugin.manifest.instructions:
+            registry.instructions[name] = plugin.manifest.instructions
+        self.routes[name] = plugin.contributions("gateway_routes", host)
+        for function in plugin.contributions("gateway_lsp_interceptors", host):
+            if inspect.iscoroutinefunction(function):
+                traffic.interceptors.append(function)
+                stack.callback(traffic.interceptors.remove, function)
+            else:
+                traffic.observers.append(observer := Observer(function))
+                stack.callback(traffic.observers.remove, observer)
+                nursery.start_soon(observer.run)
+        added = plugin.contributions("gateway_language_servers", host)
+        if not all(isinstance(server, LanguageServer) for server in added):
+            raise TypeError("gateway_language_servers must return LanguageServer objects")
+        self._added_servers += added
+
+
+def checked_root(root: Path) -> Path:
+    if not (resolved := root.expanduser().resolve()).is_dir():
+        raise UsageError(f"the root {root} is not a folder")
+    return resolved
+
+
+@contextlib.asynccontextmanager
+async def open_gateway(
+    options: Options, config: Config, *, given: Mapping[str, object] = {}, home: Path | None = None
+) -> AsyncIterator[Gateway]:
+    """Run a gateway for the length of the block. `given` are plugins that need no entry point."""
+    home = home or configuration.home()
+    if options.only_server:
+        config, name = servers.with_only(config, *options.only_server)
+        options = msgspec.structs.replace(options, servers=[name])
+    wanted = config.plugins if options.plugins is None else options.plugins
+    plugins = loading.discover(wanted, options.optional_plugins, given)
+    names = {*config.plugin, *options.plugin_config}
+    loading.load(plugins, given, {n: {**config.plugin.get(n, {}), **options.plugin_config.get(n, {})} for n in names})
+    transaction.recover(home / "journal")
+    limits = Limits(config.deadline, config.server_idle_seconds, config.max_servers, config.watcher)
+    async with open_pool(lambda root: choices(root), limits, home / "journal") as pool, plain_nursery() as nursery:
+        gateway = Gateway(options, config, plugins, pool, home)
+        gateway.registry.barriers[""] = gateway.plugins_started
+        root = gateway.host("", nursery).root
+        for plugin in plugins:
+            if plugin.state == "on":
+                await nursery.start(gateway._run_plugin, plugin)
+        choices = servers.chooser(config, gateway._added_servers)
+        for name in options.servers:
+            choices(root).named(name)
+        yield gateway
+        nursery.cancel_scope.cancel()

@@ -1,0 +1,52 @@
+"""The life of the process: one way down for the end of the work, a signal and an error."""
+
+import math
+import os
+import signal
+import stat
+from collections.abc import Awaitable, Callable
+from typing import Final, TypeVar
+
+import trio
+
+from gateway.api.launcher import Options
+from gateway.daemon import config as configuration
+from gateway.daemon.core import Gateway, open_gateway
+from gateway.protocol.framing import LineFraming
+from gateway.runtime import logs
+from gateway.runtime.tasks import plain_nursery
+from gateway.runtime.transports import Pipes
+
+T = TypeVar("T")
+
+# EOF on a pipe means that the client is leaving, and all of us must be gone within two seconds.
+_LINGER_SECONDS: Final = 1.0
+
+
+def run(options: Options, main: Callable[[Gateway], Awaitable[T]], quiet: bool = False) -> T | None:
+    """Run a gateway until `main` returns; or until a signal comes, and then return None."""
+    config = configuration.load(options.config)
+    logs.configure(options.log_level or ("error" if quiet else config.log_level))
+
+    async def until_signal() -> T | None:
+        result = None
+        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+            async with plain_nursery() as nursery:
+
+                async def await_signal() -> None:
+                    await anext(signals)
+                    nursery.cancel_scope.cancel()
+
+                nursery.start_soon(await_signal)
+                async with open_gateway(options, config) as gateway:
+                    result = await main(gateway)
+                nursery.cancel_scope.cancel()
+        return result
+
+    return trio.run(until_signal)
+
+
+async def serve_stdio(gateway: Gateway, incoming: int, outgoing: int) -> None:
+    """Speak MCP on our private stdio. A file of requests is answered to its end."""
+    linger = math.inf if stat.S_ISREG(os.fstat(incoming).st_mode) else _LINGER_SECONDS
+    await gateway.serve_mcp(gateway.client(), Pipes(incoming, outgoing, LineFraming()), linger)
