@@ -1,0 +1,34 @@
+"""What differs from a git revision."""
+
+import os
+from pathlib import Path
+
+from gateway.api import GatewayError, Workspace, run
+
+
+async def changed_files(workspace: Workspace, root: Path, since: str) -> list[Path] | None:
+    """Changed, deleted and untracked files under `root`. None where git cannot tell, so that all may have changed."""
+
+    async def git(*arguments: str) -> list[str]:
+        env = {key: value for key, value in workspace.client.env.items() if key not in ("GIT_DIR", "GIT_INDEX_FILE")}
+        output = await run(["git", *arguments], cwd=root, env=env | {"GIT_OPTIONAL_LOCKS": "0"})
+        return [os.fsdecode(name) for name in output.split(b"\0") if name]
+
+    if since.startswith("-"):
+        raise GatewayError(f"since is a git revision, not {since}")
+    try:
+        changed = await git("diff", "--name-only", "--no-renames", "--relative", "-z", since, "--")
+        if not (root / ".git").exists() and not await git("ls-files", "-z", "--", "."):
+            return None  # A repository further up, which ignores or does not know this folder.
+    except GatewayError as error:
+        if since == "HEAD":
+            return None
+        raise GatewayError(f"cannot compare with {since}: {error}") from None
+    files: list[Path] = []
+    for name in changed + await git("ls-files", "--others", "--exclude-standard", "-z"):
+        path = root / name
+        if not path.is_dir():
+            files.append(path)
+        elif workspace.root_of(path) == root:  # A submodule; not another worktree.
+            files += await workspace.files(path)
+    return files

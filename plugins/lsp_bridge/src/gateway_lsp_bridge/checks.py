@@ -1,0 +1,116 @@
+"""The tools that find problems: get_diagnostics and check_edit."""
+
+import contextlib
+import re
+import weakref
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from gateway.api import Client, GatewayError, Text, Workspace
+from gateway_lsp_bridge import answers, problems
+from gateway_lsp_bridge.answers import Limit, Offset
+from gateway_lsp_bridge.changes import changed_files
+from gateway_lsp_bridge.dependents import affected
+from gateway_lsp_bridge.problems import Problem, Report, Severity
+
+
+class _Seen(msgspec.Struct):
+    """What earlier checks found."""
+
+    report: Report = {}
+    new: set[Problem] = set()
+    whole_project: bool = False
+    """A check without a file has been made, so a problem in a file that it did not show is news too."""
+
+
+class Checks:
+    def __init__(self) -> None:
+        self._seen: weakref.WeakKeyDictionary[Client, _Seen] = weakref.WeakKeyDictionary()
+        self._latest = _Seen()
+
+    async def get_diagnostics(
+        self,
+        workspace: Workspace,
+        file_path: Annotated[str, "A file or folder"] = "",
+        since: Annotated[str, "A git revision"] = "HEAD",
+        severity: Severity = "warning",
+        limit: Limit = None,
+        offset: Offset = 0,
+    ) -> str:
+        """Errors and warnings, current with the disk. Without file_path it answers "what did I break?": it checks
+        the files that differ from `since` and all that depend on them. Call it after editing.
+        """
+        path = workspace.path(file_path) if file_path else None
+        if path is None:
+            report = await problems.check(workspace, await _at_risk(workspace, since))
+        elif path.is_dir():
+            report = await problems.check(workspace, await _project_files(workspace, path))
+        else:
+            workspace.text(path)
+            report = {path: await problems.check_file(workspace, path)}
+        new = self._news(workspace.client, report, whole_project=path is None, paging=offset > 0)
+        found = problems.at_least(severity, (problem for each in report.values() for problem in each))
+        found.sort(key=lambda problem: problem not in new)
+        lines = answers.page(found, lambda each: each.show(workspace, " (new)" if each in new else ""), limit, offset)
+        return answers.answer(workspace, *lines, problems.summary(found, len(report)))
+
+    def _news(self, client: Client, report: Report, *, whole_project: bool, paging: bool) -> set[Problem]:
+        # Each `gateway call` is a new client, which takes up from the last check that anyone made.
+        seen = self._seen.get(client) or _Seen(dict(self._latest.report), self._latest.new, self._latest.whole_project)
+        self._latest = self._seen[client] = seen
+        if not paging:  # A later page keeps the order of the first.
+            known = [path for path in report if seen.whole_project or path in seen.report]
+            seen.new = {new for path in known for new in problems.missing_from(seen.report.get(path, []), report[path])}
+            seen.report |= report
+            seen.whole_project |= whole_project
+        return seen.new
+
+    async def check_edit(self, workspace: Workspace, file_path: str, old_text: str, new_text: str) -> str:
+        """The problems that replacing old_text with new_text would add and remove, here and in dependent files.
+        Writes nothing.
+        """
+        path = workspace.path(file_path)
+        workspace.text(path)
+        servers = await workspace.servers(path)
+        edited = Text(_replaced((await servers[0].open(path)).text.string, old_text, new_text, workspace.name(path)))
+        paths = [each for each in await affected(workspace, [path]) if any(server.serves(each) for server in servers)]
+        before = await problems.check(workspace, paths, share=0.5)
+        async with contextlib.AsyncExitStack() as stack:
+            for server in servers:
+                await stack.enter_async_context(server.trial(path, edited.string))
+                if server.checks_saved_files_only:
+                    workspace.caveats.append(f"the compiler behind {server.name} sees only saved files")
+            after = await problems.check(workspace, [each for each in paths if each in before], texts={path: edited})
+        return answers.answer(workspace, *problems.difference(workspace, before, after))
+
+
+async def _project_files(workspace: Workspace, folder: Path) -> list[Path]:
+    root = workspace.root_of(folder)
+    return [path for path in await workspace.files(folder) if workspace.root_of(path) == root]
+
+
+async def _at_risk(workspace: Workspace, since: str) -> list[Path]:
+    opened = [path for path in workspace.opened if path.exists()]
+    if opened and not workspace.has_root:
+        return opened
+    changed = await changed_files(workspace, workspace.root, since or "HEAD")
+    if changed is None:
+        paths = await _project_files(workspace, workspace.root)
+    else:
+        paths = await affected(workspace, [*changed, *workspace.unsaved()])
+    return list(dict.fromkeys([*opened, *workspace.unsaved(), *paths]))
+
+
+def _replaced(string: str, old: str, new: str, name: str) -> str:
+    """Line endings need not match the file's."""
+    pattern = r"\r?\n".join(map(re.escape, re.split(r"\r?\n", old)))
+    found = list(re.finditer(pattern, string)) if old or not string else []
+    if len(found) != 1:
+        advice = "add lines around it" if found else "copy it from the file exactly"
+        raise GatewayError(
+            f"old_text must stand once in {name}, and stands {answers.count(len(found), 'time')}: {advice}"
+        )
+    ending = "\r\n" if "\r\n" in string else "\n"
+    return string[: found[0].start()] + re.sub(r"\r?\n", ending, new) + string[found[0].end() :]

@@ -1,0 +1,32 @@
+"""What we tell agents about the tools. Without it they fall back to grep."""
+
+from typing import Final
+
+INSTRUCTIONS: Final = """\
+These tools give a compiler's view of the project, current with every write to disk, whoever made it. Prefer them to \
+grep and to reading whole files when the question is about a name in code:
+- who uses it: find_references, which skips comments, strings and other things of the same name
+- where and what it is: find_definition, find_symbol, get_info_on_location; a file's structure: get_outline
+- after you edit, call get_diagnostics with no arguments: it checks what changed and all that depends on it
+- rename_symbol and rename_file update every use, all or nothing; check_edit tries an edit without writing it
+Use grep for plain text, comments and configuration.
+A TARGET is `symbol` (exact, or dotted as in Console.print), narrowed if need be by `file_path` and `line`; or \
+`file_path`, `line` and `column`. Lines and columns count from 1. Nothing needs opening or starting first.
+An answer that starts with `incomplete:` may lack something; any other is whole."""
+
+
+def lsp_guide() -> list[tuple[str, str]]:
+    """How to use the language server tools."""
+    return [("user", "How do I use the language server tools?"), ("assistant", f"{INSTRUCTIONS}\n\n{_MORE}")]
+
+
+_MORE: Final = """\
+A change, step by step:
+1. get_outline or find_symbol shows what is there; find_references and get_hierarchy show who depends on it.
+2. Edit in any way you like. edit_symbol replaces a whole definition; tools that write take dry_run.
+3. get_diagnostics marks the problems that are new. get_code_actions at a problem's line lists fixes, and \
+apply_code_action takes one. get_completions lists what can stand at a position.
+
+start_lsp moves the project root. open_document keeps a file in every get_diagnostics and in the resource \
+lsp-diagnostics://, to which you can subscribe, until close_document. If a server misbehaves, look at get_status, \
+raise set_log_level, or use restart_lsp_server."""

@@ -1,0 +1,46 @@
+"""Sorting a project's files by the servers that can speak about them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Final
+
+from gateway.api import NoServer, Workspace
+from gateway_lsp_bridge.answers import count
+
+_NOT_CODE: Final = frozenset(
+    [
+        ".json",
+        ".jsonc",
+        ".yaml",
+        ".yml",
+        ".toml",
+        ".md",
+        ".html",
+        ".htm",
+        ".css",
+        ".scss",
+        ".less",
+        ".tex",
+        ".txt",
+        ".cmake",
+        ".dockerfile",
+    ]
+)
+
+
+def is_code(path: Path) -> bool:
+    """False for data, markup and build files: they define no names for code, and need no server to be called clean."""
+    return bool(path.suffix) and path.suffix.lower() not in _NOT_CODE
+
+
+def by_server(workspace: Workspace, paths: Iterable[Path]) -> tuple[list[list[Path]], list[str]]:
+    """The files in groups that share their servers; and, in words, the code for which none is installed."""
+    groups: dict[tuple[object, ...], list[Path]] = {}
+    unserved: dict[str, int] = {}
+    for path in paths:
+        try:
+            groups.setdefault((workspace.root_of(path), *workspace.server_names(path)), []).append(path)
+        except NoServer as error:
+            if error.is_source and is_code(path):
+                unserved[str(error)] = unserved.get(str(error), 0) + 1
+    return list(groups.values()), [f"{count(number, 'file')} left out: {why}" for why, number in unserved.items()]

@@ -1,0 +1,73 @@
+"""rename_file. It is refused unless the imports of what moves can be updated."""
+
+from pathlib import Path
+from typing import Any, Final
+
+from gateway.api import GatewayError, Plan, Workspace, joined, path_to_uri
+from gateway_lsp_bridge import answers, python_imports, writing
+from gateway_lsp_bridge.languages import by_server, is_code
+from gateway_lsp_bridge.renaming import leftovers
+
+_WILL_RENAME: Final = "workspace/willRenameFiles"
+_NAMED_BY_FOLDER: Final = ("__init__", "index", "mod")
+_NAMED_IN_FULL: Final = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".sh", ".bash")
+
+
+async def rename_file(workspace: Workspace, file_path: str, new_path: str, dry_run: bool = False) -> str:
+    """Move a file or folder and update the imports of it, all or nothing. Use it instead of mv."""
+    old, new = workspace.path(file_path, follow=False), workspace.path(new_path, follow=False)
+    if not old.exists():
+        raise GatewayError(f"no such file: {old}")
+    pair = {"oldUri": path_to_uri(old), "newUri": path_to_uri(new)}
+    move = {"documentChanges": [{"kind": "rename", **pair}]}
+    workspace.check(workspace.plan(move, {}))
+    members = list(filter(is_code, await workspace.files(old) if old.is_dir() else [old]))
+    word = _import_word(old)
+    holding = await workspace.mentioning(word, root := workspace.root_of(old), sources_only=True)
+    with writing.whole_or_refused(workspace):
+        groups, unserved = by_server(workspace, members)
+        workspace.caveats += unserved
+        parts = [await _imports_updated(workspace, group, holding, old, new, pair) for group in groups]
+        texts = {path: text for part in parts for path, text in part.texts.items()}
+        plan = workspace.plan(joined(*(part.edit for part in parts), move), texts)
+    if dry_run:
+        return writing.preview(workspace, plan)
+    at_risk = [path for group in by_server(workspace, filter(is_code, holding))[0] for path in group]
+    done = f"moved {workspace.name(old)} to {workspace.name(new)}"
+    lines = await writing.carry_out(workspace, plan, done, at_risk=at_risk)
+    return answers.answer(
+        workspace, *lines, *(await leftovers(workspace, word, root) if word != _import_word(new, old) else ())
+    )
+
+
+def _import_word(path: Path, like: Path | None = None) -> str:
+    """The word that an import of this file or folder holds."""
+    if (like or path).is_dir() or path.suffix in _NAMED_IN_FULL or not is_code(path):
+        return path.name
+    return (
+        path.parent.name
+        if path.stem in _NAMED_BY_FOLDER or path.suffix == ".go"
+        else path.name.partition(".")[0] or path.name
+    )
+
+
+async def _imports_updated(
+    workspace: Workspace, moving: list[Path], holding: list[Path], old: Path, new: Path, pair: dict[str, Any]
+) -> Plan:
+    """`moving` share their servers; `holding` are the files with the import word in them."""
+    server = (await workspace.servers(moving[0]))[0]
+    others = [path for path in holding if server.serves(path) and not path.is_relative_to(old)]
+    if moving[0].suffix in (".py", ".pyi"):  # No open-source server for Python updates them.
+        texts = {path: (await server.open(path)).text for path in [*moving, *others]}
+        edits = python_imports.after_move(texts, old, new, server.root)
+        return workspace.plan({"changes": {path_to_uri(path): found for path, found in edits.items()}}, texts)
+    if server.options(_WILL_RENAME) is not None:
+        if foreign := await server.cover(await server.open(moving[0]), _import_word(old)):
+            workspace.caveats.append(f"{workspace.name(foreign[0])} may import it, and is not UTF-8")
+        return await server.plan(lambda: server.request(_WILL_RENAME, {"files": [pair]}))
+    if others and not (old.suffix == ".go" and old.parent == new.parent):
+        names = answers.some([workspace.name(path) for path in others], 10)
+        raise GatewayError(
+            f"nothing was written: {server.name} cannot update imports; move it yourself, and mend {names}"
+        )
+    return workspace.plan({}, {})

@@ -1,0 +1,135 @@
+"""A document's symbols as one flat list, the same whichever of LSP's two forms and whatever names a server uses."""
+
+import re
+import weakref
+from collections.abc import Iterator
+from typing import Any, Final
+
+import msgspec
+
+from gateway.api import Document, Position, Range, Server, Text
+
+OUTLINE: Final = "textDocument/documentSymbol"
+
+KINDS: Final = [
+    "symbol",
+    "file",
+    "module",
+    "namespace",
+    "package",
+    "class",
+    "method",
+    "property",
+    "field",
+    "constructor",
+    "enum",
+    "interface",
+    "function",
+    "variable",
+    "constant",
+    "string",
+    "number",
+    "boolean",
+    "array",
+    "object",
+    "key",
+    "null",
+    "member",
+    "struct",
+    "event",
+    "operator",
+    "type-parameter",
+]
+_CALLABLE: Final = ("method", "constructor", "function")
+_RECEIVER: Final = re.compile(r"^\(\*?(\w+)(?:\[.*\])?\)")  # gopls: (*Cart).Total
+_IMPL: Final = re.compile(r"impl\b(?:<.*?>)? (?:.* for )?&?(?:\w+::)*(\w+)")  # rust-analyzer: impl Display for Cart
+
+# An outline depends on nothing but its text, and a text never changes.
+_known: "weakref.WeakKeyDictionary[Text, dict[str, list[Symbol]]]" = weakref.WeakKeyDictionary()
+
+
+class Symbol(msgspec.Struct, frozen=True):
+    label: str
+    """As the server names it."""
+    names: tuple[str, ...]
+    """Those of its containers, then its own."""
+    kind: str
+    range: Range
+    position: Position
+    """Of its name."""
+    depth: int
+    is_local: bool
+    is_named: bool
+    """False for a block that only holds others, such as Rust's `impl`."""
+
+
+def split_name(name: str) -> tuple[str, ...]:
+    return tuple(part for part in re.split(r"[.:]+", name.strip()) if part) or (name,)
+
+
+def word_pattern(word: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(word)}(?![\w$])")
+
+
+def order(position: Position) -> tuple[int, int]:
+    return position["line"], position["character"]
+
+
+def holds(span: Range, position: Position) -> bool:
+    return order(span["start"]) <= order(position) <= order(span["end"])
+
+
+async def outline(server: Server, document: Document) -> list[Symbol]:
+    """In the order of the text, each container before what it holds."""
+    known = _known.setdefault(document.text, {})
+    if not known.get(server.name):
+        known[server.name] = from_items(await server.request(OUTLINE, document.params()) or [], document.text)
+    return known[server.name]
+
+
+def from_items(items: list[dict[str, Any]], text: Text) -> list[Symbol]:
+    return list(_flatten(_nested(items), text, None))
+
+
+def _nested(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Give the older, flat form its children, by containment."""
+    if not items or "location" not in items[0]:
+        return items
+    top: list[dict[str, Any]] = []
+    around: list[dict[str, Any]] = []
+    nodes: list[dict[str, Any]] = [item | {"range": item["location"]["range"], "children": []} for item in items]
+    for node in sorted(nodes, key=lambda node: (order(node["range"]["start"]), -node["range"]["end"]["line"])):
+        while around and not (
+            holds(around[-1]["range"], node["range"]["end"]) and around[-1]["range"] != node["range"]
+        ):
+            around.pop()
+        (around[-1]["children"] if around else top).append(node)
+        around.append(node)
+    return top
+
+
+def _flatten(items: list[dict[str, Any]], text: Text, parent: Symbol | None) -> Iterator[Symbol]:
+    for item in sorted(items, key=lambda item: order(item["range"]["start"])):
+        label = item["name"]
+        block = _IMPL.match(label)
+        own = (block[1],) if block else split_name(_RECEIVER.sub(r"\1", label).partition("(")[0] or label)
+        outer = parent.names if parent else split_name(item["containerName"]) if item.get("containerName") else ()
+        symbol = Symbol(
+            label,
+            outer + own,
+            KINDS[item["kind"]] if 0 < item["kind"] < len(KINDS) else KINDS[0],
+            item["range"],
+            _name_position(item, own[-1], text),
+            parent.depth + 1 if parent else 0,
+            is_local=parent is not None and (parent.is_local or parent.kind in _CALLABLE),
+            is_named=block is None,
+        )
+        yield symbol
+        yield from _flatten(item.get("children") or [], text, symbol)
+
+
+def _name_position(item: dict[str, Any], name: str, text: Text) -> Position:
+    start: Position = (item.get("selectionRange") or item["range"])["start"]
+    offset = text.offset(start)
+    found = word_pattern(name).search(text.string, offset, text.offset(item["range"]["end"]) + 1)
+    return text.position(found.start()) if found and found.start() != offset else start

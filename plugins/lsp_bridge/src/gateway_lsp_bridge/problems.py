@@ -1,0 +1,139 @@
+"""Checking files with all their servers, and telling one check's problems from another's."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Final, Literal
+
+import msgspec
+import trio
+
+from gateway.api import GatewayError, Text, UnreadableFile, Workspace, gather
+from gateway_lsp_bridge import answers
+from gateway_lsp_bridge.languages import by_server
+
+Severity = Literal["error", "warning", "information", "hint"]
+
+SEVERITIES: Final[tuple[Severity, ...]] = ("error", "warning", "information", "hint")
+_MESSAGE_WIDTH: Final = 700
+
+
+class Problem(msgspec.Struct, frozen=True):
+    path: Path
+    line: int
+    column: int
+    rank: int
+    """The index of its severity."""
+    message: str
+    label: str
+    code: str
+    """The line that it is on."""
+
+    def show(self, workspace: Workspace, mark: str = "") -> str:
+        where = f"{workspace.name(self.path)}:{self.line}:{self.column}"
+        return f"{where}: {SEVERITIES[self.rank]}: {self.message} [{self.label}]{mark}"
+
+
+Report = dict[Path, list[Problem]]
+"""For each file that was checked in full."""
+
+
+async def check_file(workspace: Workspace, path: Path, text: Text | None = None) -> list[Problem]:
+    found = []
+    for server in await workspace.servers(path):
+        items = await server.diagnostics(path)
+        lines = (text or workspace.text(path)) if items else Text("")
+        found += [_problem(path, item, lines, server.name) for item in items]
+    return found
+
+
+def _problem(path: Path, item: dict[str, Any], text: Text, server: str) -> Problem:
+    line, column = text.line_and_column(item["range"]["start"])
+    said = item["message"] if isinstance(item["message"], str) else item["message"]["value"]
+    message = "; ".join(" ".join(part.split()) for part in said.splitlines() if part.strip())
+    label = " ".join(str(part) for part in (item.get("source") or server, item.get("code")) if part not in (None, ""))
+    rank = min(max(item.get("severity") or 1, 1), len(SEVERITIES)) - 1
+    message = message if len(message) <= _MESSAGE_WIDTH else f"{message[:_MESSAGE_WIDTH]}…"
+    return Problem(path, line, column, rank, message, label, text.line(line - 1).strip()[:200])
+
+
+async def check(
+    workspace: Workspace, paths: Sequence[Path], *, texts: Mapping[Path, Text] = {}, share: float = 1
+) -> Report:
+    """Check files, the first first, within a `share` of the time that is left. What stays unchecked is a caveat."""
+    groups, unserved = by_server(workspace, paths)
+    workspace.caveats += unserved
+    report: Report = {}
+    total = sum(map(len, groups))
+
+    async def check_one(path: Path) -> None:
+        try:
+            report[path] = await check_file(workspace, path, texts.get(path))
+        except UnreadableFile as error:
+            workspace.caveats.append(str(error))
+        if total > 1 and len(report) % 10 == 0:
+            workspace.progress(f"checked {len(report)} of {total} files")
+
+    async def check_group(group: list[Path]) -> None:
+        try:
+            await gather(check_one, group, width=4)
+        except GatewayError as error:
+            workspace.caveats.append(
+                f"{answers.count(sum(path not in report for path in group), 'file')} unchecked: {error}"
+            )
+
+    now = trio.current_time()
+    with trio.move_on_at(now + share * (workspace.deadline + 1 - now)) as scope:
+        await gather(check_group, groups)
+    if scope.cancelled_caught:
+        workspace.caveats.append(f"only {len(report)} of {total} files were checked in time")
+    return report
+
+
+def at_least(severity: Severity, problems: Iterable[Problem]) -> list[Problem]:
+    """The worst first."""
+    found = [each for each in problems if each.rank <= SEVERITIES.index(severity)]
+    return sorted(found, key=lambda each: (each.rank, str(each.path), each.line, each.column))
+
+
+def missing_from(others: list[Problem], problems: list[Problem], spell: Callable[[str], str] = str) -> list[Problem]:
+    """Those of one file's `problems` that `others` lacks. Lines move, so a problem is known by its words and code."""
+
+    def loosely(problem: Problem) -> Hashable:
+        return problem.label, spell(problem.message)
+
+    def exactly(problem: Problem) -> Hashable:
+        return loosely(problem), spell(problem.code)
+
+    for key in (exactly, loosely):
+        problems, others = _without(problems, others, key), _without(others, problems, key)
+    return problems
+
+
+def _without(problems: list[Problem], others: list[Problem], key: Callable[[Problem], Hashable]) -> list[Problem]:
+    spare, kept = Counter(map(key, others)), []
+    for problem in problems:
+        spare[name := key(problem)] -= 1
+        if spare[name] < 0:
+            kept.append(problem)
+    return kept
+
+
+def summary(problems: list[Problem], checked: int) -> str:
+    tally = Counter(each.rank for each in problems)
+    nouns = ("error", "warning", "note", "hint")
+    counts = ", ".join(answers.count(tally[rank], nouns[rank]) for rank in sorted(tally))
+    return f"{counts or 'no problems'} in {answers.count(checked, 'file')} checked"
+
+
+def difference(workspace: Workspace, before: Report, after: Report, spell: Callable[[str], str] = str) -> list[str]:
+    """The lines that say which problems an edit added and removed. Only files in both reports count."""
+    both = [path for path in after if path in before]
+    added = at_least("warning", (p for path in both for p in missing_from(before[path], after[path], spell)))
+    removed = at_least("warning", (p for path in both for p in missing_from(after[path], before[path], spell)))
+    return [
+        *answers.first_few(added, lambda each: each.show(workspace, " (new)"), 3500),
+        *answers.first_few(removed, lambda each: each.show(workspace, " (fixed)"), 1500),
+        f"{answers.count(len(added), 'problem')} added, {len(removed)} removed, "
+        f"in {answers.count(len(both), 'file')} checked",
+    ]

@@ -1,0 +1,93 @@
+"""rename_symbol. It is refused unless all uses are known."""
+
+import keyword
+import re
+from pathlib import Path
+from typing import Final
+
+from gateway.api import GatewayError, Server, Workspace
+from gateway_lsp_bridge import answers, writing
+from gateway_lsp_bridge.navigation import REFERENCES, references
+from gateway_lsp_bridge.outline import word_pattern
+from gateway_lsp_bridge.targets import DEFINITION, Target, resolve, word_at
+
+_RENAME: Final = "textDocument/rename"
+_PLAIN_NAMES: Final = re.compile(r"python|(type|java)script(react)?|go|rust|c|cpp|java|lua")
+
+
+async def rename_symbol(
+    workspace: Workspace,
+    new_name: str,
+    symbol: str = "",
+    file_path: str = "",
+    line: int | None = None,
+    column: int | None = None,
+    dry_run: bool = False,
+) -> str:
+    """Rename a TARGET in all files or none. Safer than search and replace; lists where the old name remains."""
+    with writing.whole_or_refused(workspace):
+        target = await resolve(workspace, symbol, file_path, line, column)
+        server = await workspace.server(target.path, _RENAME)
+        document = await server.open(target.path)
+        old_name = word_at(document, target.position)
+        _check_name(new_name, old_name, document.language_id)
+        target = await _at_definition(workspace, server, target, old_name)
+        if server.options(REFERENCES) is not None:
+            for path in {each.path for each in await references(workspace, target) if not workspace.caveats}:
+                await server.open(path)  # Some servers rename only in open files.
+        params = (await server.open(target.path)).params(target.position) | {"newName": new_name}
+        plan = await server.plan(lambda: server.request(_RENAME, params))
+    if not plan.files:
+        where = answers.place(workspace, target.path, target.position)
+        raise GatewayError(f"nothing was written: {server.name} has no edits to rename {where}")
+    if dry_run:
+        return writing.preview(workspace, plan)
+    # Only a file with one of the two names in it can be affected.
+    holding = [
+        path
+        for name in (old_name, new_name)
+        for path in await workspace.mentioning(name, server.root, sources_only=True)
+    ]
+    either = re.compile(f"{word_pattern(old_name).pattern}|{word_pattern(new_name).pattern}")
+    lines = await writing.carry_out(
+        workspace,
+        plan,
+        f"renamed {old_name} to {new_name}",
+        at_risk=list(filter(server.serves, holding)),
+        spell=lambda words: either.sub("", words),
+    )
+    return answers.answer(workspace, *lines, *await leftovers(workspace, old_name, server.root))
+
+
+def _check_name(new: str, old: str, language: str) -> None:
+    if new == old:
+        raise GatewayError(f"it is named {new} already")
+    if _PLAIN_NAMES.fullmatch(language):
+        core = new.removeprefix("r#").lstrip("#'").replace("$", "_") if language != "python" else new
+        valid = core.isidentifier() and not (language == "python" and keyword.iskeyword(new))
+    else:
+        valid = re.fullmatch(r"\S+", new) is not None
+    if not valid:
+        raise GatewayError(f"{new!r} is not a name in {language}: give one identifier")
+
+
+async def _at_definition(workspace: Workspace, server: Server, target: Target, name: str) -> Target:
+    """Asked at a use, TypeScript would only give the import an alias."""
+    if server.options(DEFINITION) is not None:
+        for each in await server.locations(DEFINITION, (await server.open(target.path)).params(target.position)):
+            if server.serves(each.path) and word_at(await server.open(each.path), each.range["start"]) == name:
+                if not each.path.is_relative_to(server.root):
+                    raise GatewayError(f"nothing was written: {name} is defined outside the project, in {each.path}")
+                return Target(each.path, each.range["start"])
+    return target
+
+
+async def leftovers(workspace: Workspace, word: str, root: Path) -> list[str]:
+    pattern, places = word_pattern(word), []
+    for path in await workspace.mentioning(word, root):
+        if "\0" not in (text := workspace.text(path)).string:
+            places += [(path, text.position(found.start())) for found in pattern.finditer(text.string)]
+    if not places:
+        return [f"`{word}` stands nowhere else"]
+    lines = answers.first_few(places, lambda each: answers.place(workspace, *each), 2000, "grep for them")
+    return [*lines, f"`{word}` still stands in {answers.count(len(places), 'place')}, listed above"]

@@ -1,0 +1,134 @@
+"""edit_symbol: replacing, deleting and writing beside a whole definition."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal
+
+from gateway.api import GatewayError, Position, Text, Workspace
+from gateway_lsp_bridge import answers, writing
+from gateway_lsp_bridge.extents import Extent, extent_of, leading
+from gateway_lsp_bridge.indentation import fitted, indent_of
+from gateway_lsp_bridge.navigation import references
+from gateway_lsp_bridge.outline import OUTLINE, holds, outline
+from gateway_lsp_bridge.targets import DEFINITION, Target, resolve, several
+
+Action = Literal["replace", "insert_before", "insert_after", "delete"]
+
+
+async def edit_symbol(
+    workspace: Workspace,
+    action: Action,
+    symbol: str = "",
+    file_path: str = "",
+    line: int | None = None,
+    column: int | None = None,
+    text: str = "",
+    dry_run: bool = False,
+) -> str:
+    """Edit the whole definition of a TARGET, without quoting the old code. text is indented to fit. replace keeps
+    decorators and comments above unless text has its own; delete is refused while there are users.
+    """
+    if (action == "delete") == bool(text.strip()):
+        raise GatewayError("delete takes no text" if action == "delete" else f"{action} needs text")
+    with writing.whole_or_refused(workspace):
+        target = await _definition(workspace, await resolve(workspace, symbol, file_path, line, column), line is None)
+        server = await workspace.server(target.path, OUTLINE)
+        document = await server.open(target.path)
+        extent = extent_of(document.text, target)
+        assert target.symbol is not None
+        name = ".".join(target.symbol.names)
+        if extent.shares_line:
+            raise GatewayError(f"nothing was written: {name} shares a line with other code; edit it as text")
+        if target.symbol not in await outline(server, document):
+            raise GatewayError(f"nothing was written: {workspace.name(target.path)} changed meanwhile; call again")
+        if action == "delete":
+            await _refuse_if_used(workspace, target, extent, name)
+        edit = _edit(document.text, target, extent, action, text)
+        plan = workspace.plan({"changes": {document.uri: [edit]}}, {target.path: document.text})
+    done = {"replace": "replaced", "delete": "deleted"}.get(action) or action.replace("insert_", "inserted ")
+    return await writing.conclude(workspace, plan, f"{done} {name}", dry_run)
+
+
+async def _definition(workspace: Workspace, target: Target, by_name: bool) -> Target:
+    """The entry in an outline that a target is, or leads to."""
+    found = await _entries_at(workspace, target.path, target.position)
+    if not found:
+        server = await workspace.server(target.path, DEFINITION)
+        for each in await server.locations(DEFINITION, (await server.open(target.path)).params(target.position)):
+            found += await _entries_at(workspace, each.path, each.range["start"])
+    if not found:
+        raise GatewayError(f"no definition to edit at {answers.place(workspace, target.path, target.position)}")
+    first = found[0]
+    assert first.symbol is not None
+    if by_name:  # Overloads, or a getter and its setter, are one symbol but several definitions.
+        server = await workspace.server(first.path, OUTLINE)
+        symbols = await outline(server, await server.open(first.path))
+        found = [Target(first.path, s.position, s) for s in symbols if s.is_named and s.names == first.symbol.names]
+    if len(found) > 1:
+        raise several(workspace, first.symbol.names[-1], found)
+    return first
+
+
+async def _entries_at(workspace: Workspace, path: Path, position: Position) -> list[Target]:
+    server = await workspace.server(path, OUTLINE)
+    return [
+        Target(path, each.position, each)
+        for each in await outline(server, await server.open(path))
+        if each.is_named and holds({"start": each.position, "end": _after(each.position, each.names[-1])}, position)
+    ]
+
+
+def _after(position: Position, name: str) -> Position:
+    return {"line": position["line"], "character": position["character"] + len(name)}
+
+
+async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, name: str) -> None:
+    users = [
+        each
+        for each in await references(workspace, target)
+        if each.path != target.path or not extent.comment <= each.range["start"]["line"] < extent.end
+    ]
+    if users:
+        lines = answers.first_few(users, lambda each: answers.place(workspace, each.path, each.range["start"]), 8000)
+        raise GatewayError(
+            "\n".join([f"nothing was written: {name} still has {answers.count(len(users), 'use')}:", *lines])
+        )
+
+
+def _edit(text: Text, target: Target, extent: Extent, action: Action, code: str) -> dict[str, Any]:
+    indent = indent_of(text.line(extent.body))
+    is_python = target.path.suffix in (".py", ".pyi")
+    if action == "delete":
+        return _deletion(text, extent, indent, is_python)
+    tabs = "\t" in indent or (not indent and re.search(r"(?m)^\t", text.string) is not None)
+    lines = fitted(code, indent, tabs=tabs)
+    if action == "replace":
+        comments, decorators = leading(lines, target.path)
+        old = [text.line(index) for index in range(extent.comment, extent.body)]
+        split = extent.decorator - extent.comment
+        head = (lines[:comments] or old[:split]) + (lines[comments : comments + decorators] or old[split:])
+        return _lines_edit(text, extent.comment, extent.end, head + lines[comments + decorators :])
+    single = len(lines) == 1 and extent.end - extent.body == 1
+    gap = [""] * (0 if single else 2 if is_python and not indent else 1)
+    if action == "insert_before":
+        return _lines_edit(text, extent.comment, extent.comment, lines + gap)
+    return _lines_edit(text, extent.end, extent.end, gap + lines)
+
+
+def _deletion(text: Text, extent: Extent, indent: str, is_python: bool) -> dict[str, Any]:
+    """With the blank lines on one side of it, so that its neighbours stay as far apart as each was from it."""
+    start, end, last = extent.comment, extent.end, len(text.lines)
+    above = next((index for index in range(start - 1, -1, -1) if text.line(index).strip()), -1)
+    below = next((index for index in range(end, last) if text.line(index).strip()), last)
+    ends_block = below == last or len(indent_of(text.line(below))) < len(indent)
+    if is_python and indent and ends_block and len(indent_of(text.line(above))) < len(indent):
+        return _lines_edit(text, start, end, [f"{indent}pass"])
+    keeps_gap_below = ends_block or (below - end > start - above - 1 > 0)
+    return _lines_edit(text, above + 1, end, []) if keeps_gap_below else _lines_edit(text, start, below, [])
+
+
+def _lines_edit(text: Text, start: int, end: int, lines: list[str]) -> dict[str, Any]:
+    """A `TextEdit` that puts whole lines in place of those from `start` up to `end`."""
+    lead = "\n" if start >= len(text.lines) else ""  # After a last line that has no ending.
+    span = {"start": {"line": start, "character": 0}, "end": {"line": end, "character": 0}}
+    return {"range": span, "newText": lead + "".join(f"{line}\n" for line in lines)}
