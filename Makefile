@@ -1,0 +1,44 @@
+PYTHON ?= python3
+export GATEWAY_TOOLS ?= $(HOME)/.cache/gateway-tools
+BIN := $(CURDIR)/.venv/bin
+
+.PHONY: demo install test lint tools docs bench
+
+demo: install
+	@cd examples/shop && export GATEWAY_HOME=$(CURDIR)/.venv/home && set -x && \
+	  $(BIN)/gateway call find_references symbol=total --server ty && \
+	  $(BIN)/gateway call get_diagnostics file_path=. --server ty
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/developing: .venv/installed
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	touch $@
+
+# A plugin's own targets, and what it adds to `tools`, `docs` and `test`, are in its plugin.mk.
+tools: .venv/developing
+	scripts/install-servers
+
+lint: .venv/developing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint tools
+	$(BIN)/pytest -n 2 -q
+
+docs: .venv/developing
+	$(BIN)/python -m scripts.reference
+
+# `make bench ONLY=startup` runs one.
+ONLY ?= $(patsubst benchmarks/bench_%.py,%,$(wildcard benchmarks/bench_*.py))
+bench: tools
+	@status=0; for name in $(ONLY); do $(BIN)/python -m benchmarks.bench_$$name || status=1; done; exit $$status
+
+-include make/*.mk plugins/*/plugin.mk

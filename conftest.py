@@ -1,0 +1,32 @@
+"""Every test gets a gateway home of its own, the programs of `make tools`, and nothing that reaches out."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support import TOOLS
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch):
+    # Not under tmp_path: the path of a Unix socket must be short.
+    with tempfile.TemporaryDirectory(prefix="gw-", ignore_cleanup_errors=True) as home:
+        telemetry = Path(home, "config/go/telemetry")
+        telemetry.mkdir(parents=True)
+        (telemetry / "mode").write_text("off")
+        path = [os.path.dirname(sys.executable), str(TOOLS / "bin"), os.environ["PATH"]]
+        variables = {"GATEWAY_HOME": home, "XDG_CONFIG_HOME": f"{home}/config", "PATH": os.pathsep.join(path)}
+        for name, value in (
+            variables | {"GOTOOLCHAIN": "local", "GOPROXY": "off", "CARGO_NET_OFFLINE": "true"}
+        ).items():
+            monkeypatch.setenv(name, value)
+        for name in ("CLAUDE_PROJECT_DIR", "VIRTUAL_ENV", "CONDA_PREFIX", "LOG_LEVEL", "FORCE_COLOR", "NO_COLOR"):
+            monkeypatch.delenv(name, raising=False)
+        yield

@@ -1,0 +1,1 @@
+"""conformance: checks LSP traffic against the specification."""

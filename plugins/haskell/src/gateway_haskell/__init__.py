@@ -1,0 +1,1 @@
+"""haskell: GHC's checks, types and hole fits, for agents."""

@@ -1,0 +1,1 @@
+"""nudo: Nudo's type inference for JavaScript, for agents."""
