@@ -34,10 +34,13 @@ class Attached:
         self.muted = False
         """During a trial, what the server pushes is not about the user's code."""
 
-    def unmute(self) -> None:
-        self.muted = False
+    def activate(self, editor: Listener) -> None:
+        self.editors.sort(key=lambda each: each is not editor)
+
+    def outdated(self, but: Listener | None = None) -> None:
         for editor in self.editors:
-            editor.outdated()
+            if editor is not but:
+                editor.outdated()
 
     def progress(self, words: str) -> None:
         for report in self.waiting:

@@ -1,12 +1,10 @@
 """Telling a running server what has changed on disk. It never waits, so no request can come between its messages."""
 
-import contextlib
 from typing import Final
 
 from gateway.lsp.buffers import Buffers
 from gateway.lsp.capabilities import WATCHED_FILES
 from gateway.lsp.connection import Connection
-from gateway.protocol.errors import GatewayError
 from gateway.protocol.uris import path_to_uri
 from gateway.runtime.files import inside
 from gateway.runtime.tree import Change, Changes
@@ -53,9 +51,8 @@ def tell(connection: Connection, changes: Changes, buffers: Buffers) -> None:
         connection.peer.notify(WATCHED_FILES, {"changes": events})
     for path, change in relevant.items():
         if change in server.recipe.reopens and server.language_of(path.name) and not documents.get(path):
-            with contextlib.suppress(GatewayError):
-                documents.open(path)
-                documents.close(path)
+            documents.open_if_readable(path)
+            documents.close(path)
     for path in buffers.unsaved_paths():
         if not documents.get(path) and server.language_of(path.name) and inside(path, connection.root):
             documents.open(path)

@@ -26,19 +26,16 @@ class Buffers:
 
     def __init__(self) -> None:
         self._buffers: dict[Path, dict[object, _Buffer]] = {}
-        self._listeners: list[Callable[[], None]] = []
+        self._listeners: list[Callable[[object], None]] = []
 
     @contextlib.contextmanager
-    def listen(self, listener: Callable[[], None]) -> Iterator[None]:
+    def listen(self, listener: Callable[[object], None]) -> Iterator[None]:
+        """Call `listener` with each editor that opens, changes or closes a document."""
         self._listeners.append(listener)
         try:
             yield
         finally:
             self._listeners.remove(listener)
-
-    def text(self, editor: object, path: Path) -> Text | None:
-        buffer = self._buffers.get(path, {}).get(editor)
-        return buffer.text if buffer else None
 
     def update(self, editor: object, path: Path, text: Text) -> None:
         """The editor has opened or changed a document."""
@@ -46,20 +43,22 @@ class Buffers:
         buffer = buffers[editor] = buffers.pop(editor, _Buffer(text))
         buffer.text = text
         _compare_with_disk(path, buffer)
-        self._tell()
+        self._tell(editor)
 
     def saved(self, editor: object, path: Path) -> None:
         if buffer := self._buffers.get(path, {}).get(editor):
-            buffer.saved = buffer.text.string
+            _compare_with_disk(path, buffer)
+            if buffer.disk is not None:  # For a file that is not UTF-8, the editor's text is the only one.
+                buffer.saved = buffer.text.string
 
     def close(self, editor: object, path: Path) -> None:
         if (buffers := self._buffers.get(path, {})).pop(editor, None) and not buffers:
             del self._buffers[path]
-        self._tell()
+        self._tell(editor)
 
-    def _tell(self) -> None:
+    def _tell(self, editor: object) -> None:
         for listener in self._listeners:
-            listener()
+            listener(editor)
 
     def unsaved(self, path: Path) -> Text | None:
         for buffer in reversed(self._buffers.get(path, {}).values()):
@@ -90,6 +89,11 @@ def _is_reload(disk: str, buffer: _Buffer) -> bool:
     if text == disk:
         return True
     return buffer.saved is not None and _loosely(text) == _loosely(disk) != _loosely(buffer.saved)
+
+
+def same_lines(one: str, other: str) -> bool:
+    """Whether a position means the same in both. Editors adapt line endings, and some add a final one."""
+    return one == other or _loosely(one) == _loosely(other)
 
 
 def _loosely(string: str) -> str:

@@ -11,6 +11,8 @@ from gateway.runtime.files import inside
 
 WATCHED_FILES: Final = "workspace/didChangeWatchedFiles"
 PULL: Final = "textDocument/diagnostic"
+ASK_AGAIN: Final = (-32800, -32801, -32802)
+"""The errors for a request that the server cancelled, or that a change overtook."""
 
 _KINDS: Final = {"valueSet": list(range(1, 27))}
 _MARKUP: Final = ["markdown", "plaintext"]

@@ -77,6 +77,7 @@ class Connection:
         self.apply_edit: Callable[[Json], Awaitable[object]] | None = None
         """Set by whoever is running a command."""
         self._audience = audience
+        self._folders = [{"uri": path_to_uri(self.root), "name": self.root.name}]
 
     async def initialize(self, editor: Json | None) -> None:
         """Shake hands for agents; or with an editor's `initialize` params, and what we handle ourselves on top."""
@@ -86,6 +87,7 @@ class Connection:
             "capabilities": FOR_AGENTS,
         }
         capabilities = merged(merged(params.get("capabilities") or {}, HANDLED_BY_US), self.server.recipe.capabilities)
+        self._folders += (params.get("workspaceFolders") or ())[1:]
         capabilities.pop("offsetEncoding", None)  # An older way to ask for another encoding than UTF-16.
         theirs = params.get("initializationOptions")
         options = merged(theirs if isinstance(theirs, dict) else {}, self.launch.initialization_options)
@@ -93,7 +95,7 @@ class Connection:
             "processId": os.getpid(),
             "rootUri": uri,
             "rootPath": str(self.root),
-            "workspaceFolders": self._folders(),
+            "workspaceFolders": self._folders,
             "capabilities": capabilities,
             "initializationOptions": options or theirs or {},
         }
@@ -105,8 +107,7 @@ class Connection:
         self.greeting, self.capabilities.static, self.greeted_at = greeting, static, trio.current_time()
         self.peer.notify("initialized", {})
         # Some servers ask for their settings, or set to work at all, only once they are told of a change.
-        if not editor:
-            self.peer.notify("workspace/didChangeConfiguration", {"settings": self.server.settings})
+        self.peer.notify("workspace/didChangeConfiguration", {"settings": self.server.settings})
 
     async def shut_down(self) -> None:
         with trio.move_on_after(_SHUTDOWN_SECONDS, shield=True), contextlib.suppress(GatewayError):
@@ -143,9 +144,6 @@ class Connection:
             value = value.get(key) if isinstance(value, Mapping) else None
         return value
 
-    def _folders(self) -> list[Json]:
-        return [{"uri": path_to_uri(self.root), "name": self.root.name}]
-
     def _notified(self, message: Message) -> None:
         assert message.method is not None
         if message.method == "textDocument/publishDiagnostics":
@@ -177,9 +175,9 @@ class Connection:
                 case "window/workDoneProgress/create":
                     self.activity.created(params["token"])
                 case "workspace/workspaceFolders":
-                    return self._folders()
+                    return self._folders
                 case "workspace/applyEdit" if self.apply_edit:
-                    return self.apply_edit(params["edit"])
+                    return self.apply_edit(params)
             self.news.fire()
             return self._audience.asked(self, request, lambda: self._own_answer(request.method, params))
         except (LookupError, TypeError, AttributeError, msgspec.ValidationError) as error:

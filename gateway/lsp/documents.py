@@ -3,6 +3,7 @@
 A document's text is, in this order: that of a trial, an editor's unsaved buffer, the disk.
 """
 
+import contextlib
 import itertools
 from collections.abc import Callable, Container, Iterator, Sequence
 from pathlib import Path
@@ -71,6 +72,10 @@ class Documents:
         self._notify("textDocument/didOpen", {"textDocument": item})
         self._on_sent(document)
         return document
+
+    def open_if_readable(self, path: Path, language_id: str = "") -> None:
+        with contextlib.suppress(files.UnreadableFile):
+            self.open(path, language_id)
 
     def refresh(self, path: Path, *, touched: bool = False, changes: Sequence[Json] = ()) -> bool:
         """Bring an open document up to date. If its file is gone or unreadable, close it and return False.

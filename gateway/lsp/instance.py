@@ -6,14 +6,14 @@ A process is started only when someone needs one, so there is no restart loop; a
 import contextlib
 import contextvars
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Final
 
 import trio
 
 from gateway.lsp import barrier
-from gateway.lsp.attached import Attached
+from gateway.lsp.attached import Attached, Listener
 from gateway.lsp.buffers import Buffers
 from gateway.lsp.connection import Connection
 from gateway.lsp.launch import Launch
@@ -88,8 +88,23 @@ class Instance:
             log.info("%s starts again: the project's settings or dependencies have changed", self.name)
             self.stop()
             return await self.running()
+        epoch = connection.documents.epoch
         barrier.tell(connection, changes, self.buffers)
+        self._open_held(connection, self.held.keys() & changes.keys())
+        if connection.documents.epoch != epoch:
+            self.attached.outdated()
         return connection
+
+    @contextlib.contextmanager
+    def attach(self, editor: Listener) -> Iterator[None]:
+        self.users.add(editor)
+        self.attached.editors.append(editor)
+        try:
+            yield
+        finally:
+            self.attached.editors.remove(editor)
+            self.users.discard(editor)
+            self.last_used = trio.current_time()
 
     def stop(self) -> None:
         """End the process. The next to need one gets a new one."""
@@ -97,6 +112,7 @@ class Instance:
         if self.connection:
             self.connection.retired = True
             self.connection = None
+            self.changed.fire()
         if self._life:
             self._life.cancel()
 
@@ -112,7 +128,8 @@ class Instance:
         self.trial_by = None
         del self._trial_texts[path]
         self._switch_text(path)
-        self.attached.unmute()
+        self.attached.muted = False
+        self.attached.outdated()
         self.changed.fire()
 
     def _switch_text(self, path: Path) -> None:
@@ -132,6 +149,10 @@ class Instance:
             del self.held[path]
             if self.connection:
                 self.connection.documents.trim(self.held)
+
+    def _open_held(self, connection: Connection, paths: Iterable[Path]) -> None:
+        for path in paths:
+            connection.documents.open_if_readable(path, max(self.held[path].values()))
 
     def _start(self) -> None:
         if self.closed:
@@ -205,9 +226,7 @@ class Instance:
         except trio.TooSlowError:
             raise GatewayError(f"it did not answer initialize in {_START_SECONDS} s") from None
         self.attached.replay(connection)
-        for path, holders in self.held.items():
-            with contextlib.suppress(GatewayError):
-                connection.documents.open(path, max(holders.values()))
+        self._open_held(connection, self.held)
         barrier.tell(connection, {}, self.buffers)
         self.connection, self._failed_starts = connection, 0
         self.changed.fire()

@@ -9,7 +9,7 @@ import msgspec
 import trio
 
 from gateway.lsp import diagnostics, plans
-from gateway.lsp.capabilities import PULL
+from gateway.lsp.capabilities import ASK_AGAIN, PULL
 from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json
 from gateway.lsp.documents import Document
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_ASK_AGAIN: Final = (-32800, -32801, -32802)  # Cancelled by the server, or overtaken by a change.
 _ATTEMPTS: Final = 8
 _REGISTER_SECONDS: Final = 0.5
 _ABOUT_ONE_FILE: Final = ("hover", "completion", "documentSymbol", "formatting", "codeAction", "signatureHelp")
@@ -131,8 +130,8 @@ class Server:
         """Run a command once. Returns its result and the `WorkspaceEdit` that it asked for, not yet applied."""
         edits: list[Json] = []
 
-        async def collect(edit: Json) -> Json:
-            edits.append(edit)
+        async def collect(asked: Json) -> Json:
+            edits.append(asked["edit"])
             return {"applied": True}
 
         async def run(connection: Connection, message: LspMessage) -> Any:
@@ -244,7 +243,7 @@ class Server:
                         raise GatewayError(f"{self.name} {connection.ending}\nThe next call starts it again.") from None
                 except RpcError as error:
                     refusals += 1
-                    if error.code not in _ASK_AGAIN or not again:
+                    if error.code not in ASK_AGAIN or not again:
                         raise GatewayError(f"{self.name} answered with an error: {error}") from error
                     if refusals > _ATTEMPTS:
                         await trio.sleep(0.05)  # Back off from a server that keeps refusing.

@@ -12,7 +12,7 @@ import msgspec
 import trio
 
 from gateway.lsp.buffers import Buffers
-from gateway.lsp.description import LanguageServer
+from gateway.lsp.description import Json, LanguageServer
 from gateway.lsp.instance import Instance
 from gateway.lsp.launch import Launch
 from gateway.lsp.roots import is_too_wide
@@ -125,14 +125,25 @@ class Pool:
         if (instance := known.get((root, server.name))) is None or instance.closed:
             project = await self.project(root)
             launch = Launch(server, root, client.env)
-            alike = sorted(self.matching(launch), key=lambda each: not each.attached.editors)
-            instance = known[root, server.name] = alike[0] if alike else self.add(launch, project)
+            instance = known[root, server.name] = next(iter(self._matching(launch)), None) or self._add(launch, project)
         return instance
 
-    def matching(self, launch: Launch) -> list[Instance]:
-        return [instance for instance in self.instances if instance.launch.key == launch.key]
+    async def instance_for_editor(self, client: Client, name: str, root: Path, params: Json) -> Instance:
+        """One that was initialized as this editor would; else the agents' own, started again for it; else a new one."""
+        launch, project = Launch(self.choices(root).named(name), root, client.env), await self.project(root)
+        alike = self._matching(launch)
+        if same := [each for each in alike if _greeting(each.attached.initialize_params) == _greeting(params)]:
+            return same[0]
+        instance = next((each for each in alike if not each.attached.editors), None) or self._add(launch, project)
+        instance.attached.initialize_params, instance.launch = params, launch
+        instance.stop()
+        return instance
 
-    def add(self, launch: Launch, project: Project) -> Instance:
+    def _matching(self, launch: Launch) -> list[Instance]:
+        alike = [instance for instance in self.instances if instance.launch.key == launch.key]
+        return sorted(alike, key=lambda instance: not instance.attached.editors)
+
+    def _add(self, launch: Launch, project: Project) -> Instance:
         if len(self.instances) >= self.limits.max_servers:
             if not (idle := [instance for instance in self.instances if not instance.users]):
                 raise GatewayError(f"all {len(self.instances)} language servers are in use: raise max_servers, or wait")
@@ -182,6 +193,13 @@ class Pool:
             for root, project in list(self._projects.items()):
                 if not project.users and project.last_used < stale and all(i.root != root for i in self.instances):
                     self._projects.pop(root).life.cancel()
+
+
+def _greeting(params: Json | None) -> object:
+    """What of an editor's `initialize` shapes the server."""
+    if params is None:
+        return None
+    return params["capabilities"], params.get("initializationOptions") or {}, (params.get("workspaceFolders") or [])[1:]
 
 
 def _status(instance: Instance) -> ServerStatus:

@@ -230,7 +230,7 @@ class Workspace:
         project = await self._pool.project(root)
         project.users.add(changed)
         try:
-            with project.tree.listen(lambda _: changed()), self._pool.buffers.listen(changed):
+            with project.tree.listen(lambda _: changed()), self._pool.buffers.listen(lambda _: changed()):
                 yield
         finally:
             project.users.discard(changed)
