@@ -1,4 +1,17 @@
-"""The failures that are told to a user as they are, without a traceback."""
+"""The failures that are told to a user as they are, without a traceback.
+
+The forwarders use this module, `framing`, `positions` and `edits`, so these import only the standard library.
+"""
+
+from typing import Any, Final
+
+PARSE_ERROR: Final = -32700
+INVALID_REQUEST: Final = -32600
+METHOD_NOT_FOUND: Final = -32601
+INVALID_PARAMS: Final = -32602
+INTERNAL_ERROR: Final = -32603
+
+Id = int | str
 
 
 class GatewayError(Exception):
@@ -11,3 +24,22 @@ class UsageError(GatewayError):
 
 class Incomplete(GatewayError):
     """No whole answer can be given; the message is the reason."""
+
+
+class RpcError(GatewayError):
+    """The error of a JSON-RPC response, received or to be sent."""
+
+    def __init__(self, code: int, message: str, data: Any = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.data = data
+
+
+class MessageError(RpcError):
+    """A frame is no JSON-RPC message. `id` is set if it could be read all the same."""
+
+    def __init__(self, code: int, message: str, id: Id | None = None, *, is_response: bool = False) -> None:
+        super().__init__(code, message)
+        self.id = id
+        self.is_response = is_response

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Final, Protocol
 
-from gateway.protocol.jsonrpc import INVALID_REQUEST, MessageError
+from gateway.protocol.errors import INVALID_REQUEST, MessageError
 
 MAX_MESSAGE: Final = 64 << 20
 _MAX_HEADER: Final = 8192

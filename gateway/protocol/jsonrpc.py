@@ -7,38 +7,18 @@ from typing import Any, Final
 import msgspec
 from msgspec import UNSET, Raw, UnsetType
 
-from gateway.protocol.errors import GatewayError
-
-PARSE_ERROR: Final = -32700
-INVALID_REQUEST: Final = -32600
-METHOD_NOT_FOUND: Final = -32601
-INVALID_PARAMS: Final = -32602
-INTERNAL_ERROR: Final = -32603
-
-Id = int | str
+from gateway.protocol.errors import INTERNAL_ERROR as INTERNAL_ERROR
+from gateway.protocol.errors import INVALID_PARAMS as INVALID_PARAMS
+from gateway.protocol.errors import INVALID_REQUEST as INVALID_REQUEST
+from gateway.protocol.errors import METHOD_NOT_FOUND as METHOD_NOT_FOUND
+from gateway.protocol.errors import PARSE_ERROR as PARSE_ERROR
+from gateway.protocol.errors import Id as Id
+from gateway.protocol.errors import MessageError as MessageError
+from gateway.protocol.errors import RpcError as RpcError
 
 _ABSENT: Final = Raw()
 _SURROGATE: Final = re.compile("[\ud800-\udfff]")
 _TOO_DEEP: Final = "the message is nested too deeply: send a flatter one"
-
-
-class RpcError(GatewayError):
-    """The error of a JSON-RPC response, received or to be sent."""
-
-    def __init__(self, code: int, message: str, data: Any = None) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
-        self.data = data
-
-
-class MessageError(RpcError):
-    """A frame is no JSON-RPC message. `id` is set if it could be read all the same."""
-
-    def __init__(self, code: int, message: str, id: Id | None = None, *, is_response: bool = False) -> None:
-        super().__init__(code, message)
-        self.id = id
-        self.is_response = is_response
 
 
 class ErrorObject(msgspec.Struct):

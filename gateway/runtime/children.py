@@ -62,9 +62,17 @@ class Child:
 
 @contextlib.asynccontextmanager
 async def spawn(
-    command: Sequence[str], *, cwd: Path | None = None, env: Mapping[str, str] | None = None, echo_stderr: bool = False
+    command: Sequence[str],
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    echo_stderr: bool = False,
+    merge_stderr: bool = False,
 ) -> AsyncIterator[Child]:
-    """Run a program, without a shell, for the length of the block. It and all that it started are ended after it."""
+    """Run a program, without a shell, for the length of the block. It and all that it started are ended after it.
+
+    With `echo_stderr` its stderr is copied to ours; with `merge_stderr` it comes on `stdout`, in order.
+    """
     async with contextlib.AsyncExitStack() as stack:
         with contextlib.ExitStack() as their_ends:
 
@@ -86,7 +94,7 @@ async def spawn(
                         command,
                         stdin=stdin[0],
                         stdout=stdout[0],
-                        stderr=stderr[0],
+                        stderr=stdout[0] if merge_stderr else stderr[0],
                         cwd=cwd,
                         env=env,
                         process_group=guard.pid,
