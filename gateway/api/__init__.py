@@ -18,6 +18,7 @@ from gateway.protocol.errors import GatewayError, Incomplete, UsageError
 from gateway.protocol.framing import HeaderFraming, LineFraming
 from gateway.protocol.globs import glob_matches
 from gateway.protocol.jsonrpc import Message, RpcError
+from gateway.protocol.jsonrpc import decode as decode_message
 from gateway.protocol.positions import Position, Range, Text
 from gateway.protocol.uris import path_to_uri, uri_to_path
 from gateway.runtime.children import Child, run, spawn
@@ -80,6 +81,7 @@ __all__ = [
     "Workspace",
     "apply_changes",
     "apply_edits",
+    "decode_message",
     "gather",
     "glob_matches",
     "hookimpl",

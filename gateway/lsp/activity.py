@@ -23,6 +23,7 @@ class Activity:
         """How many spells of indexing are over."""
         self.status: dict[str, Any] = {}
         """The params of the last notification of each method that is the server's own."""
+        self.statuses = 0
         self.logged_ready = not server.ready_log
         self._created: dict[int | str, float] = {}
 
@@ -43,8 +44,12 @@ class Activity:
             self.running[token] |= {key: value[key] for key in ("message", "percentage") if key in value}
         return _in_words(self.running[token]) if token in self.running else ""
 
-    def logged(self, message: str) -> None:
-        self.logged_ready = self.logged_ready or re.search(self._server.ready_log, message) is not None
+    def logged(self, message: str) -> bool:
+        """Take in a log message. True if it is the one that makes the server ready."""
+        if self.logged_ready:
+            return False
+        self.logged_ready = re.search(self._server.ready_log, message) is not None
+        return self.logged_ready
 
     def indexing(self) -> str | None:
         """In words, the work during which answers are partial; None if there is none."""

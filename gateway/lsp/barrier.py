@@ -43,6 +43,9 @@ def tell(connection: Connection, changes: Changes, buffers: Buffers) -> None:
         documents.epoch += 1
         connection.disk_epoch += 1
         connection.file_list_epoch += any(change is not Change.CHANGED for change in relevant.values())
+        connection.lost_files |= any(
+            change is Change.DELETED and server.language_of(path.name) for path, change in relevant.items()
+        )
     # Servers ignore the event for a file that is open, so a deleted one is closed first.
     for path in documents:
         documents.refresh(path, touched=path in changes)

@@ -88,6 +88,8 @@ class Capabilities:
     def options(self, method: str) -> Mapping[str, Any] | None:
         """What the server said about a method; None if it has not declared it."""
         value: Any = self.static
+        if method == "textDocument/didSave" and value.get("textDocumentSync") in (1, 2):
+            return {}  # Editors take the old form, a bare number, to include saves; fortls reports only then.
         for key in _PROVIDERS.get(method) or (method.rpartition("/")[2] + "Provider",):
             value = value.get(key) if isinstance(value, dict) else None
         if value is not None and value is not False:

@@ -72,6 +72,8 @@ class Connection:
         """Rises when the server is told of a write."""
         self.file_list_epoch = 0
         """Rises when a file is created or deleted."""
+        self.lost_files = False
+        """A file of its languages has been deleted since it started."""
         self.memory: dict[object, Any] = {}
         """For recipes."""
         self.apply_edit: Callable[[Json], Awaitable[object]] | None = None
@@ -157,9 +159,12 @@ class Connection:
         elif message.method in ("window/logMessage", "window/showMessage"):
             said = str(jsonrpc.load(message.params)["message"])
             log.debug("%s: %s", self.server.name, said)
-            self.activity.logged(said)
+            if self.activity.logged(said) and self.server.recipe.forgets_early_documents:
+                for path in self.documents:
+                    self.documents.resend(path)
         elif message.method.startswith("experimental/"):
             self.activity.status[message.method] = jsonrpc.load(message.params)
+            self.activity.statuses += 1
         self.news.fire()
         self._audience.notified(self, message)
 
@@ -190,6 +195,7 @@ class Connection:
             return {"applied": False, "failureReason": "nobody is running a command"}
         if method == "window/showDocument":
             return {"success": False}
-        if method in _NEED_NO_ANSWER or method.startswith("client/") or method.endswith("/refresh"):
+        acknowledged = (*_NEED_NO_ANSWER, *self.server.recipe.acknowledges)
+        if method in acknowledged or method.startswith("client/") or method.endswith("/refresh"):
             return None
         raise RpcError(jsonrpc.METHOD_NOT_FOUND, f"Method not found: {method}")

@@ -42,6 +42,10 @@ class Recipe(msgspec.Struct, frozen=True):
     capabilities: Mapping[str, Any] = {}
     reopens: Sequence[int] = ()
     """The kinds of change that the server takes in at once only if the file is opened and closed."""
+    acknowledges: Sequence[str] = ()
+    """Requests of its own that it wants answered, though only an editor could act on them."""
+    forgets_early_documents: bool = False
+    """It does not analyse what was opened before `ready_log`, so that is sent again."""
     compiles_on_save: bool = False
     """Some problems come from a compiler that reads the disk. `diagnose` sends `didSave` itself."""
 
@@ -74,6 +78,8 @@ class LanguageServer(msgspec.Struct, frozen=True, kw_only=True):
     """A pattern for the titles of progress during which answers are partial. Empty: any title. None: no such time."""
     needs_open_files: bool = False
     """It finds a name's uses only in open files, so the files that mention the name are opened first."""
+    only_with: str = ""
+    """A pattern. The server passes over a file that has no match, so its silence there is no verdict."""
     recipe: Recipe = Recipe()
 
     def language_of(self, name: str) -> str | None:

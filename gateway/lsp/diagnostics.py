@@ -48,13 +48,17 @@ async def pushed(connection: Connection, document: Document) -> list[Json]:
     path, pushes = document.path, connection.pushes
     if pushes.owed[path].epoch != connection.documents.epoch:
         connection.documents.resend(path)
+        connection.documents.save_if_on_disk(path)
     await connection.until(lambda: pushes.owed[path].answered)
-    if (owed := pushes.owed[path]).unanswered:
-        # Without versions, that push may be about an earlier text. Or the server has folded several changes into one,
-        # and no more will come: so wait only as long as it took over the first.
-        with trio.move_on_at(owed.last_sent + 1.5 * owed.latency + _MARGIN_SECONDS):
-            await connection.until(lambda: not owed.unanswered)
-        owed.unanswered = 0
+    # Without a version, that push may be an instalment, or about an earlier text. Or the server has folded several
+    # changes into one, and no more will come: so wait only about as long as it took over the first.
+    while not pushes.versioned and not (owed := pushes.owed[path]).settled:
+        latest, due = pushes.latest[path], owed.last_sent + 1.5 * owed.latency if owed.unanswered else 0
+        with trio.move_on_at(max(due, owed.last_push) + _MARGIN_SECONDS) as quiet:
+            await connection.until(lambda: pushes.latest[path] is not latest)  # noqa: B023
+        if quiet.cancelled_caught and owed.answered:
+            owed.unanswered, owed.settled = 0, True
+        await connection.until(lambda: pushes.owed[path].answered)
     return pushes.latest[path].items()
 
 

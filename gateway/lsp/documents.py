@@ -94,8 +94,8 @@ class Documents:
         if text.string != self._open[path].text.string:
             self.epoch += 1
             self.resend(path, text, changes=changes)
-            if stamp is not None and self._stamps[path] is not None and not self._server.recipe.compiles_on_save:
-                self.save(path)
+            if stamp is not None:
+                self.save_if_on_disk(path)
         return True
 
     def resend(self, path: Path, text: Text | None = None, changes: Sequence[Json] = (), **more: object) -> Document:
@@ -113,6 +113,11 @@ class Documents:
             self._notify("textDocument/didOpen", {"textDocument": item | {"text": document.text.string}})
         self._on_sent(document)
         return document
+
+    def save_if_on_disk(self, path: Path) -> None:
+        """For servers that check only on save."""
+        if self._stamps[path] is not None and not self._server.recipe.compiles_on_save:
+            self.save(path)
 
     def save(self, path: Path) -> None:
         if (options := self._capabilities().options("textDocument/didSave")) is not None:

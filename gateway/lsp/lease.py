@@ -1,6 +1,7 @@
 """A language server in the hands of one call. Answers are fresh and whole, or `Incomplete` by the deadline."""
 
 import contextlib
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, TypeVar
@@ -23,6 +24,7 @@ from gateway.protocol.uris import uri_to_path
 from gateway.runtime.files import UnreadableFile, inside
 from gateway.runtime.peer import Disconnected
 from gateway.runtime.search import has_word, is_not_utf8
+from gateway.runtime.tasks import gather
 
 if TYPE_CHECKING:
     from gateway.lsp.workspace import Workspace
@@ -95,15 +97,14 @@ class Server:
         Returns the files with the word that no server can read, because they are not UTF-8.
         """
         server = self._instance.launch.server
+        if server.needs_open_files and self._connection.lost_files:  # It would go on finding names in them.
+            self._instance.stop()
         searches = (await self._workspace._project(self.root)).searches
         if server.needs_open_files or server.recipe.unseen:
             mentions = sorted(await searches.find((self.name, word), server.language_of, has_word(word)), key=str)
             if unseen := server.recipe.unseen:
                 mentions = list(filter(await self._surely(lambda it: unseen(it, document.path)), mentions))
             await self._open_all(mentions)
-            if server.needs_open_files:  # Its diagnostics say that it has read them.
-                for path in self._holding.intersection(mentions):
-                    await self.diagnostics(path)
         foreign = await searches.find(self.name, server.language_of, is_not_utf8)
         return [path for path in foreign if word in self._workspace.text(path).string.replace("\0", "")]
 
@@ -120,7 +121,11 @@ class Server:
         document = await self.open(path)
         try:
             with self._bounded(f"has not reported on {self._workspace.name(path)}", margin=0.01):
-                return list((await self._intercepted(PULL, document.params(), find))["items"])
+                items = list((await self._intercepted(PULL, document.params(), find))["items"])
+            needed = self._instance.launch.server.only_with
+            if not re.search(needed, document.text.string) and self._workspace.server_names(path) == [self.name]:
+                self._workspace.caveats.append(f"{self.name} skips {self._workspace.name(path)}, which has no {needed}")
+            return items
         finally:
             if not held:  # Checking a thousand files must not leave a thousand open.
                 self._holding.discard(path)
@@ -197,17 +202,20 @@ class Server:
 
     async def _open_all(self, paths: Iterable[Path]) -> bool:
         """Open those that can be; True if any was not open."""
-        opened = False
+        opened, readable = False, []
         for path in paths:
             with contextlib.suppress(UnreadableFile):
-                was_open = self._connection.documents.get(path)
-                opened |= bool(await self.open(path)) and not was_open
+                was_open = (await self._current()).documents.get(path)
+                readable.append((await self.open(path)).path)
+                opened |= not was_open
+        if self._instance.launch.server.needs_open_files:  # Its diagnostics say that it has read them.
+            await gather(self.diagnostics, readable)
         return opened
 
     def _may_be_off(self, location: Location) -> bool:
         if self._connection.documents.get(location.path):
             return False
-        if not self._instance.tree.watches(location.path):
+        if not self._instance.tree.watches(location.path) or self._instance.launch.server.needs_open_files:
             return inside(location.path, self.root) and not is_dependency(location.path, self.root)
         return location.range["start"]["line"] == 0 and not self._is_known_from_disk(location.path)
 

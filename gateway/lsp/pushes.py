@@ -29,7 +29,9 @@ class Owed(msgspec.Struct):
     last_sent: float
     unanswered: int = 0
     answered: bool = False
+    settled: bool = False
     latency: float = 0
+    last_push: float = 0
 
 
 class Pushes:
@@ -62,5 +64,5 @@ class Pushes:
         if owed and (push.version is not None or not self.versioned):
             owed.latency = owed.latency or trio.current_time() - owed.first_sent
             owed.unanswered = 0 if push.version is not None else max(owed.unanswered - 1, 0)
-            owed.answered = True
+            owed.answered, owed.last_push = True, trio.current_time()
         return path

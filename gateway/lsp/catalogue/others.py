@@ -2,7 +2,7 @@
 
 from typing import Any, Final
 
-from gateway.lsp.description import LanguageServer
+from gateway.lsp.description import LanguageServer, Recipe
 
 
 def _server(
@@ -23,15 +23,14 @@ SERVERS: Final = (
     _server("gopls", "gopls", {"go": ".go"}, "go.work go.mod", "go install golang.org/x/tools/gopls@latest",
             indexing="Setting up workspace", diagnostics="pull", initialization_options={"pullDiagnostics": True},
             settings_files=["go.mod", "go.work"]),
-    _server("lua", "lua-language-server", {"lua": ".lua"}, ".luarc.json .luarc.jsonc",
-            "brew install lua-language-server", indexing="Loading workspace", settings_files=[".luarc.json{,c}"]),
     _server("bash", "bash-language-server start", {"shellscript": ".sh .bash"}, "",
             "npm install -g bash-language-server", indexing=None, needs_open_files=True,
-            settings_files=[".shellcheckrc"]),
+            settings_files=[".shellcheckrc"], ready_log="BackgroundAnalysis: Completed|Error running background",
+            recipe=Recipe(forgets_early_documents=True)),
     _server("fortls", "fortls --disable_autoupdate", {"fortran": ".f90 .f95 .f03 .f08 .f"}, ".fortls fpm.toml",
-            "pip install fortls", indexing=None, settings_files=[".fortls"]),
+            "pip install fortls", indexing=None, needs_open_files=True, settings_files=[".fortls"]),
     _server("json", "vscode-json-language-server --stdio", {"json": ".json", "jsonc": ".jsonc tsconfig.json"}, "",
-            _VSCODE, indexing=None, diagnostics="pull",
+            _VSCODE, indexing=None, diagnostics="pull", settings={"json": {"validate": {"enable": True}}},
             initialization_options={**_FORMATS, "handledSchemaProtocols": ["file"]}),
     _server("css", "vscode-css-language-server --stdio", {"css": ".css", "scss": ".scss", "less": ".less"}, "",
             _VSCODE, indexing=None, diagnostics="pull", initialization_options=_FORMATS,

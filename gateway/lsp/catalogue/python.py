@@ -86,6 +86,8 @@ SERVERS: Final = (
         install="pip install ty",
         settings_files=["pyproject.toml", "ty.toml"],
         diagnostics="pull",
+        # It tells a file's revisions apart by their times, which `cp -p` keeps and two quick writes share.
+        recipe=Recipe(toolchain=_toolchain, reopens=[Change.CHANGED]),
     ),
     _server(
         name="pyrefly",

@@ -83,5 +83,11 @@ SERVER: Final = LanguageServer(
     initialization_options={"disableAutomaticTypingAcquisition": True, "tsserver": {"useSyntaxServer": "never"}},
     settings_files=["{ts,js}config*.json", "package.json"],
     indexing=None,
-    recipe=Recipe(diagnose=_diagnose, unseen=_unseen, toolchain=_toolchain, reopens=[Change.CREATED, Change.CHANGED]),
+    recipe=Recipe(
+        diagnose=_diagnose,
+        unseen=_unseen,
+        toolchain=_toolchain,
+        reopens=[Change.CREATED, Change.CHANGED],
+        acknowledges=["_typescript.rename"],
+    ),
 )
