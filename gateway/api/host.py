@@ -18,10 +18,26 @@ from gateway.runtime.clients import Client
 class Host:
     """All that a plugin does through this ends when the plugin does. Use it from the event loop, not from a thread."""
 
-    def __init__(self, plugin: str, owner: Client, registry: Registry, pool: Pool, nursery: trio.Nursery) -> None:
+    def __init__(
+        self,
+        plugin: str,
+        owner: Client,
+        registry: Registry,
+        pool: Pool,
+        nursery: trio.Nursery,
+        url: Callable[[str], str] | None = None,
+    ) -> None:
         self.root: Path = owner.root or owner.cwd
         """The folder that the gateway was started for. A client's own is `Workspace.root`."""
         self._plugin, self._owner, self._registry, self._pool, self._nursery = plugin, owner, registry, pool, nursery
+        self._url = url
+
+    def url(self, path: str = "/") -> str | None:
+        """The address of a path on the port, with the token, for the user's browser; None if no port is open.
+
+        Show it to the user and keep it out of logs.
+        """
+        return self._url and self._url(path)
 
     def lease(self, client: Client | None = None) -> AbstractContextManager[workspace.Workspace]:
         """Language servers for work outside a call, as `client` would get them, under one call's deadline."""

@@ -11,7 +11,7 @@ from gateway.runtime.logs import LogLevel
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
-    """How to start a gateway. The first six are the command line's options of the same names."""
+    """How to start a gateway. The first ten are the command line's options of the same names."""
 
     plugins: Sequence[str] | None = None
     config: Path | None = None
@@ -19,6 +19,11 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     servers: Sequence[str] = ()
     read_only: bool = False
     log_level: LogLevel | None = None
+    port: int | None = None
+    """Open this port as well, with MCP, LSP and the plugins' routes on it. 0 is any free one: see `Host.url`."""
+    host: str = "127.0.0.1"
+    no_auth: bool = False
+    allow_origins: Sequence[str] = ()
     optional_plugins: Sequence[str] = ()
     """Turned on as well, if they are installed."""
     plugin_config: Mapping[str, Mapping[str, Any]] = {}
@@ -34,4 +39,4 @@ class Launcher(Protocol):
         """Speak MCP on stdio until it ends."""
 
     def run(self, options: Options, main: Callable[[Host], Awaitable[None]]) -> None:
-        """Run a gateway that listens nowhere, until `main` returns or a signal comes."""
+        """Run a gateway, which listens nowhere but on `options.port`, until `main` returns or a signal comes."""

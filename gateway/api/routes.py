@@ -11,7 +11,7 @@ class HttpRequest(msgspec.Struct, frozen=True):
     path: str
     query: Mapping[str, str]
     headers: Mapping[str, str]
-    """With names in lower case."""
+    """With names in lower case. The token is neither here nor in `query`."""
     body: bytes = b""
 
 

@@ -1,7 +1,20 @@
-"""The command line. This module imports nothing, so that a command pays only for what it uses."""
+"""The command line. Nothing is imported until the command is known, so that each pays only for what it uses."""
+
+import sys
+
+from gateway.protocol.errors import GatewayError, UsageError
 
 
 def main() -> None:
-    from gateway.cli.app import run
+    try:
+        if sys.argv[1:2] in (["mcp"], ["lsp"]):
+            from gateway.cli.forwarding import arguments, forwarder
 
-    run()
+            if parsed := arguments.parse(sys.argv[1], sys.argv[2:]):
+                sys.exit(forwarder.forward(**parsed))
+        from gateway.cli.app import app
+
+        app(prog_name="gateway")
+    except GatewayError as error:
+        print(f"gateway: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

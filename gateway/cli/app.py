@@ -1,6 +1,5 @@
 """The tree of commands. Each is imported when it is run, ours and plugins' alike."""
 
-import sys
 from importlib import metadata
 from typing import Annotated, Any, Final
 
@@ -8,10 +7,12 @@ import typer
 from typer.core import TyperGroup
 
 import gateway
-from gateway.protocol.errors import GatewayError, UsageError
+from gateway.protocol.errors import GatewayError
 
 _OURS: Final = {
     "serve": "gateway.cli.serve:serve",
+    "mcp": "gateway.cli.forward:mcp",
+    "lsp": "gateway.cli.forward:lsp",
     "call": "gateway.cli.call:call",
     "tools": "gateway.cli.call:tools",
     "plugins": "gateway.cli.plugins:plugins",
@@ -70,11 +71,3 @@ def _main(
     from gateway.cli.serve import Launcher
 
     context.obj = Launcher()
-
-
-def run() -> None:
-    try:
-        app(prog_name="gateway")
-    except GatewayError as error:
-        print(f"gateway: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -12,6 +12,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from gateway.lsp.description import DiagnosticsMode
 from gateway.protocol.errors import UsageError
+from gateway.runtime import home as gateway_home
 from gateway.runtime.logs import LogLevel
 from gateway.runtime.watchers import WatcherKind
 
@@ -55,7 +56,7 @@ class Config(ProjectConfig, kw_only=True):
 
 
 def home() -> Path:
-    return Path(os.environ.get("GATEWAY_HOME") or "~/.local/state/gateway").expanduser().absolute()
+    return Path(gateway_home.path())
 
 
 def load(given: Path | None) -> Config:

@@ -3,7 +3,8 @@
 import contextlib
 import inspect
 import logging
-from collections.abc import AsyncIterator, Mapping
+import os
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Final
 
@@ -26,14 +27,21 @@ from gateway.mcp.calls import Call
 from gateway.mcp.registry import Registry
 from gateway.mcp.session import Session
 from gateway.protocol.errors import UsageError
-from gateway.runtime import transaction
+from gateway.runtime import files, transaction
 from gateway.runtime.clients import Client
-from gateway.runtime.tasks import plain_nursery
+from gateway.runtime.tasks import Signal, plain_nursery
 from gateway.runtime.transports import Transport
 
 log = logging.getLogger(__name__)
 
 _PLUGIN_START_SECONDS: Final = 4  # One client gives `tools/list` five.
+
+
+class Visit(msgspec.Struct, frozen=True):
+    """How a client is connected."""
+
+    protocol: str
+    via: str
 
 
 class Gateway:
@@ -43,29 +51,59 @@ class Gateway:
         self.registry.misuse_as_results = options.lsp_mcp_manners
         self.routes: dict[str, list[Route | WebSocketRoute]] = {}
         """By plugin."""
+        self.url: Callable[[str], str] | None = None
+        """For a path on the port, if one is open."""
+        self.addresses: list[str] = []
+        self.clients: dict[Client, Visit] = {}
+        self.clients_changed = Signal()
         self._added_servers: list[LanguageServer] = []
         self._starting: list[trio.Event] = []
 
-    def client(self) -> Client:
-        """A client with the gateway's own options, folder and environment."""
+    def client(self, root: Path | None = None) -> Client:
+        """A client with the gateway's own options, folder and environment. Its `root` can only narrow ours."""
         options = self.options
+        ours, theirs = options.root and checked_root(options.root), root and checked_root(root)
+        if ours and theirs and not files.inside(theirs, ours):
+            raise UsageError(f"this gateway was started with --root {ours}, and {theirs} lies outside that")
         return Client(
-            root=options.root and checked_root(options.root),
-            root_is_fixed=options.root is not None,
+            root=theirs or ours,
+            root_is_fixed=bool(theirs or ours),
             use=options.servers,
             read_only=options.read_only,
             log_level=(options.log_level or self.config.log_level) if options.lsp_mcp_manners else None,
         )
 
     def host(self, name: str, nursery: trio.Nursery) -> Host:
-        return Host(name, self.client(), self.registry, self.pool, nursery)
+        return Host(name, self.client(), self.registry, self.pool, nursery, self.url)
 
-    async def serve_mcp(self, client: Client, transport: Transport, linger: float = 0) -> None:
-        """Serve one agent until it leaves."""
+    def check_server(self, client: Client, name: str) -> None:
+        """Raise a `UsageError` for a name that no project of this client can know."""
+        if not any(name in project.servers for project in self.config.projects.values()):
+            self.pool.choices(client.root or client.cwd).named(name)
+
+    @contextlib.contextmanager
+    def attending(self, client: Client, protocol: str, via: str) -> Iterator[None]:
+        """The length of a client's stay."""
+        self.clients[client] = Visit(protocol, via)
+        self.clients_changed.fire()
         try:
-            await Session(self.registry, client, transport).run(linger=linger)
+            yield
         finally:
+            del self.clients[client]
+            self.clients_changed.fire()
             self.pool.forget(client)
+
+    async def serve_mcp(self, client: Client, transport: Transport, linger: float = 0, via: str = "stdio") -> None:
+        """Serve one agent until it leaves."""
+        with self.attending(client, "mcp", via):
+            await Session(self.registry, client, transport).run(linger=linger)
+
+    async def serve_lsp(self, client: Client, name: str, transport: Transport, via: str) -> None:
+        """Serve one editor until it leaves."""
+        from gateway.lsp.editor import serve_editor  # A gateway on stdio never needs it.
+
+        with self.attending(client, f"lsp {name}", via):
+            await serve_editor(self.pool, name, client, transport)
 
     async def plugins_started(self) -> None:
         """Wait, though not for long, until every lifespan has been entered."""
@@ -130,14 +168,19 @@ class Gateway:
 
 
 def checked_root(root: Path) -> Path:
-    if not (resolved := root.expanduser().resolve()).is_dir():
+    if not os.path.isdir(expanded := os.path.expanduser(root)):
         raise UsageError(f"the root {root} is not a folder")
-    return resolved
+    return Path(expanded).resolve()
 
 
 @contextlib.asynccontextmanager
 async def open_gateway(
-    options: Options, config: Config, *, given: Mapping[str, object] = {}, home: Path | None = None
+    options: Options,
+    config: Config,
+    *,
+    given: Mapping[str, object] = {},
+    home: Path | None = None,
+    url: Callable[[str], str] | None = None,
 ) -> AsyncIterator[Gateway]:
     """Run a gateway for the length of the block. `given` are plugins that need no entry point."""
     home = home or configuration.home()
@@ -152,6 +195,7 @@ async def open_gateway(
     limits = Limits(config.deadline, config.server_idle_seconds, config.max_servers, config.watcher)
     async with open_pool(lambda root: choices(root), limits, home / "journal") as pool, plain_nursery() as nursery:
         gateway = Gateway(options, config, plugins, pool, home)
+        gateway.url = url
         gateway.registry.barriers[""] = gateway.plugins_started
         root = gateway.host("", nursery).root
         for plugin in plugins:

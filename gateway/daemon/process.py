@@ -1,16 +1,19 @@
 """The life of the process: one way down for the end of the work, a signal and an error."""
 
+import contextlib
 import math
 import os
 import signal
 import stat
-from collections.abc import Awaitable, Callable
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Final, TypeVar
 
 import trio
 
 from gateway.api.launcher import Options
 from gateway.daemon import config as configuration
+from gateway.daemon.config import Config
 from gateway.daemon.core import Gateway, open_gateway
 from gateway.protocol.framing import LineFraming
 from gateway.runtime import logs
@@ -38,12 +41,34 @@ def run(options: Options, main: Callable[[Gateway], Awaitable[T]], quiet: bool =
                     nursery.cancel_scope.cancel()
 
                 nursery.start_soon(await_signal)
-                async with open_gateway(options, config) as gateway:
+                async with _listening(options, config) as gateway:
                     result = await main(gateway)
                 nursery.cancel_scope.cancel()
         return result
 
     return trio.run(until_signal)
+
+
+@contextlib.asynccontextmanager
+async def _listening(options: Options, config: Config) -> AsyncIterator[Gateway]:
+    """A gateway, with its port if it has one. That is bound first, so that plugins can learn its address."""
+    if options.port is None:
+        async with open_gateway(options, config) as gateway:
+            yield gateway
+        return
+    from gateway.daemon.port.listener import open_port  # Its libraries take a third as long to import as trio does.
+
+    with open_port(options) as port:
+        async with open_gateway(options, config, url=port.access.url) as gateway, plain_nursery() as nursery:
+            nursery.start_soon(port.serve, gateway)
+            announce(gateway, port.access.listening)
+            yield gateway
+            nursery.cancel_scope.cancel()
+
+
+def announce(gateway: Gateway, address: str) -> None:
+    gateway.addresses.append(address)
+    print(f"listening on {address}", file=sys.stderr, flush=True)
 
 
 async def serve_stdio(gateway: Gateway, incoming: int, outgoing: int) -> None:

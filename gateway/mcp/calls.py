@@ -94,13 +94,11 @@ class Call:
 
     async def ask_all(self, questions: Mapping[str, Question]) -> dict[str, Any]:
         """As `ask`, for several questions in one round. Both mappings have the same keys."""
-        for method, _ in questions.values():
-            if (needed := _CAPABILITY_FOR.get(method)) is None:
-                raise GatewayError(f"a client cannot be asked {method}: ask one of {', '.join(_CAPABILITY_FOR)}")
-            if needed not in self.client_capabilities:
-                reason = f"this needs a client with the capability {needed}"
-                raise CannotAsk(revisions.MISSING_CAPABILITY, reason, {"requiredCapabilities": {needed: {}}})
+        for method, params in questions.values():
+            _require(self.client_capabilities, method, params)
         if self._modern:
+            if self._request.method not in _MAY_ASK:
+                raise GatewayError(f"a client cannot be asked during {self._request.method}")
             return self._answers_in_request(questions)
         peer, send = self._session.peer, self._request.send
         return {key: jsonrpc.load(await peer.ask(*question, send).result()) for key, question in questions.items()}
@@ -117,15 +115,18 @@ class Call:
         self.client.mcp_roots, self._session.knows_roots = roots, not self._modern
 
     def _answers_in_request(self, questions: Mapping[str, Question]) -> dict[str, Any]:
+        # The answers of earlier rounds hold for this very call: a yes to one thing must not pass for a yes to another.
+        about = [self._request.method, *(self._params.get(key) or None for key in ("name", "uri", "arguments"))]
+        purpose = msgspec.json.encode(about, order="sorted")
         if self._answers is None:
             given = self._params.get("inputResponses") or {}
             if not isinstance(given, dict) or not all(isinstance(answer, dict) for answer in given.values()):
                 raise CannotAsk(jsonrpc.INVALID_PARAMS, "inputResponses maps each key to a result object")
-            self._answers = given | _unseal(self._params.get("requestState"))
+            self._answers = given | _unseal(purpose, self._params.get("requestState"))
         answers = self._answers
         open_questions = {key: {"method": m, "params": p} for key, (m, p) in questions.items() if key not in answers}
         if open_questions:
-            state = _seal(msgspec.json.encode(answers).decode())
+            state = _seal(purpose, msgspec.json.encode(answers).decode())
             raise InputRequired(
                 {"resultType": "input_required", "inputRequests": open_questions, "requestState": state}
             )
@@ -142,16 +143,30 @@ class Call:
             self._loop.run_sync_soon(send)
 
 
-def _seal(state: str) -> str:
-    return hmac.new(_STATE_KEY, state.encode(), hashlib.sha256).hexdigest() + state
+def _require(capabilities: Mapping[str, Any], method: str, params: Mapping[str, Any]) -> None:
+    if (needed := _CAPABILITY_FOR.get(method)) is None:
+        raise GatewayError(f"a client cannot be asked {method}: ask one of {', '.join(_CAPABILITY_FOR)}")
+    declared = capabilities.get(needed)
+    parts = {*declared} if isinstance(declared, dict) else set()
+    part = "tools" if needed == "sampling" and ("tools" in params or "toolChoice" in params) else None
+    if needed == "elicitation":
+        part, parts = params.get("mode", "form"), parts & {"form", "url"} or {"form"}  # From before there were modes.
+    if declared is None or (part and part not in parts):
+        reason = f"this needs a client with the capability {needed}" + (f".{part}" if part else "")
+        required: dict[str, object] = {needed: {part: {}} if part else {}}
+        raise CannotAsk(revisions.MISSING_CAPABILITY, reason, {"requiredCapabilities": required})
 
 
-def _unseal(sealed: object) -> dict[str, Any]:
+def _seal(purpose: bytes, state: str) -> str:
+    return hmac.new(_STATE_KEY, purpose + state.encode(), hashlib.sha256).hexdigest() + state
+
+
+def _unseal(purpose: bytes, sealed: object) -> dict[str, Any]:
     """The answers of earlier rounds, which travel through the client."""
     if sealed is None:
         return {}
-    if not isinstance(sealed, str) or not hmac.compare_digest(_seal(sealed[64:]).encode(), sealed.encode()):
+    if not isinstance(sealed, str) or not hmac.compare_digest(_seal(purpose, sealed[64:]).encode(), sealed.encode()):
         raise CannotAsk(
-            jsonrpc.INVALID_PARAMS, "requestState is not ours, or from before a restart: call again without it"
+            jsonrpc.INVALID_PARAMS, "requestState is from another call, or from before a restart: call again without it"
         )
     return msgspec.json.decode(sealed[64:], type=dict[str, Any])

@@ -35,7 +35,7 @@ _NOT_CACHEABLE: Final = ("tools/call", "prompts/get", "completion/complete", "su
 
 class Session:
     def __init__(self, registry: Registry, client: Client, transport: Transport) -> None:
-        self.client = client
+        self.client, self.transport = client, transport
         self.peer = Peer(transport, msgspec.structs.replace(MCP, omits_unknown_id=True), self._request, self._notified)
         self.revision: str | None = None
         self.capabilities: Json = {}
@@ -65,7 +65,7 @@ class Session:
         if not isinstance(params, dict) or not isinstance(meta := params.get("_meta") or {}, dict):
             raise RpcError(INVALID_PARAMS, "invalid params: params and its _meta are objects")
         if META + "protocolVersion" in meta:
-            _check_modern(meta)
+            check_modern(meta)
             return self._modern(request, params)
         if request.method == "initialize":
             return self._initialize(params)
@@ -117,8 +117,8 @@ class Session:
             result["resultType"] = "complete"
             if request.method not in _NOT_CACHEABLE:
                 result |= {"ttlMs": 0, "cacheScope": "private"}
-        except InputRequired as interruption:
-            result = interruption.result
+        except* InputRequired as group:  # A function may ask from within a nursery.
+            result = _asked(group)
         result.setdefault("_meta", {})[META + "serverInfo"] = _IDENTITY
         return result
 
@@ -134,13 +134,20 @@ class Session:
             call._over = True
 
 
+def _asked(interruption: BaseException) -> Json:
+    while isinstance(interruption, BaseExceptionGroup):
+        interruption = interruption.exceptions[0]
+    assert isinstance(interruption, InputRequired)
+    return interruption.result
+
+
 def _level(name: Any) -> logs.LogLevel:
     if not isinstance(name, str) or name not in logs.LEVELS:
         raise RpcError(INVALID_PARAMS, f"the log level is one of {', '.join(logs.LEVELS)}")
     return name
 
 
-def _check_modern(meta: Json) -> None:
+def check_modern(meta: Json) -> None:
     if not isinstance(asked := meta[META + "protocolVersion"], str):
         raise RpcError(INVALID_PARAMS, f"{META}protocolVersion is a string")
     if asked != MODERN:

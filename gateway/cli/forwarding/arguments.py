@@ -1,0 +1,28 @@
+"""The forwarders' command lines, read without typer. It gets those that ask for help or are wrong, and explains."""
+
+from typing import Any, Final
+
+_SHARED: Final = ("--plugins", "--config", "--root")
+_WITH_VALUE: Final = {"mcp": (*_SHARED, "--server", "--log-level"), "lsp": _SHARED}
+
+
+def parse(command: str, arguments: list[str]) -> dict[str, Any] | None:
+    """The arguments of `forward`; None if the line is not a plain and right one."""
+    parsed: dict[str, Any] = {"use": []}
+    names, rest = [], iter(arguments)
+    for argument in rest:
+        option, equals, attached = argument.partition("=")
+        if option in _WITH_VALUE[command]:
+            if (value := attached if equals else next(rest, None)) is None:
+                return None
+            if option == "--server":
+                parsed["use"].append(value)
+            else:
+                parsed[option[2:].replace("-", "_")] = value
+        elif (command, argument) == ("mcp", "--read-only"):
+            parsed["read_only"] = True
+        elif not argument.startswith("-"):
+            names.append(argument)
+        elif (command, argument) != ("lsp", "--stdio"):
+            return None
+    return parsed | {"server": next(iter(names), None)} if len(names) == (command == "lsp") else None

@@ -1,0 +1,298 @@
+"""What a forwarder remembers of the messages that pass, so that a new daemon can go on where the old one ended.
+
+There is no I/O here. Frames pass as they came, and of a large one only the envelope is read.
+"""
+
+import contextlib
+import json
+import re
+from typing import Any, ClassVar, Final
+
+Json = dict[str, Any]
+Id = int | str
+
+REPLAY_ID: Final = "gateway-replay"
+
+_SMALL: Final = 2048
+_MAX_UNFOLDED: Final = 256
+_ENVELOPE: Final = re.compile(
+    rb'(\s*\{(?:\s*"(?:jsonrpc|id|method)"\s*:\s*(?:"[^"\\]*"|\d+)\s*,){1,3}\s*"(?:params|result)"\s*:)'
+)
+_MALFORMED: Final = (LookupError, TypeError, AttributeError, ValueError)
+
+
+def frame(**fields: object) -> bytes:
+    return json.dumps({"jsonrpc": "2.0", **fields}).encode()
+
+
+def _parse(data: bytes) -> Any:
+    try:
+        return json.loads(data.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _messages(data: bytes, *, id_comes_first: bool) -> list[Json]:
+    """One message, or those of a batch. A large payload is left out, unless an id may stand behind it."""
+    value = _parse(head[1] + b"null}") if len(data) > _SMALL and (head := _ENVELOPE.match(data)) else None
+    if value is None or not (id_comes_first or ("id" in value and ("method" in value or "result" in value))):
+        value = _parse(data)
+    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
+
+
+def _id(message: Json) -> Id | None:
+    id = message.get("id")
+    return id if isinstance(id, int | str) else None
+
+
+def _methods(data: bytes) -> list[object]:
+    return [message.get("method") for message in _messages(data, id_comes_first=False)]
+
+
+def is_response(data: bytes) -> bool:
+    return any("result" in each or "error" in each for each in _messages(data, id_comes_first=False))
+
+
+class Conversation:
+    """What both protocols share: the requests that are under way, in each direction."""
+
+    CANCEL: ClassVar[tuple[str, str]]
+    """The method, and its key for the id."""
+
+    def __init__(self) -> None:
+        self.pending: dict[Id, tuple[str, bytes]] = {}
+        self.state: Json = {}
+        """For the next hello."""
+        self.initialize: Json | None = None
+        """The params, once a daemon has accepted them."""
+        self.is_over = False
+        self._asked: dict[Id, Id] = {}
+        """The daemon's open requests, from the id that the client knows to the daemon's own."""
+        self._daemons_lost = 0
+        self._repeated: set[Id] = set()
+
+    def from_client(self, data: bytes) -> bytes | None:
+        """What the daemon gets for a frame."""
+        for message in _messages(data, id_comes_first=False):
+            id, method = _id(message), message.get("method")
+            if isinstance(method, str) and id is not None:
+                self.pending[id] = method, data
+            elif isinstance(method, str):
+                with contextlib.suppress(*_MALFORMED):
+                    self._client_notified(method, message.get("params"))
+            elif id is not None and ("result" in message or "error" in message):
+                own = self._asked.pop(id, None)
+                if self._daemons_lost and isinstance(whole := _parse(data), dict):
+                    return None if own is None else frame(**whole | {"id": own})
+        return data
+
+    def from_daemon(self, data: bytes) -> bytes | None:
+        """What the client gets for a frame."""
+        for message in _messages(data, id_comes_first=True):
+            id, method = _id(message), message.get("method")
+            if method is None:
+                if id is not None and (request := self.pending.pop(id, None)):
+                    self._repeated.discard(id)
+                    with contextlib.suppress(*_MALFORMED):
+                        self._answered(*request, succeeded="result" in message)
+                elif id is not None and str(id).startswith(REPLAY_ID):
+                    return None
+            elif method == "gateway/state":
+                self.state = _parse(data)["params"]
+                return None
+            else:
+                with contextlib.suppress(*_MALFORMED):
+                    self._daemon_said(method, data)
+                return self._renumbered(id, method, data)
+        return data
+
+    def _renumbered(self, id: Id | None, method: str, data: bytes) -> bytes:
+        """Each daemon counts its requests from 1, and a late answer to the last must not pass for one to this."""
+        prefix = f"{self._daemons_lost}-" if self._daemons_lost else ""
+        if id is not None:
+            self._asked[f"{prefix}{id}" if prefix else id] = id
+            return frame(**_parse(data) | {"id": f"{prefix}{id}"}) if prefix else data
+        if prefix and method == self.CANCEL[0]:
+            return self._cancel(f"{prefix}{_parse(data)['params'][self.CANCEL[1]]}")
+        return data
+
+    def _cancel(self, id: Id) -> bytes:
+        return frame(method=self.CANCEL[0], params={self.CANCEL[1]: id})
+
+    def lost(self) -> tuple[list[bytes], list[bytes]]:
+        """The daemon is gone. Returns the frames for the client, and the requests to send to the next daemon."""
+        told, again = [*map(self._cancel, self._asked), *self._undone()], []
+        for id, (method, data) in self.pending.items():
+            if self._may_repeat(method, first=id not in self._repeated) and not data.lstrip().startswith(b"["):
+                self._repeated.add(id)
+                again.append(data)
+            else:
+                self._repeated.discard(id)
+                told.append(self.failure(id, method, "the gateway's daemon ended before it answered"))
+        self.pending.clear()
+        self._asked.clear()
+        self._daemons_lost += 1
+        return told, again
+
+    def unsent(self, data: bytes, reason: str) -> list[bytes]:
+        """There is no daemon for a frame: remember it if it tells, and fail it if it asks."""
+        self.from_client(data)
+        failures = [self.failure(id, method, reason) for id, (method, _) in self.pending.items()]
+        self.pending.clear()
+        return failures
+
+    def _answered(self, method: str, request: bytes, succeeded: bool) -> None:
+        if method == "initialize" and succeeded:
+            self.initialize = _parse(request).get("params") or {}
+
+    def failure(self, id: Id, method: str, reason: str) -> bytes:
+        return frame(id=id, error={"code": -32603, "message": f"{reason}; the call may or may not have taken effect"})
+
+    def resumed(self) -> tuple[list[bytes], list[bytes]]:
+        """A new daemon has answered `initialize`. Returns the frames for it, and those for the client."""
+        return [], []
+
+    def needs_daemon(self, data: bytes) -> bool:
+        """Whether a frame is reason enough to start one."""
+        return True
+
+    def awaits_answers(self) -> bool:
+        return bool(self.pending)
+
+    def _may_repeat(self, method: str, first: bool) -> bool:
+        return first and method == "initialize"
+
+    def _client_notified(self, method: str, params: Any) -> None:
+        pass
+
+    def _daemon_said(self, method: str, data: bytes) -> None:
+        pass
+
+    def _undone(self) -> list[bytes]:
+        return []
+
+
+class McpConversation(Conversation):
+    CANCEL = ("notifications/cancelled", "requestId")
+    _LISTEN = "subscriptions/listen"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._subscriptions: dict[str, None] = {}
+
+    def resumed(self) -> tuple[list[bytes], list[bytes]]:
+        replay = [frame(method="notifications/initialized")]
+        news = [frame(method=f"notifications/{name}/list_changed") for name in ("tools", "resources", "prompts")]
+        for number, uri in enumerate(self._subscriptions):
+            replay.append(frame(id=f"{REPLAY_ID}-{number}", method="resources/subscribe", params={"uri": uri}))
+            news.append(frame(method="notifications/resources/updated", params={"uri": uri}))
+        return replay, news
+
+    def needs_daemon(self, data: bytes) -> bool:
+        return _methods(data) not in ([self._LISTEN], [self.CANCEL[0]])
+
+    def awaits_answers(self) -> bool:
+        return any(method != self._LISTEN for method, _ in self.pending.values())
+
+    def _may_repeat(self, method: str, first: bool) -> bool:
+        return method == self._LISTEN or (first and method != "tools/call")  # Only a tool can write.
+
+    def _client_notified(self, method: str, params: Any) -> None:
+        if method == self.CANCEL[0]:
+            self.pending.pop(params["requestId"])
+
+    def _answered(self, method: str, request: bytes, succeeded: bool) -> None:
+        super()._answered(method, request, succeeded)
+        if method == "resources/subscribe" and succeeded:
+            self._subscriptions[_parse(request)["params"]["uri"]] = None
+        elif method == "resources/unsubscribe":
+            del self._subscriptions[_parse(request)["params"]["uri"]]
+
+
+class LspConversation(Conversation):
+    CANCEL = ("$/cancelRequest", "id")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.has_shut_down = False
+        self._settings: list[Json] = []
+        self._documents: dict[str, Json] = {}
+        self._changes: dict[str, list[Json]] = {}
+        """Applied only when the text is needed, so that a keystroke costs the same in a file of any size."""
+        self._registrations: dict[str, str] = {}
+        self._progress: set[Id] = set()
+
+    def failure(self, id: Id, method: str, reason: str) -> bytes:
+        if method == "shutdown":
+            self.has_shut_down = True
+            return frame(id=id, result=None)
+        quiet = method.startswith("textDocument/")  # To ContentModified an editor shows nothing, and may ask again.
+        return frame(id=id, error={"code": -32801 if quiet else -32803, "message": reason})
+
+    def resumed(self) -> tuple[list[bytes], list[bytes]]:
+        replay = [frame(method="initialized", params={}), *(frame(**each) for each in self._settings)]
+        for uri in self._documents:
+            with contextlib.suppress(*_MALFORMED):
+                replay.append(frame(method="textDocument/didOpen", params={"textDocument": self._folded(uri)}))
+        return replay, []
+
+    def needs_daemon(self, data: bytes) -> bool:
+        leaving = (["shutdown"], ["exit"], ["textDocument/didClose"], [self.CANCEL[0]])
+        return not self.has_shut_down and _methods(data) not in leaving
+
+    def _answered(self, method: str, request: bytes, succeeded: bool) -> None:
+        super()._answered(method, request, succeeded)
+        self.has_shut_down |= method == "shutdown"
+
+    def _client_notified(self, method: str, params: Any) -> None:
+        if method == "exit":
+            self.is_over = True
+        elif method in ("workspace/didChangeConfiguration", "workspace/didChangeWorkspaceFolders"):
+            if method == "workspace/didChangeConfiguration":
+                self._settings = [each for each in self._settings if each["method"] != method]
+            self._settings.append({"method": method, "params": params})
+        elif method == "textDocument/didOpen":
+            uri = params["textDocument"]["uri"]
+            self._documents[uri], self._changes[uri] = params["textDocument"], []
+        elif method == "textDocument/didChange":
+            uri = params["textDocument"]["uri"]
+            self._documents[uri]["version"] = params["textDocument"]["version"]
+            changes = self._changes[uri]
+            for change in params["contentChanges"]:
+                if change.get("range") is None:
+                    changes.clear()
+                changes.append(change)
+            if len(changes) > _MAX_UNFOLDED:
+                self._folded(uri)
+        elif method == "textDocument/didClose":
+            del self._documents[params["textDocument"]["uri"]], self._changes[params["textDocument"]["uri"]]
+
+    def _folded(self, uri: str) -> Json:
+        from gateway.protocol.edits import apply_changes
+        from gateway.protocol.positions import Text
+
+        document, changes, self._changes[uri] = self._documents[uri], self._changes[uri], []
+        document["text"] = apply_changes(Text(document["text"]), changes).string
+        return document
+
+    def _daemon_said(self, method: str, data: bytes) -> None:
+        if method == "client/registerCapability":
+            self._registrations |= {each["id"]: each["method"] for each in _parse(data)["params"]["registrations"]}
+        elif method == "client/unregisterCapability":
+            for each in _parse(data)["params"]["unregisterations"]:  # So the specification spells it.
+                self._registrations.pop(each["id"], None)
+        elif method == "$/progress":
+            params = _parse(data)["params"]
+            if params["value"]["kind"] == "begin":
+                self._progress.add(params["token"])
+            elif params["value"]["kind"] == "end":
+                self._progress.discard(params["token"])
+
+    def _undone(self) -> list[bytes]:
+        """The next daemon makes its own registrations, and will never end this one's progress."""
+        told = [frame(method="$/progress", params={"token": each, "value": {"kind": "end"}}) for each in self._progress]
+        if gone := [{"id": id, "method": method} for id, method in self._registrations.items()]:
+            id = f"{REPLAY_ID}-{self._daemons_lost}"
+            told.append(frame(id=id, method="client/unregisterCapability", params={"unregisterations": gone}))
+        self._progress, self._registrations = set(), {}
+        return told

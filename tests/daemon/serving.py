@@ -1,0 +1,113 @@
+"""A real gateway process with listeners, and plain clients for its port."""
+
+import http.client
+import json
+import os
+import re
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support import GATEWAY
+
+FIXTURES = str(Path(__file__).with_name("fixtures"))
+MODERN = "2026-07-28"
+META = "io.modelcontextprotocol/"
+HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+
+
+def eventually(condition, seconds=60):
+    """The first true value of a function."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+def rpc(method, params=None, id=1):
+    return {"jsonrpc": "2.0", "method": method, "params": params or {}} | ({} if id is None else {"id": id})
+
+
+def tool(name, /, id=1, **arguments):
+    return rpc("tools/call", {"name": name, "arguments": arguments}, id)
+
+
+def modern(message, **capabilities):
+    meta = {META + "protocolVersion": MODERN, META + "clientCapabilities": capabilities}
+    return message | {"params": message["params"] | {"_meta": meta}}
+
+
+def text_of(message):
+    return message["result"]["content"][0]["text"]
+
+
+def events(response):
+    """The messages of an HTTP response, as they come."""
+    if response.headers["content-type"] != "text/event-stream":
+        yield json.load(response)
+    for line in response:
+        if line.startswith(b"data: "):
+            yield json.loads(line[6:])
+
+
+class Daemon:
+    """`gateway serve` with these arguments and the test plugins, for the length of a block."""
+
+    def __init__(self, *arguments, stdin=subprocess.DEVNULL, **options):
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        command, env = [GATEWAY, "serve", *map(str, arguments)], os.environ | {"PYTHONPATH": FIXTURES}
+        self.process = subprocess.Popen(command, stdin=stdin, stderr=self._log, env=env, **options)
+
+    def __enter__(self):
+        expected = ("--port" in self.process.args) + ("--socket" in self.process.args)
+        eventually(lambda: self.log.count("listening on") >= expected or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        if found := re.search(r"listening on http://127\.0\.0\.1:(\d+)\n", self.log):
+            self.port, file = int(found[1]), Path(os.environ["GATEWAY_HOME"], "token")
+            self.token = file.read_text("utf-8-sig").strip() if file.exists() else ""
+        return self
+
+    def __exit__(self, *error):
+        self.process.terminate()
+        self.process.wait()
+        self.last_words = self.log
+        self._log.close()
+
+    @property
+    def log(self):
+        return os.pread(self._log.fileno(), 1 << 20, 0).decode()
+
+    def raw(self):
+        return socket.create_connection(("127.0.0.1", self.port), timeout=60)
+
+    def send(self, method, path, body=None, headers=None):
+        """The connection of a request that has the token, unless `headers` say otherwise. None leaves one out."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        headers = {"authorization": f"Bearer {self.token}"} | (headers or {})
+        connection.request(method, path, body, {name: value for name, value in headers.items() if value is not None})
+        return connection
+
+    def http(self, *request, **more):
+        return self.send(*request, **more).getresponse()
+
+    def begin_post(self, message, headers=None, path="/mcp"):
+        usual = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
+        if isinstance(message, dict) and "_meta" in (params := message.get("params", {})):
+            usual |= {"mcp-protocol-version": MODERN, "mcp-method": message["method"], "mcp-name": params.get("name")}
+        body = message if isinstance(message, bytes) else json.dumps(message)
+        return self.send("POST", path, body, usual | (headers or {}))
+
+    def post(self, *request, **more):
+        return self.begin_post(*request, **more).getresponse()
+
+    def call(self, name, /, **arguments):
+        return text_of(list(events(self.post(modern(tool(name, **arguments)))))[-1])
+
+    def session(self, path="/mcp", **hello):
+        """The header of a new legacy session."""
+        response = self.post(rpc("initialize", HELLO | hello), path=path)
+        assert response.status == 200
+        return {"mcp-session-id": response.headers["mcp-session-id"]}
