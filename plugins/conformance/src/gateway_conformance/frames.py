@@ -1,0 +1,131 @@
+"""Cuts a stream into frames without dropping a byte, so that a faulty one can be judged and recorded as it was."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, Final
+
+import msgspec
+
+MAX_FRAME: Final = 64 << 20
+
+_USUAL: Final = re.compile(rb"Content-Length: (\d{1,10})\r\n\r\n")
+_START: Final = re.compile(rb"content-(?:length|type)[ \t]*:", re.I)
+_FIELD: Final = re.compile(rb"[\w-]+[ \t]*:")
+_BLANK: Final = re.compile(rb"\r?\n\r?\n")
+_LENGTH: Final = re.compile(rb"^content-length[ \t]*:[ \t]*(\d{1,18})[ \t]*\r?$", re.I | re.M)
+_OTHER_FIELDS: Final = re.compile(rb"(?:[\w-]+: [^\r\n]*\r\n)+")
+_MAX_HEADER: Final = 8192
+
+
+class Splitter:
+    """Joined, the pieces are the stream. Each is a frame, or what lay between two."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+        self._needed = 0
+        self._searched = 0
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        self._buffer += data
+        while self._buffer and (size := self._needed or self._next_size()):
+            if size > len(self._buffer):
+                self._needed = size
+                return
+            yield self._take(size)
+
+    def rest(self) -> bytes:
+        """What is left when no more will come."""
+        return self._take(len(self._buffer))
+
+    def _take(self, size: int) -> bytes:
+        piece = bytes(self._buffer[:size])
+        del self._buffer[:size]
+        self._needed = self._searched = 0
+        return piece
+
+    def _next_size(self) -> int:
+        """The size of the next piece; 0 while it cannot be told."""
+        buffer = self._buffer
+        if (usual := _USUAL.match(buffer)) and int(usual[1]) <= MAX_FRAME:
+            return usual.end() + int(usual[1])
+        start = _START.search(buffer, self._searched)
+        if not self._searched and start:
+            if start.start() and not _OTHER_FIELDS.fullmatch(buffer, 0, start.start()):
+                return start.start()
+            if not (blank := _BLANK.search(buffer, start.end(), start.end() + _MAX_HEADER)):
+                return len(buffer) if len(buffer) > start.end() + _MAX_HEADER else 0
+            if (length := _LENGTH.search(buffer, 0, blank.start())) and int(length[1]) <= MAX_FRAME:
+                return blank.end() + int(length[1])
+            self._searched = blank.end()  # With no usable length, the body runs to the next header.
+            start = _START.search(buffer, self._searched)
+        if start:
+            return start.start()
+        if len(buffer) > 2 * _MAX_HEADER:
+            self._searched = max(self._searched, len(buffer) - _MAX_HEADER)
+        return len(buffer) if len(buffer) > MAX_FRAME else 0
+
+
+class Frame(msgspec.Struct):
+    """A piece of a stream, taken apart."""
+
+    header: bytes | None
+    """With the blank line. None if the piece has none."""
+    body: bytes
+    length: int | None
+    """What its header says."""
+    value: Any = msgspec.UNSET
+    problem: Exception | None = None
+    """Why the body has no value, or has one only for a lenient reader."""
+
+    @property
+    def lines(self) -> list[bytes]:
+        return (self.header or b"").rstrip(b"\r\n").splitlines()
+
+    def values(self, name: bytes) -> list[bytes]:
+        fields = (line.partition(b":") for line in self.lines)
+        return [value.strip() for key, _, value in fields if key.strip().lower() == name]
+
+    @property
+    def is_whole(self) -> bool:
+        return self.length == len(self.body)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is what nearly all frames are, and so beyond every rule of framing."""
+        return self.problem is None and self.is_whole and _USUAL.fullmatch(self.header or b"") is not None
+
+
+def wrapped(body: bytes) -> bytes:
+    return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+
+
+def parse(piece: bytes) -> Frame:
+    if usual := _USUAL.match(piece):
+        frame = Frame(usual[0], piece[usual.end() :], int(usual[1]))
+    elif _FIELD.match(piece) and (blank := _BLANK.search(piece)) and _START.search(piece, 0, blank.start()):
+        length = _LENGTH.search(piece, 0, blank.start())
+        frame = Frame(piece[: blank.end()], piece[blank.end() :], int(length[1]) if length else None)
+    else:
+        return Frame(None, piece, None)
+    try:
+        frame.value = msgspec.json.decode(frame.body)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as strict:
+        try:
+            frame.value, frame.problem = leniently(frame.body), strict
+        except (ValueError, RecursionError) as error:
+            frame.problem = error
+    return frame
+
+
+def leniently(data: bytes) -> Any:
+    """JSON with what msgspec refuses and the grammar allows: lone surrogates and huge numbers."""
+    return json.loads(data.decode(), parse_constant=_refuse)
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
+
+
+def looks_like_header(piece: bytes) -> bool:
+    return _START.match(piece) is not None or b"content-length:".startswith(piece.lower())
