@@ -66,6 +66,6 @@ class Host:
         """Tell clients to list again, as when the instances of a resource template have changed."""
         self._registry.announce(changed)
 
-    def before_requests(self, barrier: Callable[[], Awaitable[None]]) -> None:
-        """Await `barrier` before each request that lists or uses a tool, resource or prompt."""
-        self._registry.barriers[self._plugin] = barrier
+    def before_tools(self, barrier: Callable[[str | None], Awaitable[None]]) -> None:
+        """Await `barrier(None)` before a list of tools, and `barrier(name)` before a call no other plugin serves."""
+        self._registry.tool_barriers[self._plugin] = barrier

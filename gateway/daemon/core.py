@@ -47,7 +47,7 @@ class Visit(msgspec.Struct, frozen=True):
 class Gateway:
     def __init__(self, options: Options, config: Config, plugins: list[Plugin], pool: Pool, home: Path) -> None:
         self.options, self.config, self.plugins, self.pool, self.home = options, config, plugins, pool, home
-        self.registry = Registry({workspace.Workspace: self._workspace})
+        self.registry = Registry({workspace.Workspace: self._workspace}, self.plugins_started)
         self.registry.misuse_as_results = options.lsp_mcp_manners
         self.routes: dict[str, list[Route | WebSocketRoute]] = {}
         """By plugin."""
@@ -196,7 +196,6 @@ async def open_gateway(
     async with open_pool(lambda root: choices(root), limits, home / "journal") as pool, plain_nursery() as nursery:
         gateway = Gateway(options, config, plugins, pool, home)
         gateway.url = url
-        gateway.registry.barriers[""] = gateway.plugins_started
         root = gateway.host("", nursery).root
         for plugin in plugins:
             if plugin.state == "on":

@@ -194,3 +194,5 @@ def open_user_socket(handed_over: tuple[int, str] | None) -> Iterator[UserSocket
             with contextlib.suppress(OSError):  # While we listen, nobody takes the name, unless the file was deleted.
                 if os.stat(path).st_ino == identity:
                     os.unlink(path)
+            if handed_over:  # Whoever waits in the queue is let go when we have exited, and have logged why.
+                listener.detach()

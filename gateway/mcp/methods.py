@@ -70,6 +70,7 @@ def _tools_for(registry: Registry, call: Call) -> list[Entry[Tool]]:
 
 async def list_tools(registry: Registry, call: Call, params: Json) -> Json:
     _one_page(params)
+    await registry.settle_tools(None)
     tools = []
     for entry in _tools_for(registry, call):
         schema = entry.offer.input_schema or entry.parameters.schema
@@ -81,6 +82,7 @@ async def list_tools(registry: Registry, call: Call, params: Json) -> Json:
 
 async def call_tool(registry: Registry, call: Call, params: Json) -> Json:
     named = parse(params, _Named)
+    await registry.settle_tools(named.name)
     entry = registry.tools.get(named.name)
     if entry is None or (entry.offer.writes and call.client.read_only):
         near = difflib.get_close_matches(named.name, [entry.name for entry in _tools_for(registry, call)], 1)

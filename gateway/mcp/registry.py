@@ -33,13 +33,14 @@ class Entry(msgspec.Struct, Generic[Offer]):
 
 
 class Registry:
-    def __init__(self, providers: Mapping[type, Provider]) -> None:
+    def __init__(self, providers: Mapping[type, Provider], ready: Callable[[], Awaitable[None]]) -> None:
         self.tools: dict[str, Entry[Tool]] = {}
         self.resources: dict[str, Entry[Resource]] = {}
         self.prompts: dict[str, Entry[Prompt]] = {}
         self.instructions: dict[str, str] = {}
-        self.barriers: dict[str, Callable[[], Awaitable[None]]] = {}
+        self.ready = ready
         """Awaited before each request that looks at the lists."""
+        self.tool_barriers: dict[str, Callable[[str | None], Awaitable[None]]] = {}
         self.misuse_as_results = False
         """Tell an unknown tool or bad arguments as a failed result in every revision, as lsp-mcp does."""
         self._providers = providers
@@ -75,10 +76,16 @@ class Registry:
 
     def withdraw(self, owner: str) -> None:
         self.instructions.pop(owner, None)
-        self.barriers.pop(owner, None)
+        self.tool_barriers.pop(owner, None)
         self._update("tools", self.tools, owner, [], list(self.tools))
         self._update("resources", self.resources, owner, [], list(self.resources))
         self._update("prompts", self.prompts, owner, [], list(self.prompts))
+
+    async def settle_tools(self, name: str | None) -> None:
+        """Before the list of tools, or before a call to the one so named."""
+        for owner, barrier in list(self.tool_barriers.items()):
+            if name is None or name not in self.tools or self.tools[name].owner == owner:
+                await barrier(name)
 
     def find_resource(self, uri: str) -> tuple[Entry[Resource], dict[str, str]] | None:
         """The resource at a URI, and the values of its variables."""

@@ -127,8 +127,7 @@ class Session:
             raise RpcError(jsonrpc.METHOD_NOT_FOUND, f"Method not found: {request.method}")
         logs.audience.set(lambda level, logger, message: call.log(level, message, logger))
         try:
-            for barrier in list(self._registry.barriers.values()):
-                await barrier()
+            await self._registry.ready()
             return await method(self._registry, call, params)
         finally:
             call._over = True
