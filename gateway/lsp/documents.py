@@ -50,6 +50,8 @@ class Documents:
         self._open: dict[Path, Document] = {}  # The least recently used first.
         self._stamps: dict[Path, int | None] = {}
         self._versions = itertools.count(1)  # One series for all, so that no reopened document repeats a version.
+        self.opened_at: dict[Path, int] = {}
+        """The epoch of each document's `didOpen`."""
         self.epoch = 0
         """Rises whenever what the server knows of the project changes."""
 
@@ -69,6 +71,7 @@ class Documents:
         document = self._open[path] = Document(path, path_to_uri(path), text, language_id, next(self._versions))
         item = {"uri": document.uri, "languageId": language_id, "version": document.version, "text": text.string}
         self.epoch += self._stamps[path] is None
+        self.opened_at[path] = self.epoch
         self._notify("textDocument/didOpen", {"textDocument": item})
         self._on_sent(document)
         return document
@@ -98,17 +101,20 @@ class Documents:
                 self.save_if_on_disk(path)
         return True
 
-    def resend(self, path: Path, text: Text | None = None, changes: Sequence[Json] = (), **more: object) -> Document:
+    def resend(
+        self, path: Path, text: Text | None = None, changes: Sequence[Json] = (), *, reopen: bool = False
+    ) -> Document:
         """Send a new version, by default with the same text."""
         old = self._open[path]
         kind = self._capabilities().sync_kind
         document = self._open[path] = msgspec.structs.replace(old, text=text or old.text, version=next(self._versions))
-        if kind:
+        if kind and not reopen:
             content = changes if changes and kind == 2 else [{"text": document.text.string}]
             named = {"uri": document.uri, "version": document.version}
-            self._notify("textDocument/didChange", {"textDocument": named, "contentChanges": content, **more})
+            self._notify("textDocument/didChange", {"textDocument": named, "contentChanges": content})
         else:
             item = {"uri": old.uri, "languageId": old.language_id, "version": document.version}
+            self.opened_at[path] = self.epoch
             self._notify("textDocument/didClose", old.params())
             self._notify("textDocument/didOpen", {"textDocument": item | {"text": document.text.string}})
         self._on_sent(document)
@@ -127,6 +133,7 @@ class Documents:
 
     def close(self, path: Path) -> None:
         if document := self._open.pop(path, None):
+            del self.opened_at[path]
             self.epoch += self._stamps.pop(path) is None
             self._notify("textDocument/didClose", document.params())
 

@@ -71,10 +71,10 @@ class Plan:
                 self._take(change)
         except (LookupError, TypeError, msgspec.ValidationError) as error:
             raise GatewayError(f"nothing was written: the server's edit is malformed ({error!r})") from None
-
-    @property
-    def files(self) -> list[FileEdit]:
+        self.files = self._files()
         """Each file that changes; empty if the edit changes nothing."""
+
+    def _files(self) -> list[FileEdit]:
         found = [
             FileEdit(
                 c.origin and c.named,

@@ -115,7 +115,7 @@ class Pool:
         selections, choices = self.state_of(client).selections, self.choices(root)
         kind = file_name if file_name in choices.file_names else os.path.splitext(file_name)[1] or file_name
         if (root, kind) not in selections:
-            in_editor = {each.name for each in self.instances if each.root == root and each.attached.editors}
+            in_editor = {each.name for each in self.instances if each.root == root and each.attached.initialize_params}
             selections[root, kind] = select(choices, file_name, root, client.env, client.use, in_editor)
         return selections[root, kind]
 
@@ -173,7 +173,7 @@ class Pool:
         with trio.CancelScope() as life:
             async with trees.watch(root, self.limits.watcher) as tree:
                 project = self._projects[root] = Project(tree, Searches(tree), life)
-                with tree.listen(note):
+                with tree.listen(note, folders=True):
                     task_status.started()
                     await trio.sleep_forever()
 

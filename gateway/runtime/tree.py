@@ -50,18 +50,19 @@ class Tree:
         self._rules = IgnoreRules(self._root)
         self._folders: dict[str, _Folder] = {}
         self._links: set[str] = set()  # A write to the target of a linked file raises no event for the link.
-        self._listeners: list[Callable[[Changes], None]] = []
+        self._listeners: list[tuple[Callable[[Changes], None], bool]] = []
+        self._folder_changes: Changes = {}
         self._busy = True
         self._idle = Signal()
 
     @contextlib.contextmanager
-    def listen(self, listener: Callable[[Changes], None]) -> Iterator[None]:
-        """Call `listener` with each batch of changes, at a barrier or as they come."""
-        self._listeners.append(listener)
+    def listen(self, listener: Callable[[Changes], None], *, folders: bool = False) -> Iterator[None]:
+        """Call `listener` with each batch of changed files, and if wanted `folders`, at a barrier or as they come."""
+        self._listeners.append((listener, folders))
         try:
             yield
         finally:
-            self._listeners.remove(listener)
+            self._listeners.remove((listener, folders))
 
     async def settle(self) -> None:
         """The barrier."""
@@ -73,9 +74,11 @@ class Tree:
         finally:
             self._busy = False
             self._idle.fire()
-        if changes:
-            for listener in list(self._listeners):
-                listener(changes)
+        if changes or self._folder_changes:
+            both, self._folder_changes = self._folder_changes | changes, {}
+            for listener, folders in list(self._listeners):
+                if folders or changes:
+                    listener(both if folders else changes)
 
     async def paths(self, wanted: Callable[[str], object]) -> list[str]:
         """The files whose name is `wanted`, ignored ones among them, after a barrier."""
@@ -135,6 +138,8 @@ class Tree:
         status, is_link = _status(path)
         mode = status.st_mode if status else 0
         if stat.S_ISDIR(mode) and not self._rules.skips_folder(path) and not (is_link and _leads_back(path)):
+            if changes is not None and name not in folder.folders:
+                self._folder_changes[Path(path)] = Change.CREATED
             folder.folders.add(name)
             self._scan(path, changes)
         elif name in folder.folders:
@@ -159,6 +164,7 @@ class Tree:
         for name in folder.folders:
             self._drop(f"{path}/{name}", changes)
         if changes is not None:
+            self._folder_changes[Path(path)] = Change.DELETED
             changes.update({Path(path, name): Change.DELETED for name in folder.files})
 
 

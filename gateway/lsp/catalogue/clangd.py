@@ -1,4 +1,4 @@
-"""clangd. It is silent on a text that it has seen, even if a header has changed, unless a rebuild is forced."""
+"""clangd. It is silent on a text that it has seen, even if a header has changed."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,12 +11,9 @@ from gateway.lsp.documents import Document
 
 
 async def _diagnose(connection: Connection, document: Document) -> list[Json]:
-    # A plain change may be checked against old headers, so only the answer to a forced one counts.
-    forced = connection.memory.setdefault("forced", {})
-    epoch = connection.documents.epoch
-    if forced.get(document.path) != (epoch, document.version):
-        document = connection.documents.resend(document.path, forceRebuild=True, wantDiagnostics=True)
-        forced[document.path] = epoch, document.version
+    """After a change it first reports, under the new version, what the old headers give. After an open it cannot."""
+    if connection.documents.opened_at[document.path] != connection.documents.epoch:
+        document = connection.documents.resend(document.path, reopen=True)
     return await diagnostics.pushed(connection, document)
 
 

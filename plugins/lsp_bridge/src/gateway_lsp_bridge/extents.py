@@ -33,6 +33,8 @@ class Extent(msgspec.Struct, frozen=True):
     """One past the last line."""
     shares_line: bool = False
     """Other code stands on its first or last line."""
+    needs_pass: bool = False
+    """It is all that a Python block holds."""
 
 
 def parse_python(string: str) -> ast.Module | None:
@@ -118,13 +120,16 @@ def _python(text: Text, target: Target) -> Extent | None:
     assert target.symbol is not None
     line, name = target.position["line"] + 1, target.symbol.names[-1]
     tree = parse_python(text.string)
-    starting = [node for node in ast.walk(tree) if isinstance(node, ast.stmt) and node.lineno == line] if tree else []
+    everything = list(ast.walk(tree)) if tree else []
+    starting = [node for node in everything if isinstance(node, ast.stmt) and node.lineno == line]
     named = [node for node in starting if getattr(node, "name", None) == name]
     assigned = [node for node in starting if len(starting) == 1 and _assigns_only(node, name)]
     if not (nodes := named or assigned):
         return None
     first = min([each.lineno for each in getattr(nodes[0], "decorator_list", ())], default=line) - 1
-    return Extent(_comment_above(text, first, target.path), first, line - 1, nodes[0].end_lineno or line)
+    blocks = [block for node in everything[1:] for _, block in ast.iter_fields(node)]
+    comment, end = _comment_above(text, first, target.path), nodes[0].end_lineno or line
+    return Extent(comment, first, line - 1, end, needs_pass=nodes[:1] in blocks)
 
 
 def _assigns_only(node: ast.stmt, name: str) -> bool:

@@ -99,7 +99,7 @@ def _edit(text: Text, target: Target, extent: Extent, action: Action, code: str)
     indent = indent_of(text.line(extent.body))
     is_python = target.path.suffix in (".py", ".pyi")
     if action == "delete":
-        return _deletion(text, extent, indent, is_python)
+        return _deletion(text, extent, indent)
     tabs = "\t" in indent or (not indent and re.search(r"(?m)^\t", text.string) is not None)
     lines = fitted(code, indent, tabs=tabs)
     if action == "replace":
@@ -115,13 +115,13 @@ def _edit(text: Text, target: Target, extent: Extent, action: Action, code: str)
     return _lines_edit(text, extent.end, extent.end, gap + lines)
 
 
-def _deletion(text: Text, extent: Extent, indent: str, is_python: bool) -> dict[str, Any]:
+def _deletion(text: Text, extent: Extent, indent: str) -> dict[str, Any]:
     """With the blank lines on one side of it, so that its neighbours stay as far apart as each was from it."""
     start, end, last = extent.comment, extent.end, len(text.lines)
     above = next((index for index in range(start - 1, -1, -1) if text.line(index).strip()), -1)
     below = next((index for index in range(end, last) if text.line(index).strip()), last)
     ends_block = below == last or len(indent_of(text.line(below))) < len(indent)
-    if is_python and indent and ends_block and len(indent_of(text.line(above))) < len(indent):
+    if extent.needs_pass:
         return _lines_edit(text, start, end, [f"{indent}pass"])
     keeps_gap_below = ends_block or (below - end > start - above - 1 > 0)
     return _lines_edit(text, above + 1, end, []) if keeps_gap_below else _lines_edit(text, start, below, [])
