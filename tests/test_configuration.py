@@ -1,0 +1,100 @@
+"""Configuration files: ours and other bridges'."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from gateway.api import UsageError
+from gateway.daemon import config, servers
+from gateway.testing import write_files
+from tests.support import REPOSITORY, cli, program
+
+SAMPLE = 'use = ["ty"]\n\n[servers.mine]\ncommand = ["my-server"]\nextensions = ["foo"]\n'
+
+
+def load(tmp_path, content, name="gateway.toml"):
+    write_files(tmp_path, {name: content})
+    loaded = config.load(tmp_path / name)
+    return servers.chooser(loaded, [])
+
+
+@pytest.mark.parametrize(
+    "content", [SAMPLE.replace("\n", "\r\n"), "\ufeff" + SAMPLE, f"\r\n\n{SAMPLE}\n\n", SAMPLE.strip()]
+)
+def test_a_file_as_people_save_it(tmp_path, content):
+    assert load(tmp_path, content)(tmp_path) == load(tmp_path, SAMPLE)(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("plugin_s = []", "unknown key plugin_s; the nearest is plugins"),
+        ("USE = []", "the nearest is use"),
+        (
+            '[projects."/a".servers.x]\ncomand = []',
+            "unknown key projects./a.servers.x.comand; the nearest is .*command",
+        ),
+        ('use = "ty"', "Expected `array`, got `str` - at `use`"),
+        ('use = ["pyrigth"]', "did you mean pyright"),
+        ("[servers.new]\nsettings = {}", "needs both command and extensions"),
+        ('[servers.ty]\nready_log = "("', "not a regular expression"),
+        ("use = [", r"gateway\.toml: "),
+        ("use = []".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, content, message):
+    with pytest.raises(UsageError, match=message):
+        load(tmp_path, content)
+
+
+def test_a_plugins_section_is_typed_and_the_users_file_is_found(tmp_path):
+    Path(os.environ["GATEWAY_HOME"], "gateway.toml").write_text('[plugin.lsp_bridge]\nformt = "text"')
+    result = cli("tools", cwd=tmp_path)
+    assert result.returncode == 2 and "the nearest is plugin.lsp_bridge.format" in result.stderr
+
+
+def test_a_project_has_its_own_servers(tmp_path):
+    project = f'[projects."{tmp_path}/shop"]\nuse = ["pyright"]\nservers.mine.settings.a = 1\n'
+    choices = load(tmp_path, SAMPLE + project)
+    inside, outside = choices(tmp_path / "shop/sub"), choices(tmp_path / "shopping")
+    assert (inside.use, inside.servers["mine"].settings) == (["pyright"], {"a": 1})
+    assert (outside.use, outside.servers["mine"].settings) == (["ty"], {})
+
+
+@pytest.mark.parametrize("extension", ["foo", ".foo", "*.foo", "FOO"])
+def test_an_extension_in_any_spelling(tmp_path, extension):
+    server = load(tmp_path, SAMPLE.replace('"foo"', f'"{extension}"'))(tmp_path).servers["mine"]
+    assert server.language_of("a.foo") == server.language_of("A.FOO") == "foo"
+
+
+def test_the_example_is_valid_and_shows_every_key(tmp_path):
+    example = re.sub(r"(?m)^# ?(?=[\w.]+ = |\[)", "", (REPOSITORY / "conf/gateway.toml").read_text())
+    assert "mine" in load(tmp_path, example)(tmp_path).servers
+    for key in {*config.Config.__struct_fields__, *config.ServerConfig.__struct_fields__}:
+        assert re.search(rf"(?m)^({key} = |\[{key}\.)", example), key
+
+
+CCLSP = {"extensions": ["py"], "command": ["ty", "server"], "rootDir": "."}
+MCPLS = (
+    '[[lsp_servers]]\nlanguage_id = "python"\ncommand = "ty"\nargs = ["server"]\nfile_patterns = ["**/*.{py,pyi}"]\n'
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("cclsp.json", json.dumps(CCLSP)),
+        ("CCLSP.JSON", "\ufeff" + json.dumps({"servers": [CCLSP]})),
+        ("mcpls.toml", MCPLS),
+    ],
+)
+def test_other_bridges_files_choose_the_server(tmp_path, name, content):
+    program("pyright-langserver")  # Which would be chosen otherwise.
+    write_files(tmp_path, {name: content, "a.py": "x: int = ''\n"})
+    assert (
+        "[ty invalid-assignment]"
+        in cli("call", "get_diagnostics", "file_path=a.py", "--config", name, cwd=tmp_path).stdout
+    )

@@ -1,0 +1,106 @@
+"""The barrier, with each kind of watcher."""
+
+import contextlib
+import errno
+import os
+import shutil
+import sys
+
+import pytest
+
+from gateway.runtime.tree import Change, watch
+from gateway.testing import write_files
+
+LINUX = pytest.mark.skipif(sys.platform != "linux", reason="inotify is Linux's")
+KINDS = pytest.mark.parametrize("kind", [pytest.param("inotify", marks=LINUX), "watchfiles", "stat"])
+
+
+@contextlib.asynccontextmanager
+async def mirror(root, kind):
+    """A function that gives the project's files, as one who reads only what the barrier names would know them."""
+    async with watch(root, kind) as tree:
+        known = {path: open(path, "rb").read() for path in await tree.paths(bool)}  # noqa: SIM115
+
+        def note(changes):
+            for path, change in changes.items():
+                known.pop(str(path), None)
+                if change is not Change.DELETED and path.is_file():
+                    known[str(path)] = path.read_bytes()
+
+        async def now():
+            await tree.settle()
+            return {os.path.relpath(path, root): data.decode() for path, data in known.items()}
+
+        with tree.listen(note):
+            yield now
+
+
+@KINDS
+async def test_every_write_is_known_at_the_barrier(tmp_path, kind):
+    write_files(tmp_path, {"a": "1"})
+    async with mirror(tmp_path, kind) as now:
+        for number in range(10, 40):
+            write_files(tmp_path, {"a": str(number)})
+            assert await now() == {"a": str(number)}
+        write_files(tmp_path, {"new/deep/b": "b", "saved": "s"})
+        (tmp_path / "saved").replace(tmp_path / "a")
+        assert await now() == {"a": "s", "new/deep/b": "b"}
+        (tmp_path / "new").rename(tmp_path / "moved")
+        assert await now() == {"a": "s", "moved/deep/b": "b"}
+        write_files(tmp_path, {"moved/deep/b": "again"})
+        assert await now() == {"a": "s", "moved/deep/b": "again"}
+        shutil.rmtree(tmp_path / "moved")
+        (tmp_path / "a").unlink()
+        write_files(tmp_path, {"moved": "now a file", "a/c": "now a folder"})
+        assert await now() == {"moved": "now a file", "a/c": "now a folder"}
+        write_files(
+            tmp_path, {(odd := os.fsdecode(b"caf\xe9")): "x"} if sys.platform == "linux" else {(odd := "e"): "x"}
+        )
+        assert odd in await now()
+        write_files(tmp_path, {"moved": "last"})
+        assert (await now())["moved"] == "last"
+
+
+@KINDS
+async def test_ignored_folders_are_not_entered_until_the_rules_change(tmp_path, kind):
+    ignored = {"build/x": "", "node_modules/y": "", "env/pyvenv.cfg": "", "sub/own/z": ""}
+    rules = {".gitignore": "\ufeffbuild/\r\n\r\n!\r\nkeep*\r\n!keep-me".encode(), "sub/.gitignore": "own"}
+    write_files(tmp_path, ignored | rules | {"keep-me/k": ""})
+    async with mirror(tmp_path, kind) as now:
+        write_files(tmp_path, {"build/more": ""})
+        assert (await now()).keys() == {*rules, "keep-me/k"}
+        write_files(tmp_path, {".gitignore": "keep-me"})
+        assert (await now()).keys() == {*rules, "build/x", "build/more"}
+
+
+@KINDS
+async def test_links_are_followed_but_not_in_circles(tmp_path, kind):
+    write_files(tmp_path, {"outside/file": "1", "outside/folder/f": "1", "root/a": ""})
+    root = tmp_path / "root"
+    for name, target in [("file", "../outside/file"), ("folder", "../outside/folder"), ("up", ".."), ("nowhere", "x")]:
+        (root / name).symlink_to(target)
+    async with mirror(root, kind) as now:
+        write_files(tmp_path, {"outside/file": "2", "outside/folder/f": "2"})
+        assert await now() == {"a": "", "file": "2", "folder/f": "2"}
+
+
+@LINUX
+async def test_a_queue_that_overflows_loses_nothing(tmp_path):
+    async with mirror(tmp_path, "inotify") as now:
+        with open("/proc/sys/fs/inotify/max_queued_events") as limit:
+            for number in range(int(limit.read()) // 2 + 1):
+                (tmp_path / "ab"[number % 2]).write_text("x")
+        write_files(tmp_path, {"late/c": "c"})
+        assert await now() == {"a": "x", "b": "x", "late/c": "c"}
+
+
+@LINUX
+async def test_running_out_of_watches_loses_nothing(tmp_path, monkeypatch):
+    def exhausted(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write_files(tmp_path, {"sub/a": "1"})
+    monkeypatch.setattr("inotify_simple.INotify.add_watch", exhausted)
+    async with mirror(tmp_path, "inotify") as now:
+        write_files(tmp_path, {"sub/a": "2"})
+        assert await now() == {"sub/a": "2"}
