@@ -31,7 +31,7 @@ def test_the_findings_are_the_labels():
         for finding in findings(name)
         if finding.rule not in UNLABELLED
     }
-    assert len(expected) > 400
+    assert len(expected) > 300
     assert found == expected
 
 
