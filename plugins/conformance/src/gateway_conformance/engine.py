@@ -80,6 +80,8 @@ class Checker:
         if entry.event == "gap":
             self.has_gap, self.session = True, Session(self.session.model)
         m = Message(self.session, entry, "server")
+        if call := self.session.awaited(m):
+            m.request, m.method = call, call.method
         findings = self._judge(m, ["end" if entry.event in ENDINGS else f"{entry.event} event"])
         self.session.advance(m)
         return findings

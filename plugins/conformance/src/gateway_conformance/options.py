@@ -15,6 +15,14 @@ FormatOption = Annotated[Format, typer.Option("--format", help="The form of the 
 Ignore = Annotated[list[str] | None, typer.Option(metavar="RULE", help="Leave this rule out. Repeatable.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]
 MetaModel = Annotated[Path | None, typer.Option(metavar="FILE", help="Another version's metaModel.json.")]
+Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the trace here.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the findings here, at the end.")]
+ReportFormat = Annotated[
+    Format | None,
+    typer.Option("--format", help="The report's form. Default: text for .txt, junit for .xml, else json."),
+]
+Timeout = Annotated[float, typer.Option(metavar="SECONDS", min=0.1, help="How long a response may take.")]
+Command = Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="What starts the server.")]
 
 
 def ignored(ids: list[str] | None) -> frozenset[str]:

@@ -1,7 +1,8 @@
 """Turns live bytes into a trace and its findings, and tells whoever listens. It does no I/O of its own."""
 
+import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from gateway_conformance import frames, traces
@@ -14,28 +15,34 @@ Listener = Callable[[Entry, bytes, list[Finding]], object]
 
 
 class Recorder:
-    """One connection."""
+    """One connection. Those that go into one trace share the `numbers` of its lines."""
 
-    def __init__(self, model: Model | None = None, connection: str = "") -> None:
+    def __init__(
+        self, model: Model | None = None, connection: str = "", numbers: Iterator[int] | None = None, began: float = 0
+    ) -> None:
         self.checker = Checker(model)
         self.listeners: list[Listener] = []
         self._connection = connection
         self._splitters: dict[Side, frames.Splitter] = {"client": frames.Splitter(), "server": frames.Splitter()}
-        self._began = time.monotonic()
-        self._line = 1
+        self._began = began or time.monotonic()
+        self._numbers = numbers or itertools.count(2)
 
-    def feed(self, sender: Side, data: bytes) -> list[Any]:
-        """Take bytes of a stream. Returns the messages that they complete, as far as those can be read."""
-        return [self.frame(sender, piece) for piece in self._splitters[sender].feed(data)]
+    def feed(self, sender: Side, data: bytes) -> None:
+        """Take bytes of a stream."""
+        for piece in self.split(sender, data):
+            self.frame(sender, piece)
 
-    def frame(self, sender: Side, piece: bytes, at: float | None = None) -> Any:
-        """Take one frame, with its header, seen `at` a time of `time.monotonic`. Returns its message, or UNSET."""
+    def split(self, sender: Side, data: bytes) -> Iterator[bytes]:
+        """The pieces that these bytes complete, for one who acts between the calls of `frame`."""
+        return self._splitters[sender].feed(data)
+
+    def frame(self, sender: Side, piece: bytes, at: float | None = None) -> None:
+        """Take one frame, with its header, that was seen `at` a time of `time.monotonic`."""
         frame, entry = frames.parse(piece), self._entry(at)
         entry.sender, entry.message = sender, frame.value
         if not frame.is_plain and self.checker.is_faulty(sender, frame):
             entry.raw = piece
         self._take(entry, frame.body)
-        return frame.value
 
     def flush(self) -> None:
         """Take what has come of unfinished frames, for no more will."""
@@ -51,8 +58,7 @@ class Recorder:
         self._take(entry, None)
 
     def _entry(self, at: float | None) -> Entry:
-        self._line += 1
-        return Entry(self._line, max(0, (at or time.monotonic()) - self._began), connection=self._connection)
+        return Entry(next(self._numbers), max(0, (at or time.monotonic()) - self._began), connection=self._connection)
 
     def _take(self, entry: Entry, body: bytes | None) -> None:
         findings, line = self.checker.take(entry), traces.dumped(entry, body)

@@ -22,13 +22,13 @@ _UNPRINTABLE: Final = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufff
 def rendered(findings: Sequence[Finding], format: Format, names: Sequence[str], strict: bool = False) -> str:
     """`names` are what was checked; a finding without a `file` belongs to the first."""
     if format == "json":
-        return json.dumps([_fields(finding) for finding in findings], indent=2) + "\n"
+        return json.dumps([fields(finding) for finding in findings], indent=2) + "\n"
     if format == "junit":
         return _junit(findings, names, strict)
-    return "\n".join([*grouped(findings, names[0]), summary(Counter(f.severity for f in findings))]) + "\n"
+    return "\n".join([*grouped(findings, names[0]), summary(findings)]) + "\n"
 
 
-def _fields(finding: Finding) -> dict[str, object]:
+def fields(finding: Finding) -> dict[str, object]:
     return {key: value for key, value in msgspec.structs.asdict(finding).items() if value != ""}
 
 
@@ -40,7 +40,8 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def summary(counts: Counter[str]) -> str:
+def summary(findings: Iterable[Finding]) -> str:
+    counts = Counter(finding.severity for finding in findings)
     return f"{counted(counts['error'], 'error')}, {counted(counts['warning'], 'warning')}"
 
 

@@ -184,8 +184,8 @@ class Session:
         if m.kind == "response":
             self._answer(m)
         elif m.kind == "other":
-            if m.entry.event in ("timeout", "died") and (call := self.awaited(m)):
-                call.given_up = True
+            if m.entry.event in ("timeout", "died") and m.request:
+                m.request.given_up = True
         else:
             call = self._ask(m) if m.kind == "request" else None
             if m.sender == "client":

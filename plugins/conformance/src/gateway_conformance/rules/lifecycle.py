@@ -8,6 +8,7 @@ from gateway_conformance.session import Message, dig
 from gateway_conformance.shapes import shown
 
 _CALLS: Final = ("request", "notification")
+_OUTCOMES: Final = ("response", "timeout event", "died event")
 _ALLOWED_EARLY: Final = ("window/showMessage", "window/logMessage", "telemetry/event", "window/showMessageRequest")
 
 
@@ -61,7 +62,7 @@ def initialize_repeated(m: Message) -> Faults:
         yield Fault("initialize was already sent", m.body, "method")
 
 
-@warning("initialize", "response")
+@warning("initialize", *_OUTCOMES)
 def request_before_initialize_served(m: Message) -> Faults:
     """A request that came before `initialize` is not refused with ServerNotInitialized.
 
@@ -118,7 +119,7 @@ def message_after_shutdown(m: Message) -> Faults:
         yield Fault(f"{m.method} is sent after shutdown", m.body, "method")
 
 
-@warning("shutdown", "response")
+@warning("shutdown", *_OUTCOMES)
 def request_after_shutdown_served(m: Message) -> Faults:
     """A request that came after `shutdown` is not refused with InvalidRequest.
 
@@ -228,5 +229,5 @@ def server_died(m: Message) -> Faults:
 
     Every request gets a response. One that cannot be served gets an error.
     """
-    if call := m.session.awaited(m):
+    if (call := m.request) and not (call.early or call.late):
         yield Fault(f"before it answered {call.method}, the server {m.entry.details.get('how', 'ended')}")

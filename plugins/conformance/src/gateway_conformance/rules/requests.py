@@ -106,7 +106,7 @@ def request_timeout(m: Message) -> Faults:
 
     Every request gets a response. `test` and `server` wait for `--timeout` seconds.
     """
-    if call := m.session.awaited(m):
+    if (call := m.request) and not (call.early or call.late):
         waited = m.entry.t - call.t
         yield Fault(f"no response to {call.method} after {waited:.0f} s", side=m.entry.details["side"])
 
@@ -116,7 +116,7 @@ def dollar_request_served(m: Message) -> Faults:
     """A request whose method starts with `$/` is not refused with MethodNotFound.
 
     Such a notification may be ignored, but a request that the receiver does not implement has to fail with -32601.
-    Since a receiver may implement one, this is judged on a method that `test` and `server` make up.
+    Since a receiver may implement one, this is judged on a method that `test` makes up.
     """
     if (
         m.method.startswith("$/")
@@ -132,8 +132,8 @@ def dollar_request_served(m: Message) -> Faults:
 def unknown_method_served(m: Message) -> Faults:
     """A request for a method that does not exist is not refused with MethodNotFound.
 
-    JSON-RPC has the code -32601 for it, by which callers tell a missing feature from a failure. `test` and `server`
-    make up a method to see this.
+    JSON-RPC has the code -32601 for it, by which callers tell a missing feature from a failure. `test`
+    makes up a method to see this.
     """
     if m.method == MADE_UP and m.error_code != METHOD_NOT_FOUND:
         yield Fault(f"{m.method} is answered with {outcome(m)}, not the error -32601", m.body)
@@ -170,4 +170,6 @@ def notification_with_id(m: Message) -> Faults:
 
 
 def outcome(m: Message) -> str:
+    if m.entry.event:
+        return "silence" if m.entry.event == "timeout" else "the server's end"
     return "a result" if m.error_code is None else f"the error {shown(m.error_code)}"
