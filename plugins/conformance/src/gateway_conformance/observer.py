@@ -62,7 +62,8 @@ class Observer:
     def _latest(self) -> list[tuple[Finding, int]]:
         """Errors first, and then the newest."""
         with self._lock:
-            return sorted([*self._kinds.values()][::-1], key=lambda kind: kind[0].severity)
+            newest = [*reversed(self._kinds.values())]
+        return sorted(newest, key=lambda kind: kind[0].severity)
 
     async def get_conformance_findings(
         self,
