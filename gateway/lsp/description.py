@@ -46,6 +46,8 @@ class Recipe(msgspec.Struct, frozen=True):
     """Requests of its own that it wants answered, though only an editor could act on them."""
     forgets_early_documents: bool = False
     """It does not analyse what was opened before `ready_log`, so that is sent again."""
+    includes_from_disk: bool = False
+    """A file's dependents see its saved text, whatever the server has been sent."""
     compiles_on_save: bool = False
     """Some problems come from a compiler that reads the disk. `diagnose` sends `didSave` itself."""
 

@@ -51,11 +51,6 @@ class Server:
         self._connection: Connection
         self._fresh = False
 
-    @property
-    def checks_saved_files_only(self) -> bool:
-        """Some of its problems come from a compiler that reads the disk, and so not from a `trial`."""
-        return self._instance.launch.server.recipe.compiles_on_save
-
     def serves(self, path: Path) -> bool:
         return self._instance.launch.server.takes(path.name)
 
@@ -184,6 +179,11 @@ class Server:
         instance = self._instance
         await self.open(path)
         await self._current()
+        recipe = instance.launch.server.recipe
+        if recipe.compiles_on_save:
+            self._workspace.caveats.append(f"the compiler behind {self.name} sees only saved files")
+        if recipe.includes_from_disk and path.suffix.lower().startswith(".h"):
+            self._workspace.caveats.append(f"{self.name} judges the files that include this one by its saved text")
         instance.begin_trial(self, path, Text(text))
         try:
             yield

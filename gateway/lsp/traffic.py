@@ -58,6 +58,7 @@ class Observer:
         self._function = function
         self._queue: deque[LspFrame] = deque()
         self._size = 0
+        self._offered = self._observed = 0
         self._gaps: set[str] = set()
         self._news = Signal()
 
@@ -70,14 +71,21 @@ class Observer:
             frame = msgspec.structs.replace(frame, after_gap=True)
         self._queue.append(frame)
         self._size += len(frame.data or b"")
+        self._offered += 1
         self._news.fire()
+
+    async def caught_up(self) -> None:
+        """Wait until the function has had all frames so far."""
+        goal = self._offered
+        await self._news.until(lambda: self._observed >= goal)
 
     async def run(self) -> None:
         while True:
             await self._news.until(lambda: self._queue)
-            batch, self._queue, size = self._queue, deque(), self._size
+            batch, self._queue, size, offered = self._queue, deque(), self._size, self._offered
             await trio.to_thread.run_sync(self._observe, batch, abandon_on_cancel=True)
-            self._size -= size
+            self._size, self._observed = self._size - size, offered
+            self._news.fire()
 
     def _observe(self, batch: deque[LspFrame]) -> None:
         while batch:

@@ -35,5 +35,5 @@ SERVER: Final = LanguageServer(
     settings_files=["compile_commands.json", "compile_flags.txt", ".clangd"],
     indexing="indexing",
     needs_open_files=True,  # Its index does not follow the disk, and without a compilation database there is none.
-    recipe=Recipe(diagnose=_diagnose, toolchain=_toolchain),
+    recipe=Recipe(diagnose=_diagnose, toolchain=_toolchain, includes_from_disk=True),
 )

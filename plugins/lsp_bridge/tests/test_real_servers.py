@@ -194,8 +194,7 @@ async def test_unopened_dependency_is_followed(case, tmp_path):
         assert user in files_with_problems(await agent.call("get_diagnostics"))
         write_files(tmp_path, {library: text})
         assert not files_with_problems(await agent.call("get_diagnostics", file_path=user))
-        if case.server != "clangd":  # It reads headers from the disk alone.
-            old, new = case.breaks_user
-            tried = await agent.call("check_edit", file_path=library, old_text=old, new_text=new)
-            assert user in files_with_problems(tried)
-            assert not files_with_problems(await agent.call("get_diagnostics", file_path="."))
+        old, new = case.breaks_user
+        tried = await agent.call("check_edit", file_path=library, old_text=old, new_text=new)
+        assert tried.startswith("incomplete:") if case.server == "clangd" else user in files_with_problems(tried)
+        assert not files_with_problems(await agent.call("get_diagnostics", file_path="."))

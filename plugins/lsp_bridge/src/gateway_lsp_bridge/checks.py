@@ -80,8 +80,6 @@ class Checks:
         async with contextlib.AsyncExitStack() as stack:
             for server in servers:
                 await stack.enter_async_context(server.trial(path, edited.string))
-                if server.checks_saved_files_only:
-                    workspace.caveats.append(f"the compiler behind {server.name} sees only saved files")
             after = await problems.check(workspace, [each for each in paths if each in before], texts={path: edited})
         return answers.answer(workspace, *problems.difference(workspace, before, after))
 
