@@ -9,6 +9,7 @@ import trio
 
 from gateway.lsp import workspace
 from gateway.lsp.pool import Pool
+from gateway.lsp.traffic import Observer
 from gateway.mcp.offers import Tool
 from gateway.mcp.registry import ListName, Registry
 from gateway.runtime import children, tree
@@ -31,6 +32,7 @@ class Host:
         """The folder that the gateway was started for. A client's own is `Workspace.root`."""
         self._plugin, self._owner, self._registry, self._pool, self._nursery = plugin, owner, registry, pool, nursery
         self._url = url
+        self._observers: list[Observer] = []
 
     def url(self, path: str = "/") -> str | None:
         """The address of a path on the port, with the token, for the user's browser; None if no port is open.
@@ -53,6 +55,11 @@ class Host:
     ) -> AbstractAsyncContextManager[children.Child]:
         """Run a program for the length of the block. Neither it nor what it starts can outlive the gateway."""
         return children.spawn(command, cwd=cwd, env=env)
+
+    async def observed(self) -> None:
+        """Wait until this plugin's observers have been given all LSP traffic so far."""
+        for observer in self._observers:
+            await observer.caught_up()
 
     def start_soon(self, function: Callable[..., Awaitable[object]], *arguments: object) -> None:
         """Run a task in the plugin's nursery. If it raises, the plugin is withdrawn."""

@@ -15,6 +15,11 @@ _OURS: Final = {
     "lsp": "gateway.cli.forward:lsp",
     "call": "gateway.cli.call:call",
     "tools": "gateway.cli.call:tools",
+    "status": "gateway.cli.status:status",
+    "stop": "gateway.cli.status:stop",
+    "doctor": "gateway.cli.doctor:doctor",
+    "setup": "gateway.cli.setup.command:setup",
+    "service": "gateway.cli.setup.service:app",
     "plugins": "gateway.cli.plugins:plugins",
 }
 _STYLE: Final[dict[str, Any]] = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}

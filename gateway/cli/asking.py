@@ -7,14 +7,17 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Final, TypeVar
 
 import msgspec
+import trio
 import typer
 
 from gateway.api import Options
+from gateway.cli.forwarding.dialling import Dialler, hello_from_here
 from gateway.daemon import process
 from gateway.daemon.core import Gateway
 from gateway.mcp.client import McpClient, connect
+from gateway.protocol.framing import LineFraming
 from gateway.runtime.tasks import plain_nursery
-from gateway.runtime.transports import Memory
+from gateway.runtime.transports import Memory, Pipes
 
 T = TypeVar("T")
 
@@ -26,6 +29,17 @@ def indented(value: object) -> str:
 
 
 def as_client(options: Options, ask: Callable[[McpClient], Awaitable[T]]) -> T:
+    """Ask the user's daemon, if one runs and the options let us; else a gateway of our own."""
+    if options.plugins is None and options.config is None:
+        own = {"use": options.servers, "read_only": options.read_only, "log_level": options.log_level}
+        hello = hello_from_here("mcp", str(options.root) if options.root else None, **own)
+        if connection := Dialler(None, None).dial(hello, start=False):
+            with connection:
+                try:
+                    return trio.run(_ask_daemon, connection.fileno(), ask)
+                except KeyboardInterrupt:
+                    raise typer.Exit(_INTERRUPTED) from None
+
     async def main(gateway: Gateway) -> T:
         ours, theirs = Memory.pair()
         async with plain_nursery() as nursery:
@@ -35,6 +49,16 @@ def as_client(options: Options, ask: Callable[[McpClient], Awaitable[T]]) -> T:
         return result
 
     return alone(options, main)
+
+
+async def _ask_daemon(descriptor: int, ask: Callable[[McpClient], Awaitable[T]]) -> T:
+    async with connect(Pipes(descriptor, descriptor, LineFraming())) as client:
+        try:
+            return await ask(client)
+        finally:
+            for method, params in client.notifications:
+                if method == "notifications/message":
+                    print(f"{params['level']}: {params['data']}", file=sys.stderr)
 
 
 def alone(options: Options, main: Callable[[Gateway], Awaitable[T]]) -> T:

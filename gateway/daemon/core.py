@@ -160,6 +160,7 @@ class Gateway:
             else:
                 traffic.observers.append(observer := Observer(function))
                 stack.callback(traffic.observers.remove, observer)
+                host._observers.append(observer)
                 nursery.start_soon(observer.run)
         added = plugin.contributions("gateway_language_servers", host)
         if not all(isinstance(server, LanguageServer) for server in added):

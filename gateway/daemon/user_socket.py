@@ -19,6 +19,7 @@ import trio
 from gateway import __version__
 from gateway.daemon.core import Gateway
 from gateway.daemon.limits import HANDSHAKE_SECONDS, MAX_CONNECTIONS, accept_all
+from gateway.daemon.outdated import Outdated
 from gateway.protocol import jsonrpc
 from gateway.protocol.errors import GatewayError, UsageError
 from gateway.protocol.framing import HeaderFraming, LineFraming
@@ -37,8 +38,9 @@ _SYSTEMD_DESCRIPTOR: Final = 3
 class _Hello(msgspec.Struct):
     wants: Literal["mcp", "lsp", "status", "stop"]
     version: str = ""
-    may_replace: bool = False
-    """The forwarder would start a daemon of its own version, if we went."""
+    takes_over: bool = False
+    """It is the one with the right version, should ours differ."""
+    has_started_us: bool = False
     server: str = ""
     cwd: str = "/"
     env: dict[str, str] = {}
@@ -74,6 +76,7 @@ class UserSocket:
     async def serve(self, gateway: Gateway) -> None:
         """Until we are told to stop; or, if a forwarder started us, until no client has come for long."""
         busy = _answer_line({"error": f"the daemon has {MAX_CONNECTIONS} clients, which is its limit: close some"})
+        self._outdated = Outdated(gateway)
         with self._life:
             async with plain_nursery() as nursery:
                 if self._on_demand:
@@ -100,31 +103,37 @@ class UserSocket:
         try:
             line, rest = await _first_line(descriptor)
             hello = msgspec.convert(json.loads(line), _Hello)  # An environment need not be UTF-8, as msgspec demands.
-            client = _client(gateway, hello)
-        except (UsageError, ValueError, RecursionError, msgspec.ValidationError) as error:
-            reason = str(error) if isinstance(error, UsageError) else f"not a hello ({error}): use `gateway mcp`"
-            answer(error=reason, usage=True)
+        except (ValueError, RecursionError, msgspec.ValidationError) as error:
+            answer(error=f"not a hello of `gateway mcp` or `gateway lsp`: {error}", usage=True)
             return
         except trio.TooSlowError:
             answer(error=f"no hello within {HANDSHAKE_SECONDS} s")
             return
-        outdated = hello.may_replace and hello.version != __version__ and self._on_demand and not gateway.clients
-        if hello.wants == "stop" or outdated:
-            log.info("ending: %s", f"version {hello.version} takes over" if outdated else "told to stop")
+        outdated = ending = "told to stop" if hello.wants == "stop" else self._outdated.reason()
+        if hello.takes_over and hello.version != __version__:
+            ending = f"version {hello.version} takes over"
+        is_spare = self._on_demand and not gateway.clients and not hello.has_started_us
+        if hello.wants == "stop" or (ending and is_spare and hello.wants != "status"):
+            log.info("ending: %s", ending)
             answer(ending=True)
             connection.detach()  # It closes when the process is gone, which is what the other side waits for.
             self._life.cancel()
         elif hello.wants == "status":
             with trio.move_on_after(HANDSHAKE_SECONDS), contextlib.suppress(trio.BrokenResourceError):
                 stream = trio.SocketStream(trio.socket.from_stdlib_socket(connection))
-                await stream.send_all(_answer_line(self._status(gateway)))
-        elif hello.wants == "mcp":
-            answer()
-            await gateway.serve_mcp(client, _McpPipes(descriptor, rest, client), via="socket")
+                await stream.send_all(_answer_line(self._status(gateway) | {"outdated": outdated}))
         else:
-            answer()
-            pipes = Pipes(descriptor, descriptor, HeaderFraming(), rest)
-            await gateway.serve_lsp(client, hello.server, pipes, via="socket")
+            try:
+                client = _client(gateway, hello)
+            except UsageError as error:
+                answer(error=f"{error} ({outdated}: run `gateway stop`)" if outdated else str(error), usage=True)
+                return
+            answer(outdated=outdated)
+            if hello.wants == "mcp":
+                await gateway.serve_mcp(client, _McpPipes(descriptor, rest, client), via="socket")
+            else:
+                pipes = Pipes(descriptor, descriptor, HeaderFraming(), rest)
+                await gateway.serve_lsp(client, hello.server, pipes, via="socket")
 
     def _status(self, gateway: Gateway) -> dict[str, Any]:
         clients = []
@@ -158,8 +167,6 @@ async def _first_line(descriptor: int) -> tuple[bytes, bytes]:
 
 def _client(gateway: Gateway, hello: _Hello) -> Client:
     """A client's options can only narrow the daemon's own."""
-    if hello.wants in ("status", "stop"):
-        return Client(cwd=Path(hello.cwd))
     client = gateway.client(Path(hello.root) if hello.root else None)
     client.cwd, client.env, client.log_level = Path(hello.cwd), hello.env, hello.log_level
     client.use, client.read_only = hello.use or client.use, hello.read_only or client.read_only

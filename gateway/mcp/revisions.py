@@ -22,6 +22,15 @@ UNSUPPORTED_VERSION: Final = -32022
 _BLOCK_SINCE: Final = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
 
 
+def negotiate(asked: object) -> str:
+    """The legacy revision that a client has named, or else the newest. A few name one as `{major: 2024, minor: 11}`."""
+    for revision in LEGACY:
+        year, month, _ = map(int, revision.split("-"))
+        if asked == revision or (isinstance(asked, dict) and (asked.get("major"), asked.get("minor")) == (year, month)):
+            return revision
+    return LEGACY[0]
+
+
 def fit_block(block: dict[str, Any], revision: str) -> dict[str, Any]:
     if revision >= _BLOCK_SINCE.get(block["type"], ""):
         return block

@@ -76,8 +76,7 @@ class Session:
         return self._legacy(request, params, Call(self, request, params, self.revision))
 
     def _initialize(self, params: Json) -> Json:
-        asked = params.get("protocolVersion")
-        revision = self.revision = asked if asked in revisions.LEGACY else revisions.LEGACY[0]
+        revision = self.revision = revisions.negotiate(params.get("protocolVersion"))
         if isinstance(capabilities := params.get("capabilities"), dict):
             self.capabilities = capabilities
         if isinstance(info := params.get("clientInfo"), dict):

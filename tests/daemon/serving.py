@@ -10,6 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from trio_websocket import open_websocket_url
+
+from gateway.cli.status import ask_all
 from tests.support import GATEWAY
 
 FIXTURES = str(Path(__file__).with_name("fixtures"))
@@ -111,3 +114,29 @@ class Daemon:
         response = self.post(rpc("initialize", HELLO | hello), path=path)
         assert response.status == 200
         return {"mcp-session-id": response.headers["mcp-session-id"]}
+
+    def websocket(self, path="/", headers=None, **options):
+        headers = {"authorization": f"Bearer {self.token}"} if headers is None else headers
+        address = f"ws://127.0.0.1:{self.port}{path}"
+        return open_websocket_url(address, extra_headers=list(headers.items()), max_message_size=1 << 27, **options)
+
+
+async def exchange(websocket, message):
+    """Send a message, and return the very next that comes."""
+    await websocket.send_message(json.dumps(message))
+    return json.loads(await websocket.get_message())
+
+
+def configure(text):
+    Path(os.environ["GATEWAY_HOME"], "gateway.toml").write_text(text)
+
+
+def daemons():
+    return list(ask_all("status"))
+
+
+def unix_socket():
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(60)
+    connection.connect(f"{os.environ['GATEWAY_HOME']}/socket")
+    return connection

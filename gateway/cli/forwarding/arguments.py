@@ -4,6 +4,7 @@ from typing import Any, Final
 
 _SHARED: Final = ("--plugins", "--config", "--root")
 _WITH_VALUE: Final = {"mcp": (*_SHARED, "--server", "--log-level"), "lsp": _SHARED}
+_LEVELS: Final = (None, "debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
 
 def parse(command: str, arguments: list[str]) -> dict[str, Any] | None:
@@ -25,4 +26,5 @@ def parse(command: str, arguments: list[str]) -> dict[str, Any] | None:
             names.append(argument)
         elif (command, argument) != ("lsp", "--stdio"):
             return None
-    return parsed | {"server": next(iter(names), None)} if len(names) == (command == "lsp") else None
+    is_right = len(names) == (command == "lsp") and parsed.get("log_level") in _LEVELS
+    return parsed | {"server": next(iter(names), None)} if is_right else None

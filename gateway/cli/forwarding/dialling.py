@@ -46,7 +46,7 @@ def _greet(connection: socket.socket, hello: Json) -> tuple[socket.socket, Json]
         try:
             with contextlib.suppress(ConnectionError):  # A daemon that refuses us does not wait for the hello.
                 connection.sendall(json.dumps(hello | {"version": gateway.__version__}).encode() + b"\n")
-            while not line.endswith(b"\n"):  # Nothing follows the answer until we have spoken again.
+            while not line.endswith(b"\n"):  # What follows the line stays in the socket.
                 if not (more := connection.recv(1 << 16, socket.MSG_PEEK)):
                     return None
                 line += connection.recv(more.find(b"\n") + 1 or len(more))
@@ -64,10 +64,15 @@ def _greet(connection: socket.socket, hello: Json) -> tuple[socket.socket, Json]
     return connection, answer
 
 
-def warn_of_version(answer: Json) -> None:
+def warn(answer: Json) -> None:
+    """Of a daemon that is out of date, and stays because it has clients or was started by hand."""
     if answer["version"] != gateway.__version__:
-        versions = f"the daemon is version {answer['version']}, and this command {gateway.__version__}"
-        print(f"gateway: {versions}: `gateway stop` ends it, and its clients start a new one", file=sys.stderr)
+        reason = f"the daemon is version {answer['version']}, and this command {gateway.__version__}"
+    elif answer.get("outdated"):
+        reason = f"{answer['outdated']} since the daemon started"
+    else:
+        return
+    print(f"gateway: {reason}: `gateway stop` ends it, and its clients start a new one", file=sys.stderr)
 
 
 class Dialler:
@@ -78,21 +83,21 @@ class Dialler:
         self._name = sockets.name_for(plugins, config)
         self._options = [] if plugins is None else [f"--plugins={','.join(plugins)}"]
         self._options += [] if config is None else [f"--config={config}"]
-        self._may_replace = True  # Only at first: after an upgrade, we are the one that is out of date.
+        self._takes_over = True  # Only at first: after an upgrade, we are the one that is out of date.
 
     def dial(self, hello: Json, *, start: bool) -> socket.socket | None:
         """None if no daemon runs and none is to be started."""
         for _ in range(_ATTEMPTS):
-            greeted = greet(self._name, hello | {"may_replace": self._may_replace})
+            greeted = greet(self._name, hello | {"takes_over": self._takes_over})
             if greeted is None and not start:
                 return None
             if greeted is None and (listener := sockets.listen(self._name)):
                 greeted = self._start(listener, hello)
             if greeted:
                 connection, answer = greeted
-                self._may_replace = False
+                self._takes_over = False
                 if not answer.get("ending"):
-                    warn_of_version(answer)
+                    warn(answer)
                     return connection
                 connection.close()
         raise GatewayError(f"the daemon keeps hanging up: see {home.path()}/log")
@@ -109,7 +114,7 @@ class Dialler:
                 handed_over = ["--handed-over", str(listener.fileno()), self._name]
                 command = [sys.executable, "-P", "-m", "gateway", "serve", "--socket", *handed_over, *self._options]
                 _run_detached(command, output.fileno(), listener.fileno())
-            if connection and (greeted := _greet(connection, hello)):
+            if connection and (greeted := _greet(connection, hello | {"has_started_us": True})):
                 return greeted
             said = os.pread(output.fileno(), 1 << 16, before).decode(errors="replace").splitlines()[-10:]
         if said and said[-1].startswith("gateway: "):

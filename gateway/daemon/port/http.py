@@ -67,11 +67,11 @@ class HttpConnection:
                     raise too_large
         return bytes(body)
 
-    def handshake(self) -> bytes:
+    def handshake(self) -> tuple[bytes, bytes]:
         """The current request again, without its secrets, and all that came after it: for a WebSocket to read."""
         assert self._head is not None
         headers = [b"%b: %b\r\n" % header for header in self._head.headers if header[0] != b"authorization"]
-        return b"%b / HTTP/1.1\r\n%b\r\n%b" % (self._head.method, b"".join(headers), self._h11.trailing_data[0])
+        return b"%b / HTTP/1.1\r\n%b\r\n" % (self._head.method, b"".join(headers)), self._h11.trailing_data[0]
 
     @property
     def can_respond(self) -> bool:

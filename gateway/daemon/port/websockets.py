@@ -21,20 +21,27 @@ _CLOSE_SECONDS: Final = 1
 class _Replaying(trio.abc.Stream):
     """A stream that first yields what h11 has already taken from it."""
 
-    def __init__(self, stream: trio.SocketStream, taken: bytes) -> None:
-        self._stream, self._taken = stream, taken
+    def __init__(self, stream: trio.SocketStream, head: bytes, rest: bytes) -> None:
+        self._stream, self._head, self._rest = stream, head, rest
+        self._answered = trio.Event()
 
     async def receive_some(self, max_bytes: int | None = None) -> bytes:
-        taken, self._taken = self._taken, b""
-        return taken or await self._stream.receive_some(max_bytes)
+        if head := self._head:
+            self._head = b""
+            return head
+        await self._answered.wait()  # Frames that the library reads before it has answered would lie unnoticed.
+        rest, self._rest = self._rest, b""
+        return rest or await self._stream.receive_some(max_bytes)
 
     async def send_all(self, data: bytes | bytearray | memoryview) -> None:
+        self._answered.set()
         await self._stream.send_all(data)
 
     async def wait_send_all_might_not_block(self) -> None:
         await self._stream.wait_send_all_might_not_block()
 
     async def aclose(self) -> None:
+        self._answered.set()
         await self._stream.aclose()
 
 
@@ -101,7 +108,7 @@ async def accept(http: HttpConnection, subprotocol: str | None) -> AsyncIterator
     """Finish the handshake that `http` has read. A client need not ask for the subprotocol."""
     async with plain_nursery() as nursery:
         with trio.fail_after(HANDSHAKE_SECONDS):  # After a faulty handshake the library waits for ever.
-            stream = _Replaying(http.stream, http.handshake())
+            stream = _Replaying(http.stream, *http.handshake())
             proposal = await wrap_server_stream(
                 nursery, stream, max_message_size=MAX_MESSAGE, receive_buffer_size=_CHUNK
             )

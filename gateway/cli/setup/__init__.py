@@ -1,0 +1,1 @@
+"""Writing the gateway into other programs' settings: agents', editors' and systemd's."""

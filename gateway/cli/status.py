@@ -1,0 +1,90 @@
+"""`gateway status` and `gateway stop`. Both are about every daemon of this user, or rather of this GATEWAY_HOME."""
+
+import collections
+import contextlib
+import json
+import subprocess
+from collections.abc import Iterator
+
+import typer
+
+from gateway.cli import options as opt
+from gateway.cli.forwarding.dialling import Json, greet, warn
+from gateway.protocol.errors import GatewayError
+from gateway.runtime import sockets
+
+_NONE = "no daemon is running"
+
+
+def ask_all(wants: str) -> Iterator[Json]:
+    """The answer of each daemon. One that fails keeps no other from being asked."""
+    failures = []
+    for name in sockets.names():
+        try:
+            if greeted := greet(name, {"wants": wants}):
+                greeted[0].close()
+                yield greeted[1]
+        except GatewayError as error:
+            failures.append(f"{name}: {error}")
+    if failures:
+        raise GatewayError("; ".join(failures))
+
+
+def status(as_json: opt.AsJson = False) -> None:
+    """Show each daemon's clients and language servers. Exit status 1 if none is running."""
+    daemons = list(ask_all("status"))
+    _add_memory(daemons)
+    if as_json:
+        print(json.dumps(daemons, indent=2))
+    else:
+        print("\n\n".join("\n".join(_lines(daemon)) for daemon in daemons) or _NONE)
+        for daemon in daemons:
+            warn(daemon)
+    raise typer.Exit(0 if daemons else 1)
+
+
+def stop() -> None:
+    """End each daemon with its language servers, and wait until it is gone."""
+    print("\n".join(f"stopped the daemon with pid {answer['pid']}" for answer in ask_all("stop")) or _NONE)
+
+
+def _add_memory(daemons: list[Json]) -> None:
+    """Resident memory. A server's is that of its process group, since many do their work in a child."""
+    own: dict[int, tuple[int, int]] = {}
+    groups: collections.Counter[int] = collections.Counter()
+    with contextlib.suppress(OSError, subprocess.CalledProcessError):
+        for row in subprocess.check_output(["ps", "-axo", "pid=,pgid=,rss="]).splitlines():
+            pid, group, kibibytes = map(int, row.split())
+            own[pid] = group, kibibytes
+            groups[group] += kibibytes
+    for daemon in daemons:
+        daemon["memory_mb"] = round(own[daemon["pid"]][1] / 1024) if daemon["pid"] in own else None
+        for server in daemon["servers"]:
+            server["memory_mb"] = round(groups[own[server["pid"]][0]] / 1024) if server["pid"] in own else None
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _process(described: Json) -> list[str]:
+    memory = described["memory_mb"]
+    return [*([f"pid {described['pid']}"] if described["pid"] else []), *([] if memory is None else [f"{memory} MB"])]
+
+
+def _lines(daemon: Json) -> Iterator[str]:
+    ending = ["ends when long idle"] if daemon["on_demand"] else []
+    yield ", ".join([f"gateway {daemon['version']}", *_process(daemon), *ending])
+    yield f"listening on {', '.join(daemon['addresses'])}"
+    yield f"plugins: {', '.join(daemon['plugins']) or 'none'}"
+    if daemon["config"]:
+        yield f"configuration: {daemon['config']}"
+    yield counted(len(daemon["clients"]), "client")
+    for client in daemon["clients"]:
+        name = "".join(filter(str.isprintable, client["name"]))  # It comes from the wire, and goes to a terminal.
+        yield f"  {name}: {client['protocol']} over {client['via']}, in {', '.join(client['roots']) or 'no project'}"
+    yield counted(len(daemon["servers"]), "server")
+    for server in daemon["servers"]:
+        facts = [counted(server["editors"], "editor"), counted(server["documents"], "open document")]
+        yield f"  {server['name']} in {server['root']}: {', '.join([server['state'], *_process(server), *facts])}"
+        yield from (f"    {line}" for line in server["detail"].splitlines())

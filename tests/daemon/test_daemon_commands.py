@@ -1,0 +1,119 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from gateway.cli.setup.service import units
+from gateway.testing import write_files
+from tests.daemon.serving import Daemon, configure, daemons
+from tests.support import GATEWAY, REPOSITORY, McpProcess, cli, descendants, program, survivors
+
+
+def test_without_options_stdin_decides():
+    any_port = "import gateway.cli, gateway.cli.serve as serve; serve.DEFAULT_PORT = 0; gateway.cli.main()"
+    controller, terminal = os.openpty()
+    for stdin in (subprocess.DEVNULL, terminal):
+        with subprocess.Popen([sys.executable, "-c", any_port, "serve"], stdin=stdin, stderr=subprocess.PIPE) as daemon:
+            schemes = {daemon.stderr.readline().partition(b":")[0] for _ in range(2)}
+            assert "stopped" in cli("stop").stdout
+        assert (schemes, daemon.returncode) == ({b"listening on http", b"listening on unix"}, 0)
+    os.close(controller)
+    os.close(terminal)
+    on_a_pipe = cli("serve", input="")
+    assert (on_a_pipe.returncode, on_a_pipe.stderr) == (0, "")
+
+
+def test_call_and_tools_use_a_running_daemon_and_start_none(tmp_path):
+    configure('plugins = ["probe"]')
+    assert cli("call", "who").returncode == 0
+    assert daemons() == []
+    with Daemon("--socket", "--plugins", "probe,official") as daemon:
+        seen = json.loads(cli("call", "who", "--server", "ty", cwd=tmp_path).stdout)
+        assert (seen["pid"], seen["root"], seen["use"]) == (daemon.process.pid, str(tmp_path), ["ty"])
+        assert json.loads(cli("call", "who", "--plugins", "probe").stdout)["pid"] != daemon.process.pid
+        listed = cli("tools", "--read-only").stdout
+        assert ("test_simple_text(" in listed, "write(" in listed) == (True, False)
+        assert cli("call", "say", "--log-level", "info").stderr == "info: said\n"
+        assert [cli("call", name).returncode for name in ("test_error_handling", "nothing")] == [1, 2]
+
+
+def test_status_shows_all_and_stop_ends_all(tmp_path):
+    assert (cli("status").returncode, cli("status", "--json").stdout, cli("stop").returncode) == (1, "[]\n", 0)
+    (tmp_path / "a.py").write_text("a = 1\n")
+    with McpProcess("mcp", "--server", "ty", cwd=tmp_path) as agent:
+        agent.initialize()
+        agent.call("get_outline", file_path="a.py")
+        (daemon,) = json.loads(cli("status", "--json").stdout)
+        (server,) = daemon["servers"]
+        assert daemon["clients"] == [{"name": "test", "protocol": "mcp", "via": "socket", "roots": [str(tmp_path)]}]
+        assert (daemon["memory_mb"] > 5, server["memory_mb"] > 5) == (True, True)
+        text = cli("status").stdout
+        assert f"1 client\n  test: mcp over socket, in {tmp_path}\n1 server\n  ty in {tmp_path}: ready, pid " in text
+        children = descendants(daemon["pid"])
+        assert cli("stop").stdout == f"stopped the daemon with pid {daemon['pid']}\n"
+        assert (server["pid"] in children, survivors({daemon["pid"], *children})) == (True, set())
+        assert (cli("status").returncode, agent.process.poll()) == (1, None)
+
+
+def test_doctor_really_starts_each_server(tmp_path):
+    shim = "#!/bin/sh\necho \"error: Unknown binary 'rust-analyzer' in official toolchain\" >&2\nexit 1\n"
+    write_files(tmp_path, {"bin/rust-analyzer": shim, "p/a.py": "", "p/README.md": "", "p/.gitignore": "*.java\n"})
+    write_files(tmp_path, {"p/Ignored.java": ""})
+    (tmp_path / "bin/rust-analyzer").chmod(0o755)
+    env = os.environ | {"PATH": str(tmp_path / "bin")}
+
+    def examined():
+        run = cli("doctor", "--json", cwd=tmp_path / "p", env=env)
+        return run.returncode, {each["name"]: each["state"] for each in json.loads(run.stdout)["servers"]}
+
+    assert examined() == (0, {"ty": "works", "marksman": "missing"})
+    write_files(tmp_path, {"p/a.rs": "", "p/a.go": ""})
+    assert examined() == (1, {"ty": "works", "marksman": "missing", "rust-analyzer": "fails", "gopls": "missing"})
+    text = cli("doctor", cwd=tmp_path / "p", env=env).stdout
+    assert all(words in text for words in ("Unknown binary", "rustup component add", "go install", "; optional"))
+    assert cli("doctor", cwd="/").returncode == 2
+
+
+def verified(*files, runtime):
+    env = os.environ | {"XDG_RUNTIME_DIR": str(runtime)}
+    run = subprocess.run([program("systemd-analyze"), "--user", "verify", *files], env=env, capture_output=True)
+    return run.returncode, [line for line in run.stderr.splitlines() if b"gateway" in line]
+
+
+def test_the_units_in_conf_are_valid_and_current(tmp_path):
+    command, path = "/usr/bin/env gateway serve --socket --port 7431", "PATH=%h/.local/bin:/usr/local/bin:/usr/bin:/bin"
+    expected = units(command, path, "%h/.local/state/gateway/socket")
+    assert {name: (REPOSITORY / "conf" / name).read_text() for name in expected} == expected
+    assert verified(*(REPOSITORY / "conf" / name for name in expected), runtime=tmp_path) == (0, [])
+
+
+def test_service_install_writes_the_right_paths(tmp_path):
+    program("systemd-analyze")
+    (odd := tmp_path / "a b%c").mkdir()
+    (odd / "gateway").symlink_to(GATEWAY)
+    (odd / '$x "y".toml').touch()
+    command = [odd / "gateway", "service", "install", "--port", "7000", "--config", '$x "y".toml']
+    subprocess.run(command, cwd=odd, check=True)
+    folder, home = Path(os.environ["XDG_CONFIG_HOME"], "systemd/user"), os.environ["GATEWAY_HOME"]
+    service, escaped = (folder / "gateway.service").read_text(), f"{tmp_path}/a b%%c"
+    assert f'="{escaped}/gateway" serve --socket --port 7000 --config "{escaped}/$$x \\"y\\".toml"\n' in service
+    assert f"GATEWAY_HOME={home}\n" in service
+    assert f"ListenStream={home}/socket\n" in (folder / "gateway.socket").read_text()
+    assert verified(*folder.iterdir(), runtime=tmp_path) == (0, [])
+    assert cli("service", "install").returncode == 0
+    (folder / "gateway.service").write_text("# Mine.\n")
+    assert (cli("service", "install").returncode, (folder / "gateway.service").read_text()) == (1, "# Mine.\n")
+
+
+def test_the_daemon_takes_its_socket_from_systemd():
+    path = Path(os.environ["GATEWAY_HOME"], "socket")
+    with socket.create_server(str(path), family=socket.AF_UNIX) as listener:
+        activate = 'exec 3<&0 </dev/null; LISTEN_PID=$$ LISTEN_FDS=1 exec "$0" serve --socket'
+        with subprocess.Popen(["sh", "-c", activate, GATEWAY], stdin=listener) as daemon:
+            try:
+                assert [(each["pid"], each["on_demand"]) for each in daemons()] == [(daemon.pid, False)]
+            finally:
+                daemon.terminate()
+        assert (daemon.returncode, path.exists()) == (0, True)

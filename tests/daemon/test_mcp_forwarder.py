@@ -1,0 +1,237 @@
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.daemon.serving import HELLO, META, configure, daemons, eventually, modern, rpc, text_of, tool
+from tests.support import GATEWAY, McpProcess, cli, descendants, survivors
+
+
+@pytest.fixture(autouse=True)
+def probing(with_fixtures):
+    configure('plugins = ["probe"]')
+
+
+@contextlib.contextmanager
+def agent(*arguments, capabilities=None, **options):
+    with McpProcess("mcp", *arguments, **options) as process:
+        process.initialize(capabilities=capabilities)
+        yield process
+
+
+def who(process):
+    return json.loads(process.call("who"))
+
+
+def crash(pid):
+    os.kill(pid, signal.SIGKILL)
+    assert not survivors([pid], 30)
+
+
+def as_version(version):
+    return [sys.executable, "-c", f"import gateway, gateway.cli; gateway.__version__ = {version!r}; gateway.cli.main()"]
+
+
+@pytest.mark.parametrize("arguments", [["mcp", "--root=.", "--server", "ty", "--read-only"], ["lsp", "ty", "--stdio"]])
+def test_a_forwarder_imports_only_the_standard_library(arguments):
+    script = "import sys; at_first = set(sys.modules); import gateway.cli\n"
+    script += "try: gateway.cli.main()\nfinally: print(*{name.split('.')[0] for name in set(sys.modules) - at_first})"
+    imported = subprocess.check_output([sys.executable, "-c", script, *arguments], input="", text=True).split()
+    assert set(imported) - sys.stdlib_module_names == {"gateway"}
+
+
+def test_of_many_that_race_one_starts_the_daemon_and_it_outlives_them():
+    with contextlib.ExitStack() as stack:
+        racers = [stack.enter_context(McpProcess("mcp")) for _ in range(8)]
+        for racer in racers:
+            racer.initialize()
+        (pid,) = {who(racer)["pid"] for racer in racers}
+        assert pid not in descendants(os.getpid())
+    assert [each["pid"] for each in daemons()] == [pid]
+    assert Path(os.environ["GATEWAY_HOME"], "log").read_text().count("listening on") == 1
+
+
+def test_options_folder_and_environment_belong_to_each_connection(tmp_path):
+    for name in "abc":
+        (tmp_path / name).mkdir()
+    env = os.environ | {"MARK": "not UTF-8: \udcff", "CLAUDE_PROJECT_DIR": str(tmp_path / "c")}
+    with (
+        agent(env=env, cwd="/") as first,
+        agent("--root", "a", "--server", "ty", "--read-only", "--log-level", "info", cwd=tmp_path) as second,
+        agent(cwd=tmp_path / "b") as third,
+    ):
+        assert [(each["root"], each["use"], each["mark"]) for each in map(who, (first, second, third))] == [
+            (f"{tmp_path}/c", [], ascii(env["MARK"])),
+            (f"{tmp_path}/a", ["ty"], "None"),
+            (f"{tmp_path}/b", [], "None"),
+        ]
+        for each, is_special in ((second, True), (third, False)):
+            each.call("say")
+            assert (each.seen[-2].get("method") == "notifications/message") == is_special
+            assert ("error" in each.request("tools/call", {"name": "write"})) == is_special
+
+
+def test_plugins_or_config_select_a_separate_daemon(tmp_path):
+    (tmp_path / "other.toml").write_text('plugins = ["probe"]')
+    choices = [[], ["--plugins", "probe,official"], ["--plugins=official, probe"], ["--config", "other.toml"]]
+    pids = []
+    for arguments in choices:
+        with agent(*arguments, cwd=tmp_path) as each:
+            pids.append(who(each)["pid"])
+    assert (len(set(pids)), pids[1] == pids[2]) == (3, True)
+    assert cli("stop").stdout.count("stopped") == 3
+    assert not survivors(pids)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("mcp --plugins prob", "did you mean probe?"),
+        ("mcp --config none.toml", "none.toml"),
+        ("mcp --root none", "is not a folder"),
+        ("mcp --server tyy", "did you mean ty?"),
+        ("mcp --log-level loud", "loud"),
+        ("mcp --port 1", "--port"),
+        ("lsp tyy", "did you mean ty?"),
+        ("lsp", "NAME"),
+        ("lsp ty --read-only", "--read-only"),
+    ],
+)
+def test_wrong_usage_is_told_on_stderr(arguments, words):
+    run = cli(*arguments.split(), input="")
+    assert (run.returncode, run.stdout, words in run.stderr, "Traceback" in run.stderr) == (2, "", True, False)
+
+
+def test_a_file_of_requests_is_answered_to_its_end_in_a_home_too_deep_for_a_socket(tmp_path, monkeypatch):
+    monkeypatch.setenv("GATEWAY_HOME", str(tmp_path / ("deep" * 30)))
+    listen = modern(rpc("subscriptions/listen", {"notifications": {}}, id=3))
+    lines = [json.dumps(each).encode() for each in (rpc("initialize", HELLO), listen, tool("echo", id=2, text="end"))]
+    (tmp_path / "requests").write_bytes(b"\xef\xbb\xbf" + b"\r\n\r\n".join([lines[0], b"\xff", b"[[", *lines[1:]]))
+    with open(tmp_path / "requests") as requests:
+        answers = list(map(json.loads, cli("mcp", "--plugins", "probe", stdin=requests).stdout.splitlines()))
+    assert [each["error"]["code"] for each in answers if "error" in each] == [-32700] * 2
+    assert [text_of(each) for each in answers if each.get("id") == 2] == ["end"]
+
+
+def test_large_messages_pass_both_ways_and_one_past_the_limit_costs_only_itself():
+    with agent() as process:
+        calls = [process.send("tools/call", {"name": "echo", "arguments": {"text": c * 3_000_000}}) for c in "aé"]
+        assert [text_of(process.response(id)) for id in calls] == ["a" * 3_000_000, "é" * 3_000_000]
+        process.write(b"x" * (65 << 20) + b"\n")
+        assert "64 MiB" in process.read()["error"]["message"]
+        assert process.call("echo", text="alive") == "alive"
+
+
+def test_it_ends_with_its_client_even_in_the_middle_of_a_call():
+    with agent() as process:
+        process.send("tools/call", {"name": "hold", "arguments": {"gate": "never"}})
+        process.process.stdin.close()
+        assert process.process.wait() == 0
+    assert cli("call", "hold", "gate=never cancelled").returncode == 0
+
+
+def test_after_a_crash_the_next_daemon_knows_the_client(tmp_path):
+    with agent() as process:
+        process.call("move", folder=str(tmp_path))
+        process.request("logging/setLevel", {"level": "info"})
+        process.request("resources/subscribe", {"uri": "probe://watched"})
+        listening = process.send(**without_envelope(modern(rpc("subscriptions/listen", {"notifications": {}}))))
+        writing = process.send("tools/call", {"name": "hold", "arguments": {"gate": "write"}})
+        reading = process.send("resources/read", {"uri": "probe://held/read"})
+        process.call("hold", gate="read entered")
+        crash(pid := who(process)["pid"])
+
+        assert "may or may not have taken effect" in process.response(writing)["error"]["message"]
+        process.call("release", gate="read")
+        assert process.response(reading)["result"]["contents"][0]["text"] == "read"
+        assert (who(process)["pid"] != pid, who(process)["root"]) == (True, str(tmp_path))
+        acknowledged = [m for m in process.seen if m.get("method") == "notifications/subscriptions/acknowledged"]
+        assert [each["params"]["_meta"][META + "subscriptionId"] for each in acknowledged] == [listening] * 2
+        for name, method in (("say", "notifications/message"), ("touch", "notifications/resources/updated")):
+            process.call(name)
+            assert process.seen[-2]["method"] == method
+        answered = [message["id"] for message in process.seen if "method" not in message]
+        assert sorted(answered) == [id for id in process.methods if id != listening]
+        assert not any(message.get("method", "").startswith("gateway/") for message in process.seen)
+
+
+def without_envelope(message):
+    return {"method": message["method"], "params": message["params"]}
+
+
+def test_a_late_answer_to_the_old_daemon_does_not_pass_for_one_to_the_new():
+    def ask(what):
+        call = process.send("tools/call", {"name": "confirm", "arguments": {"what": what}})
+        return call, process.read(lambda message: message.get("method") == "elicitation/create")["id"]
+
+    with agent(capabilities={"elicitation": {}}) as process:
+        _, old = ask("something harmless")
+        crash(daemons()[0]["pid"])
+        assert process.read(lambda m: m.get("method") == "notifications/cancelled")["params"] == {"requestId": old}
+        call, new = ask("something grave")
+        process.write({"jsonrpc": "2.0", "id": old, "result": {"action": "accept"}})
+        process.write({"jsonrpc": "2.0", "id": new, "result": {"action": "decline"}})
+        assert text_of(process.response(call)) == "decline"
+
+
+def test_a_quiet_client_finds_a_new_daemon_by_itself():
+    with agent() as quiet:
+        quiet.request("ping")
+        cli("stop")
+        with agent():
+            assert quiet.read()["method"] == "notifications/tools/list_changed"
+            assert len(daemons()[0]["clients"]) == 2
+
+
+def test_while_no_daemon_can_start_calls_fail_and_then_work_again():
+    with agent() as process:
+        configure("plugin_s = []")
+        cli("stop")
+        assert "unknown key plugin_s" in process.request("tools/call", {"name": "say"})["error"]["message"]
+        configure('plugins = ["probe"]')
+        eventually(lambda: "result" in process.request("tools/call", {"name": "say"}))
+
+
+def test_a_daemon_of_another_version_is_replaced_unless_it_has_clients():
+    with agent() as old:
+        pid = who(old)["pid"]
+        with agent(command=as_version("9.9"), stderr=subprocess.PIPE) as new:
+            assert who(new)["pid"] == pid
+            assert b"and this command 9.9: `gateway stop`" in new.process.stderr.readline()
+    eventually(lambda: not daemons()[0]["clients"])
+    with agent(command=as_version("9.9")) as new:
+        assert who(new)["pid"] != pid
+
+
+def test_changed_configuration_or_plugins_are_noticed(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", f"{os.environ['PYTHONPATH']}:{tmp_path}")
+    with agent() as process:
+        pid = who(process)["pid"]
+        (info := tmp_path / "more-1.dist-info").mkdir()
+        (info / "METADATA").write_text("Name: more\n")
+        (info / "entry_points.txt").write_text("[gateway.opt_in_plugins]\nmore = more\n")
+        assert "the installed plugins have changed" in cli("call", "say").stderr
+        configure('plugins = ["probe", "official"]')
+        assert "the configuration has changed" in cli("status").stderr
+    eventually(lambda: not daemons()[0]["clients"])
+    with agent() as process:
+        assert (who(process)["pid"] != pid, process.call("test_simple_text")) == (True, "Plain text.")
+
+
+def test_only_a_daemon_that_a_forwarder_started_ends_when_idle():
+    configure('plugins = ["probe"]\ndaemon_idle_seconds = 0.2')
+    with subprocess.Popen([GATEWAY, "serve", "--socket"], stderr=subprocess.PIPE) as by_hand:
+        try:
+            by_hand.stderr.readline()
+            with agent("--plugins", "probe") as staying, agent("--plugins", "probe,official") as leaving:
+                stays, leaves = who(staying)["pid"], who(leaving)["pid"]
+                leaving.process.terminate()
+                assert not survivors([leaves], 30)
+                assert {each["pid"] for each in daemons()} == {stays, by_hand.pid}
+        finally:
+            by_hand.terminate()
