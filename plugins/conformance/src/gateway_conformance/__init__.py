@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 import msgspec
 
-from gateway.api import Host, LspFrame, Manifest, Resource, Tool, hookimpl
+from gateway.api import Host, LspFrame, Manifest, Resource, Route, Tool, WebSocketRoute, hookimpl
 from gateway_conformance.observer import Observer
 from gateway_conformance.options import ignored
+from gateway_conformance.web import modes
 
 
 class Config(msgspec.Struct):
@@ -44,3 +45,8 @@ def gateway_resources(host: Host, config: Config) -> list[Resource]:
     observer, about = _observer(host, config), "Where servers and editors have broken the LSP specification."
     uri = "conformance://findings"
     return [Resource(uri, observer.read, "Conformance findings", about, "application/json", watch=observer.watch)]
+
+
+@hookimpl
+def gateway_routes(host: Host, config: Config) -> list[Route | WebSocketRoute]:
+    return modes.routes(host, _observer(host, config).listeners, ignored(config.ignore))

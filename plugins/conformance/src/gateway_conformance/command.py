@@ -3,8 +3,10 @@
 import contextlib
 import itertools
 import json
+import shlex
 import shutil
 import sys
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Final
 
@@ -13,7 +15,7 @@ import trio
 import typer
 from typer.core import TyperCommand
 
-from gateway.api import UsageError
+from gateway.api import Host, Options, UsageError
 from gateway_conformance import reports, traces
 from gateway_conformance.findings import Finding
 from gateway_conformance.live import trial
@@ -21,7 +23,7 @@ from gateway_conformance.live.output import Output
 from gateway_conformance.live.proxy import relay
 from gateway_conformance.live.samples import SAMPLES, subject_of
 from gateway_conformance.live.server import serve
-from gateway_conformance.live.survivor import survive
+from gateway_conformance.live.survivor import Editor, survive
 from gateway_conformance.options import (
     Command,
     FormatOption,
@@ -35,9 +37,20 @@ from gateway_conformance.options import (
     ignored,
     model_from,
 )
+from gateway_conformance.recorder import Recorder
 from gateway_conformance.rules import RULES
+from gateway_conformance.web import modes
+from gateway_conformance.web.beside import survive_with_page
+from gateway_conformance.web.console import Console
+from gateway_conformance.web.feed import Feed
+from gateway_conformance.web.routes import Page
 
 _COMMAND_LAST: Final = {"allow_interspersed_args": False}
+
+WebUiPort = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, max=0xFFFF, help="Serve the traffic page on this port; 0 is any free one."),
+]
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, no_args_is_help=True)
 
@@ -49,23 +62,33 @@ def conformance() -> None:
 
 @app.command()
 def check(
+    ctx: typer.Context,
     files: Annotated[list[Path], typer.Argument(metavar="TRACE...", help="Recordings; - is standard input.")],
     format: FormatOption = "text",
     ignore: Ignore = None,
     strict: Strict = False,
     meta_model: MetaModel = None,
+    opens: Annotated[bool, typer.Option("--open", help="Then show the traffic in the browser, until Ctrl-C.")] = False,
+    web_ui_port: WebUiPort = None,
 ) -> None:
     """Check recorded traffic."""
     left_out, model, names = ignored(ignore), model_from(meta_model), list(dict.fromkeys(map(str, files)))
     findings: list[Finding] = []
+    feed, notices = Feed(left_out, is_live=False) if opens or web_ui_port is not None else None, []
     for name in names:
-        with _opened(name) as lines:
-            found = traces.check(trace := traces.Trace(lines, name), model)
-        if trace.incomplete:
-            print(f"incomplete: {trace.incomplete}", file=sys.stdout if format == "text" else sys.stderr)
         file = name if len(names) > 1 else ""
+        with _opened(name) as lines:
+            trace = traces.Trace(lines, name)
+            found = [*modes.shown(traces.judged(trace, model), feed, file)] if feed else traces.check(trace, model)
+        if trace.incomplete:
+            notices.append(f"{trace.incomplete}.")
+            print(f"incomplete: {trace.incomplete}", file=sys.stdout if format == "text" else sys.stderr)
         findings += [msgspec.structs.replace(finding, file=file) for finding in found if finding.rule not in left_out]
     sys.stdout.write(reports.rendered(findings, format, names, strict))
+    if feed:
+        sys.stdout.flush()
+        page = Page(", ".join(names), feed, notice=" ".join(notices))
+        modes.serve(ctx.obj, Options(port=web_ui_port or 0), page, lambda host: modes.present(host, opens))
     raise typer.Exit(int(reports.fails(findings, strict)))
 
 
@@ -91,32 +114,92 @@ class _EitherSpelling(TyperCommand):
 @app.command("run-proxy", cls=_EitherSpelling, context_settings=_COMMAND_LAST, hidden=True)
 @app.command(cls=_EitherSpelling, context_settings=_COMMAND_LAST)
 def proxy(
+    ctx: typer.Context,
     command: Command,
     record: Record = None,
     report: Report = None,
     format: ReportFormat = None,
     ignore: Ignore = None,
     meta_model: MetaModel = None,
+    web_ui_port: WebUiPort = None,
 ) -> None:
     """Stand between an editor and its server, and check what they say."""
     _require(command)
     output = _announcing(meta_model, ignore, record, report, format)
-    raise typer.Exit(survive(lambda editor: relay(editor, command, output.recorder(), lambda: output.finish(format))))
+
+    def work(editor: Editor, recorder: Recorder) -> Awaitable[int]:
+        return relay(editor, command, recorder, lambda: output.finish(format))
+
+    raise typer.Exit(_for_editor(ctx, work, output, ignore, web_ui_port, shlex.join(command)))
 
 
 @app.command()
 def server(
+    ctx: typer.Context,
     record: Record = None,
     report: Report = None,
     format: ReportFormat = None,
     ignore: Ignore = None,
     meta_model: MetaModel = None,
     timeout: Timeout = 15,
+    web_ui_port: WebUiPort = None,
     stdio: Annotated[bool, typer.Option("--stdio", hidden=True)] = True,  # VS Code's client adds it.
 ) -> None:
     """Be an editor's language server, and try out the editor."""
     output = _announcing(meta_model, ignore, record, report, format)
-    raise typer.Exit(survive(lambda editor: serve(editor, output.recorder(), timeout, lambda: output.finish(format))))
+
+    def work(editor: Editor, recorder: Recorder) -> Awaitable[int]:
+        return serve(editor, recorder, timeout, lambda: output.finish(format))
+
+    raise typer.Exit(_for_editor(ctx, work, output, ignore, web_ui_port, "conformance server"))
+
+
+def _for_editor(
+    ctx: typer.Context,
+    work: Callable[[Editor, Recorder], Awaitable[int]],
+    output: Output,
+    ignore: list[str] | None,
+    port: int | None,
+    title: str,
+) -> int:
+    recorder = output.recorder()
+    if port is None:
+        return survive(lambda editor: work(editor, recorder))
+    feed = Feed(ignored(ignore))
+    recorder.listeners.append(feed.add)
+    return survive_with_page(ctx.obj, port, title, feed, lambda editor: work(editor, recorder))
+
+
+@app.command(context_settings=_COMMAND_LAST)
+def client(
+    ctx: typer.Context,
+    command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="What starts it.")] = None,
+    server: Annotated[list[str] | None, typer.Option(metavar="NAME", help="From the catalogue. Repeatable.")] = None,
+    root: Annotated[Path | None, typer.Option(metavar="DIR", help="The project. Default: this folder.")] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Configuration, with more servers.")] = None,
+    opens: Annotated[bool, typer.Option("--open/--no-open", help="Open the page in the browser.")] = True,
+    web_ui_port: WebUiPort = None,
+    record: Record = None,
+    report: Report = None,
+    format: ReportFormat = None,
+    ignore: Ignore = None,
+    meta_model: MetaModel = None,
+) -> None:
+    """Talk to a server by hand, in the browser."""
+    if command and server:
+        raise UsageError("give either --server or a command, not both")
+    if command:
+        _require(command)
+    output, feed = _announcing(meta_model, ignore, record, report, format), Feed(ignored(ignore))
+    console = Console(command or (), server or (), model_from(meta_model), output, feed)
+
+    async def main(host: Host) -> None:
+        console.attach(host)
+        await modes.present(host, opens)
+
+    page = Page(shlex.join(command) if command else "client", feed, console)
+    modes.serve(ctx.obj, Options(root=root, config=config, port=web_ui_port or 0), page, main)
+    output.finish(format)
 
 
 def _announcing(

@@ -1,0 +1,101 @@
+"""The page of `proxy` and `server`, in a process of its own, so that no browser can slow or break the relay.
+
+The relay only appends to a feed, whose batches a task writes to a pipe. The page's process ends when that pipe does,
+however the relay has ended.
+"""
+
+import contextlib
+import os
+import traceback
+from collections.abc import Awaitable, Callable
+from typing import Final, NoReturn
+
+import trio
+
+from gateway.api import GatewayError, Host, Launcher, Options
+from gateway_conformance.live.output import say
+from gateway_conformance.live.survivor import Editor, survive
+from gateway_conformance.web import modes
+from gateway_conformance.web.feed import PACE, Batch, Feed
+from gateway_conformance.web.routes import Page
+
+_PARTING: Final = 0.5
+"""Seconds that the last entries may take to reach the page's process, and again to reach the browsers."""
+
+
+def survive_with_page(
+    launcher: Launcher, port: int, title: str, feed: Feed, work: Callable[[Editor], Awaitable[int]]
+) -> int:
+    """As `survive`. What `work` adds to `feed` is shown; if the port cannot be had, `work` does not begin."""
+    (incoming, outgoing), (awaited, ready) = os.pipe(), os.pipe()
+    if not (process := os.fork()):
+        os.close(outgoing)
+        os.close(awaited)
+        _page_process(launcher, port, title, incoming, ready)
+    os.close(incoming)
+    os.close(ready)
+    try:
+        with open(awaited, "rb") as answer:
+            if not answer.read(1):
+                return 1  # The page's process has said why.
+        return survive(lambda editor: _forwarding(feed, outgoing, work, editor))
+    finally:
+        os.close(outgoing)
+        os.waitpid(process, 0)
+
+
+async def _forwarding(feed: Feed, descriptor: int, work: Callable[[Editor], Awaitable[int]], editor: Editor) -> int:
+    pipe, sent, is_over = trio.lowlevel.FdStream(descriptor), 0, False
+
+    async def forward() -> None:
+        nonlocal sent
+        with contextlib.suppress(trio.BrokenResourceError):
+            while not (is_over and sent == feed.end):
+                batch = await feed.after(sent)
+                await pipe.send_all(b"%d %d\n%b" % (batch.first, len(batch.records), b"".join(batch.records)))
+                feed.forget(sent := batch.end)
+                if sent == feed.end and not is_over:
+                    await trio.sleep(PACE)
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(forward)
+        try:
+            status = await work(editor)
+        except GatewayError as error:
+            say(f"gateway: {error}")
+            status = 1
+        is_over = True
+        nursery.cancel_scope.relative_deadline = _PARTING if sent < feed.end else 0
+    return status
+
+
+def _page_process(launcher: Launcher, port: int, title: str, incoming: int, ready: int) -> NoReturn:
+    feed = Feed()
+    page = Page(title, feed)
+
+    def read() -> None:
+        with open(incoming, "rb") as pipe:
+            while (head := pipe.readline()).endswith(b"\n"):
+                first, count = map(int, head.split())
+                pairs = [(pipe.readline(), pipe.readline()) for _ in range(count)]
+                feed.extend(Batch(first, [about + line for about, line in pairs if line.endswith(b"\n")]))
+
+    async def main(host: Host) -> None:
+        modes.announce(host)
+        os.write(ready, b"!")
+        await trio.to_thread.run_sync(read, abandon_on_cancel=True)
+        with trio.move_on_after(_PARTING):
+            await page.delivered()
+
+    try:
+        os.setsid()  # A signal to the editor's group must not come before the last entries.
+        with open(os.devnull, "r+b") as nothing:
+            for descriptor in (0, 1):  # The editor's pipes.
+                os.dup2(nothing.fileno(), descriptor)
+        modes.serve(launcher, Options(port=port), page, main)
+    except GatewayError as error:
+        say(f"gateway: {error}")
+    except BaseException:
+        say(traceback.format_exc())
+    finally:
+        os._exit(0)

@@ -1,0 +1,56 @@
+// Making elements and words. The scripts share one scope, in the order that routes.py gives.
+// Traffic reaches the document only through `element`, which makes text nodes of all strings.
+"use strict";
+
+const byId = (id) => document.getElementById(id);
+
+/** `what` is a tag with classes, as in "span.badge.error". Children that are false, null or empty are left out. */
+function element(what, ...children) {
+  const [tag, ...classes] = what.split(".");
+  const made = document.createElement(tag);
+  made.className = classes.join(" ");
+  for (const child of children.flat()) if (child) made.append(child);
+  return made;
+}
+
+function button(what, label, onclick) {
+  return Object.assign(element(what, label), { type: "button", onclick });
+}
+
+const grouped = new Intl.NumberFormat("en").format;
+const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+const clipped = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
+
+function duration(seconds) {
+  const ms = seconds * 1000;
+  return ms < 10 ? `${ms.toFixed(1)} ms` : ms < 1000 ? `${ms.toFixed(0)} ms` : `${seconds.toFixed(seconds < 100 ? 2 : 0)} s`;
+}
+
+function clock(seconds) {
+  if (seconds < 100) return `${seconds.toFixed(3)}`;
+  const whole = Math.floor(seconds);
+  const [minutes, rest] = [Math.floor(whole / 60) % 60, whole % 60].map((part) => String(part).padStart(2, "0"));
+  return `${Math.floor(whole / 3600)}:${minutes}:${rest}`;
+}
+
+function fileName(uri) {
+  const name = uri.slice(uri.lastIndexOf("/") + 1);
+  try {
+    return decodeURIComponent(name);
+  } catch {
+    return name;
+  }
+}
+
+/** A function that has `draw` called before the next paint, once however often it is called. */
+function eachFrame(draw) {
+  let isAsked = false;
+  return () => {
+    if (isAsked) return;
+    isAsked = true;
+    requestAnimationFrame(() => {
+      isAsked = false;
+      draw();
+    });
+  };
+}
