@@ -1,0 +1,386 @@
+"""What holds for tool files in both languages."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import trio
+
+from gateway.api import GatewayError, RpcError, hookimpl
+from gateway.testing import open_gateway, write_files
+from tests.support import McpProcess, descendants, program, survivors
+
+CHANGED = "notifications/tools/list_changed"
+
+
+class Python:
+    suffix = "py"
+    count = "state.append(1); return len(state)"
+    wait = (
+        "open('waiting', 'w').close()\n    while not os.path.exists('go'): time.sleep(0.01)\n    return 'old ' + word"
+    )
+    loop = "open('waiting', 'w').close()\n    while True: pass"
+    deaf_loop = "signal.signal(signal.SIGUSR2, signal.SIG_IGN)\n    " + loop
+    exit = "print('goodbye'); os._exit(3)"
+    noise = "print('line'); print('half', end=''); os.write(1, b'raw'); os.system('echo child; cat'); return 'quiet'"
+    throw_later = "t = threading.Thread(target=lambda: 1 / 0); t.start(); t.join(); " + count
+    pid = "return os.getpid()"
+    broken = "return ("
+
+    def tool(self, name, body, head=""):
+        return f"import os, signal, threading, time; state = []\n{head}\ndef {name}(word: str = ''):\n    {body}\n"
+
+    def module(self, value):
+        return f"VALUE = {value!r}\n"
+
+    def importing(self, name, path):
+        folder, module = os.path.split(path)
+        return self.tool(name, "return VALUE", f"import sys; sys.path.append({folder!r}); from {module} import VALUE")
+
+
+class JavaScript:
+    suffix = "js"
+    count = "return state.push(1)"
+    wait = (
+        "fs.writeFileSync('waiting', '');"
+        "while (!fs.existsSync('go')) await new Promise((wake) => setTimeout(wake, 10)); return 'old ' + word"
+    )
+    loop = deaf_loop = "fs.writeFileSync('waiting', ''); for (;;);"
+    exit = "console.log('goodbye'); process.exit(3)"
+    noise = (
+        "console.log('line'); process.stdout.write('half'); fs.writeSync(1, 'raw');"
+        "(await import('node:child_process')).execSync('echo child; cat', {stdio: 'inherit'}); return 'quiet'"
+    )
+    throw_later = (
+        "Promise.reject(new Error('never awaited'));"
+        "await new Promise((wake) => setTimeout(() => { wake(); throw new Error('late') })); " + count
+    )
+    pid = "return process.pid"
+    broken = "return (;"
+
+    def tool(self, name, body, head=""):
+        schema = "{type: 'object', properties: {word: {type: 'string'}}}"
+        return (
+            f"import fs from 'node:fs'; const state = [];\n{head}\n"
+            f"export default {{name: '{name}', inputSchema: {schema}, async handler({{word}}) {{\n{body}\n}}}};\n"
+        )
+
+    def module(self, value):
+        return f"export const VALUE = {value!r};\n"
+
+    def importing(self, name, path):
+        return self.tool(name, "return VALUE", f"import {{ VALUE }} from '{path}.js';")
+
+
+@pytest.fixture(params=[Python, JavaScript], ids=["py", "js"])
+def language(request):
+    if request.param is JavaScript:
+        program("node")
+    return request.param()
+
+
+@pytest.fixture
+def save(tmp_path, language):
+    def save(name, body, head="", file=None):
+        write_files(tmp_path, {f"tools/{file or name}.{language.suffix}": language.tool(name, body, head)})
+
+    return save
+
+
+def reloader(root, *plugins, **settings):
+    return open_gateway(
+        root, "reloader", *plugins, config={"plugin": {"reloader": {"python": sys.executable} | settings}}
+    )
+
+
+async def listed(gateway):
+    return {tool["name"]: tool for tool in (await gateway.request("tools/list"))["tools"]}
+
+
+async def appears(path):
+    while not path.exists():
+        await trio.sleep(0.01)
+
+
+async def test_a_call_right_after_a_save_runs_the_new_code(tmp_path, save):
+    async with reloader(tmp_path) as gateway:
+        for number in range(8):  # The same size, within the same second, and at first in no folder at all.
+            save("version", f"return {number}")
+            assert await gateway.call("version") == str(number)
+
+
+async def test_adding_changing_and_deleting_are_announced_unasked(tmp_path, language, save):
+    async with reloader(tmp_path) as gateway:
+        assert list(await listed(gateway)) == ["list_reloaded_tools", "call_reloaded_tool"]
+        steps = [lambda: save("one", "return 1"), lambda: save("two", "return 2", file="one")]
+        for step, names in zip(
+            [*steps, lambda: shutil.rmtree(tmp_path / "tools")], [["one"], ["two"], []], strict=True
+        ):
+            agent = await gateway.connect()
+            step()
+            await agent.notification(CHANGED)
+            assert list(await listed(agent))[2:] == names
+
+
+async def test_tools_that_a_change_did_not_touch_keep_their_state(tmp_path, language, save):
+    save("count", language.count)
+    async with reloader(tmp_path) as gateway:
+        assert await gateway.call("count") == "1"
+        for number in range(2):
+            save("other", f"return {number}")
+            assert await gateway.call("other") == str(number)
+        (tmp_path / f"tools/other.{language.suffix}").unlink()
+        with pytest.raises(RpcError, match="Unknown tool: other"):
+            await gateway.call("other")
+        assert await gateway.call("count") == "2"
+
+
+async def test_a_call_in_flight_ends_on_the_old_code(tmp_path, language, save):
+    save("slow", language.wait)
+    async with reloader(tmp_path) as gateway, trio.open_nursery() as nursery:
+
+        async def in_flight():
+            assert await gateway.call("slow", word="code") == "old code"
+
+        nursery.start_soon(in_flight)
+        await appears(tmp_path / "waiting")
+        save("slow", "return 'new code'")
+        assert await gateway.call("slow") == "new code"
+        (tmp_path / "go").touch()
+
+
+async def test_a_file_that_fails_to_load_stays_listed_and_tells_where(tmp_path, language, save):
+    save("shaky", language.broken, file="first")
+    async with reloader(tmp_path) as gateway:
+        for _ in range(2):  # Before it has ever loaded, and after.
+            save("shaky", language.broken, file="first")
+            with pytest.raises(GatewayError, match=rf"^Error: tools/first.{language.suffix}:4: SyntaxError"):
+                await gateway.call("shaky")
+            assert "SyntaxError" in (await listed(gateway))["shaky"]["description"]
+            save("shaky", "return 'mended'", file="first")
+            assert await gateway.call("shaky") == "mended"
+
+
+@pytest.mark.parametrize("folder", ["project/tools", "project/ignored", "elsewhere"])
+async def test_an_imported_module_is_watched_wherever_it_lies(tmp_path, language, folder):
+    root, module = tmp_path / "project", f"{folder}/shared.{language.suffix}"
+    tool = language.importing("value", f"{tmp_path}/{folder}/shared")
+    write_files(tmp_path, {module: language.module("a"), f"project/tools/value.{language.suffix}": tool})
+    write_files(root, {".gitignore": "ignored\ntools\n"})
+    async with reloader(root) as gateway:
+        for value in "abc":
+            write_files(tmp_path, {module: language.module(value)})
+            assert await gateway.call("value") == value
+        write_files(tmp_path, {module: language.module("d") + ")"})
+        with pytest.raises(GatewayError, match=rf"shared.{language.suffix}:2: SyntaxError"):
+            await gateway.call("value")
+        (tmp_path / module).unlink()
+        with pytest.raises(GatewayError, match=rf"tools/value.{language.suffix}:2: .*shared"):
+            await gateway.call("value")
+        write_files(tmp_path, {module: language.module("back")})
+        assert await gateway.call("value") == "back"
+
+
+def test_printing_and_reading_stdin_cannot_reach_the_stream(tmp_path, language, save):
+    save("noisy", language.noise)
+    with open(tmp_path / "log", "w") as log, McpProcess("reload", cwd=tmp_path, stderr=log) as client:
+        client.initialize()
+        assert [client.call("noisy") for _ in range(2)] == ["quiet", "quiet"]
+    assert all(word in (tmp_path / "log").read_text() for word in ("line", "half", "raw", "child"))
+
+
+async def test_an_endless_loop_harms_no_other_tool_and_can_be_cancelled(tmp_path, language, save):
+    save("spin", language.deaf_loop)
+    save("count", language.count)
+    async with reloader(tmp_path) as gateway:
+        for count in "12":
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(gateway.call, "spin")
+                await appears(tmp_path / "waiting")
+                assert await gateway.request("ping") == {}
+                assert await gateway.call("count") == count
+                nursery.cancel_scope.cancel()
+            (tmp_path / "waiting").unlink()
+            await gateway.request("ping")
+        save("spin", "return 'calm'")
+        assert await gateway.call("spin") == "calm"
+
+
+async def test_a_call_ends_at_its_deadline_and_so_does_its_process(tmp_path, language, save):
+    condition = "if word: return os.getpid()\n    " if language.suffix == "py" else "if (word) return process.pid;"
+    save("spin", condition + language.deaf_loop)
+    async with reloader(tmp_path, deadline=3) as gateway:
+        pid = await gateway.call("spin", word="pid")
+        with pytest.raises(GatewayError, match="spin was stopped after 3 s"):
+            await gateway.call("spin")
+        assert await gateway.call("spin", word="pid") != pid
+        assert not await trio.to_thread.run_sync(survivors, [int(pid)], 30)
+
+
+async def test_a_file_that_never_finishes_loading_holds_up_no_other(tmp_path, language, save):
+    save("fine", "return 'fine'")
+    async with reloader(tmp_path, start_deadline=600) as gateway:
+        await gateway.call("fine")
+        save(
+            "stuck",
+            "return 1",
+            head="while True: time.sleep(1)" if language.suffix == "py" else "await new Promise(() => {})",
+        )
+        save("fresh", "return 'fresh'")
+        assert [await gateway.call("fine"), await gateway.call("fresh")] == ["fine", "fresh"]
+        save("stuck", "return 'free'")
+        assert await gateway.call("stuck") == "free"
+
+
+async def test_loading_has_a_deadline(tmp_path):
+    write_files(tmp_path, {"tools/stuck.py": "import time\ntime.sleep(600)\n"})
+    async with reloader(tmp_path, start_deadline=0.2) as gateway:
+        with pytest.raises(GatewayError, match=r"tools/stuck.py: still loading after 0.2 s"):
+            await gateway.call("stuck")
+
+
+async def test_a_tool_that_exits_or_throws_later_harms_no_other(tmp_path, language, save):
+    save("leave", language.exit)
+    save("late", language.throw_later)
+    async with reloader(tmp_path) as gateway:
+        for count in "12":
+            assert await gateway.call("late") == count
+            with pytest.raises(GatewayError, match=r"(?s)tools/leave.* exited with status 3.*goodbye"):
+                await gateway.call("leave")
+
+
+async def test_a_result_over_the_limit_is_refused(tmp_path, language, save):
+    save("huge", "return 'x' * (64 << 20)" if language.suffix == "py" else "return 'x'.repeat(64 << 20)")
+    async with reloader(tmp_path) as gateway:
+        with pytest.raises(GatewayError, match="over the limit of 64 MiB"):
+            await gateway.call("huge")
+
+
+async def test_a_name_clash_names_both_files(tmp_path, language, save):
+    save("twin", "return 'a'", file="a")
+    async with reloader(tmp_path) as gateway:
+        assert await gateway.call("twin") == "a"
+        save("twin", "return 'b'", file="b")
+        with pytest.raises(GatewayError, match=r"twin is taken by both tools/a\.\w+ and tools/b\."):
+            await gateway.call("twin")
+        (tmp_path / f"tools/a.{language.suffix}").unlink()
+        assert await gateway.call("twin") == "b"
+
+
+async def test_a_tool_of_the_gateway_keeps_its_name(tmp_path):
+    class Other:
+        @hookimpl
+        def gateway_tools(self):
+            def taken() -> str:
+                return "the plugin's"
+
+            return [taken]
+
+    source = "def taken(): return 'mine'\ndef call_reloaded_tool(): return 'also mine'\ndef free(): return 'free'\n"
+    write_files(tmp_path, {"tools/mine.py": source})
+    async with reloader(tmp_path, Other()) as gateway:
+        assert (await gateway.call("list_reloaded_tools")).count("only through call_reloaded_tool: the name") == 2
+        assert [await gateway.call("taken"), await gateway.call("free")] == ["the plugin's", "free"]
+        assert await gateway.call("call_reloaded_tool", name="taken") == "mine"
+
+
+async def test_a_client_that_never_lists_again_has_a_way_in(tmp_path, save):
+    async with reloader(tmp_path) as gateway:
+        save("echo", "return word")
+        assert await gateway.call("call_reloaded_tool", name="echo", arguments={"word": "a"}) == "a"
+        assert await gateway.call("call_reloaded_tool", name="echo", arguments='{"word": "b"}') == "b"
+        assert '"word":{"type":"string"' in await gateway.call("list_reloaded_tools")
+        with pytest.raises(GatewayError, match="Invalid arguments for echo: word must be of type string, not integer"):
+            await gateway.call("call_reloaded_tool", name="echo", arguments={"word": 1})
+        with pytest.raises(GatewayError, match="did you mean echo"):
+            await gateway.call("call_reloaded_tool", name="ecko")
+
+
+async def test_include_restarts_the_workers(tmp_path, language, save):
+    save("count", language.count)
+    async with reloader(tmp_path, include=["cfg/**/*.json"]) as gateway:
+        assert await gateway.call("count") == "1"
+        write_files(tmp_path, {"cfg/other.txt": ""})
+        assert await gateway.call("count") == "2"
+        write_files(tmp_path, {"cfg/deep/a.json": "{}"})
+        assert await gateway.call("count") == "1"
+
+
+async def test_the_root_of_a_later_client_is_not_searched(tmp_path):
+    write_files(tmp_path, {"ours/keep": "", "theirs/tools/guest.py": "def guest(): return 1\n"})
+    async with reloader(tmp_path / "ours") as gateway:
+        assert "guest" not in await listed(await gateway.connect(root=tmp_path / "theirs"))
+
+
+async def test_a_bom_crlf_and_an_odd_folder_make_no_difference(tmp_path, language):
+    root = tmp_path / "a b#%é"
+    source = "\ufeff" + language.tool("odd", "return 'é' + word").replace("\n", "\r\n").rstrip()
+    write_files(root, {f"tools/my tool.v2.{language.suffix}": source.encode()})
+    async with reloader(root) as gateway:
+        assert await gateway.call("odd", word="😀\u2028" * 50_000) == "é" + "😀\u2028" * 50_000
+
+
+def test_a_modern_client_hears_of_a_change_on_its_subscription(tmp_path):
+    prefix = "io.modelcontextprotocol/"
+    meta = {"_meta": {prefix + "protocolVersion": "2026-07-28", prefix + "clientCapabilities": {}}}
+    with McpProcess("reload", cwd=tmp_path) as client:
+        client.request("tools/list", meta)
+        id = client.send("subscriptions/listen", {"notifications": {"toolsListChanged": True}} | meta)
+        client.read(lambda message: message.get("method") == "notifications/subscriptions/acknowledged")
+        write_files(tmp_path, {"tools/new.py": "def new(): return 1\n"})
+        news = client.read(lambda message: message.get("method") == CHANGED)
+        assert news["params"]["_meta"][prefix + "subscriptionId"] == id
+
+
+def test_no_worker_outlives_a_gateway_that_is_killed(tmp_path, language, save):
+    save("pid", language.pid)
+    with McpProcess("reload", cwd=tmp_path, stderr=subprocess.DEVNULL) as client:
+        client.initialize()
+        pid = int(client.call("pid"))
+        family = descendants(client.process.pid)
+        assert pid in family
+        client.process.kill()
+        assert not survivors(family, 30)
+
+
+# Before 22.15 Node has other module hooks, so the system's is tried too.
+@pytest.mark.parametrize("node", ["node", *filter(os.path.exists, ["/usr/bin/node"])])
+async def test_mcp_reloaders_files_work_unchanged(tmp_path, node):
+    def tool(name, handler):
+        return f"export default {{ name: '{name}', handler: {handler} }};"
+
+    files = {
+        "package.json": '{"type": "commonjs"}',
+        "data.cjs": "module.exports = require('./data.json');",
+        "data.json": '{"a": [1]}',
+        "tools/value.mjs": "import data from '../data.cjs';" + tool("value", "async () => data"),
+        "tools/_nothing.js": tool("no.thing", "() => {}"),
+        "tools/lazy.js": tool("lazy", "async () => (await import('../lazy.mjs')).default"),
+        "lazy.mjs": "export default 'early';",
+        "tools/throws.js": tool("throws", "() => { throw new Error('no luck') }"),
+        "tools/half.js": "export default { name: 'half' };",
+        "tools/helper.js": "export const unused = 1;",
+    }
+    write_files(tmp_path, files)
+    async with reloader(tmp_path, node=program(node)) as gateway:
+        assert await gateway.call("value") == '{\n  "a": [\n    1\n  ]\n}'
+        assert [await gateway.call("no_thing"), await gateway.call("lazy")] == ["", "early"]
+        write_files(tmp_path, {"data.json": "2", "lazy.mjs": "export default 'later';"})
+        assert [await gateway.call("value"), await gateway.call("lazy")] == ["2", "later"]
+        with pytest.raises(GatewayError, match=r"^Error: no luck$"):
+            await gateway.call("throws")
+        with pytest.raises(GatewayError, match="needs a name and a handler"):
+            await gateway.call("half")
+        tools = await listed(gateway)
+        assert "helper" not in tools
+        schema = {"type": "object", "properties": {}, "required": []}
+        assert tools["value"] == {"name": "value", "description": "No description", "inputSchema": schema}
+
+
+async def test_without_node_the_error_says_so(tmp_path):
+    write_files(tmp_path, {"tools/a.js": JavaScript().tool("a", "return 1")})
+    async with reloader(tmp_path, node="no-such-node") as gateway:
+        with pytest.raises(GatewayError, match=r"tools/a.js: its worker did not start: cannot run no-such-node"):
+            await gateway.call("a")
