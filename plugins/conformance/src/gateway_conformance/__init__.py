@@ -21,7 +21,7 @@ _observers: weakref.WeakKeyDictionary[Host, Observer] = weakref.WeakKeyDictionar
 def _observer(host: Host, config: Config) -> Observer:
     """The one that all hooks of a gateway share."""
     if host not in _observers:
-        _observers[host] = Observer(ignored(config.ignore))
+        _observers[host] = Observer(ignored(config.ignore), host.observed)
     return _observers[host]
 
 

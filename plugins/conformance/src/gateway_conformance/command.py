@@ -141,7 +141,7 @@ def server(
     format: ReportFormat = None,
     ignore: Ignore = None,
     meta_model: MetaModel = None,
-    timeout: Timeout = 15,
+    timeout: Timeout = 30,
     web_ui_port: WebUiPort = None,
     stdio: Annotated[bool, typer.Option("--stdio", hidden=True)] = True,  # VS Code's client adds it.
 ) -> None:
@@ -224,7 +224,7 @@ def test(
     file: Annotated[Path | None, typer.Option(metavar="PATH", help="Ask about this file, not a sample.")] = None,
     root: Annotated[Path | None, typer.Option(metavar="DIR", help="Its project. Default: its folder.")] = None,
     initialization_options: Annotated[str | None, typer.Option(metavar="JSON", help="For initialize.")] = None,
-    timeout: Timeout = 15,
+    timeout: Timeout = 30,
     record: Record = None,
     format: FormatOption = "text",
     ignore: Ignore = None,

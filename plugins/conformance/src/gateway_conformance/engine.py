@@ -144,12 +144,10 @@ class Checker:
         return spec.partial if spec else None
 
     def _read_options(self, m: Message, registration: dict[str, Any], path: Path) -> None:
-        options, name = registration.get("registerOptions"), registration["method"]
-        for method, spec in self.session.model.methods.items():
-            if name == (spec.registered_as or method) and spec.options and options is not None:
-                self._type(m, spec.options, options, path)
-                m.sound = True  # Faulty options do not hide what was registered.
-                return
+        spec, options = self.session.model.registered(registration["method"]), registration.get("registerOptions")
+        if spec and spec.options and options is not None:
+            self._type(m, spec.options, options, path)
+            m.sound = True  # Faulty options do not hide what was registered.
 
     def _type(self, m: Message, wanted: Type, value: Any, path: Path) -> None:
         found: Found = []

@@ -54,6 +54,12 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         own = {name: type for name, type in structure.items() if name != "..."}
         return fields | {name.removesuffix("?"): (type, name[-1] != "?") for name, type in own.items()}
 
+    def registered(self, name: str) -> Method | None:
+        """The method whose options and capabilities go with a registration's `method`."""
+        if (method := self.methods.get(name)) and method.options:
+            return method
+        return next((method for method in self.methods.values() if method.registered_as == name), None)
+
     def resolved(self, type: Type) -> Type:
         """The shape that a name stands for. A base type stays its name."""
         while isinstance(type, str) and type in self.types:

@@ -3,13 +3,13 @@
 import contextlib
 import json
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, Final, Literal
 
 import msgspec
 import trio
 
-from gateway.api import LspFrame
+from gateway.api import Call, LspFrame
 from gateway_conformance import frames, reports
 from gateway_conformance.findings import Entry, Finding
 from gateway_conformance.options import ignored
@@ -21,10 +21,10 @@ _MOST_TEXT: Final = 9000
 
 
 class Observer:
-    def __init__(self, left_out: frozenset[str]) -> None:
+    def __init__(self, left_out: frozenset[str], caught_up: Callable[[], Awaitable[None]]) -> None:
         self.listeners: list[Listener] = [self._keep]
         """Called in the observers' thread, for the entries of every connection."""
-        self._left_out = left_out
+        self._left_out, self._caught_up = left_out, caught_up
         self._recorders: dict[str, Recorder] = {}
         self._lock = threading.Lock()
         self._kinds: dict[object, tuple[Finding, int]] = {}
@@ -75,6 +75,7 @@ class Observer:
     ) -> str:
         """Where the language servers and editors on this gateway have broken the LSP specification."""
         named = ignored([rule] if rule else None)
+        await self._caught_up()
         kinds = [
             (finding, count)
             for finding, count in self._latest()
@@ -99,10 +100,11 @@ class Observer:
         return [f"incomplete: {'; '.join(reasons)}"] if reasons else []
 
     async def read(self) -> str:
+        await self._caught_up()
         return json.dumps([reports.fields(finding) | {"count": count} for finding, count in self._latest()])
 
     @contextlib.asynccontextmanager
-    async def watch(self, changed: Callable[[], None]) -> AsyncIterator[None]:
+    async def watch(self, call: Call, changed: Callable[[], None]) -> AsyncIterator[None]:
         loop = trio.lowlevel.current_trio_token()
 
         def tell() -> None:

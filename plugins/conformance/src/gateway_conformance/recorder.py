@@ -27,10 +27,10 @@ class Recorder:
         self._began = began or time.monotonic()
         self._numbers = numbers or itertools.count(2)
 
-    def feed(self, sender: Side, data: bytes) -> None:
+    def feed(self, sender: Side, data: bytes, at: float | None = None) -> None:
         """Take bytes of a stream."""
         for piece in self.split(sender, data):
-            self.frame(sender, piece)
+            self.frame(sender, piece, at)
 
     def split(self, sender: Side, data: bytes) -> Iterator[bytes]:
         """The pieces that these bytes complete, for one who acts between the calls of `frame`."""

@@ -62,7 +62,8 @@ def likeness(finding: Finding) -> tuple[object, ...]:
     field = tuple(key for key in finding.path if isinstance(key, str) and ":" not in key)
     if RULES[finding.rule].topic != "types":
         field = ()
-    return finding.file, finding.connection, finding.side, finding.rule, finding.method, field
+    peer = finding.connection.partition(" #")[0]  # Its connections differ only after that sign.
+    return finding.file, peer, finding.side, finding.rule, finding.method, field
 
 
 def grouped(findings: Iterable[Finding], name: str) -> list[str]:

@@ -165,8 +165,8 @@ class Session:
         self.tokens: Recent[Id, Token] = Recent()
         self.registrations: Recent[str, set[str]] = Recent()
         """The methods that are registered under each id."""
-        self.ever_registered: Recent[str, Any] = Recent()
-        """The last options for each method. A message may cross the unregistration, so this keeps them."""
+        self.ever_registered: Recent[str, dict[str, Any]] = Recent()
+        """All options that each method has had. A message may cross an unregistration, so they are kept."""
         self.results: Recent[tuple[str, str], int | None] = Recent()
         """The length of the semantic tokens, by document and result id."""
         self.announced: set[tuple[str, Any]] = set()
@@ -320,10 +320,14 @@ class Session:
                 for registration in m.params["registrations"]:
                     methods = self.registrations.get(registration["id"], set())
                     self.registrations.put(registration["id"], methods | {registration["method"]})
-                    self.ever_registered.put(registration["method"], registration.get("registerOptions"))
+                    self._note_options(registration["method"], registration.get("registerOptions"))
             case "client/unregisterCapability":
                 for registration in m.params["unregisterations"]:
                     self._unregister(registration)
+
+    def _note_options(self, method: str, options: Any) -> None:
+        granted = {key: value for key, value in options.items() if is_on(value)} if type(options) is dict else {}
+        self.ever_registered.put(method, self.ever_registered.get(method, {}) | granted)
 
     def _unregister(self, registration: dict[str, Any]) -> None:
         if others := self.registrations.pop(registration["id"], set()) - {registration["method"]}:

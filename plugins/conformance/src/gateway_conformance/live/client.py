@@ -21,8 +21,7 @@ from gateway_conformance.session import dig
 
 _WIDE: Final = re.compile("[\U00010000-\U0010ffff]")
 _NAME: Final = re.compile(r"[A-Za-z_]\w*", re.A)
-_EXIT_PATIENCE: Final = 5
-_LINGER: Final = 0.2
+LINGER: Final = 0.2
 
 
 class Stopped(Exception):
@@ -154,7 +153,7 @@ class Client:
     async def exit(self) -> None:
         """Send `exit`, and wait for the process with its input still open."""
         self.peer.notify("exit")
-        with trio.move_on_after(min(self.subject.timeout, _EXIT_PATIENCE)):
+        with trio.move_on_after(self.subject.timeout):
             self.code = await self._child.wait()
         if self.code is None:
             self.peer.recorder.event("timeout", side="server")
@@ -162,7 +161,7 @@ class Client:
     async def leave(self) -> None:
         await self.request("shutdown")
         # A server that ends right after its response must be seen to end before `exit`, not after it.
-        if not await self.peer.until(lambda: self.peer.ended, _LINGER):
+        if not await self.peer.until(lambda: self.peer.ended, LINGER):
             await self.exit()
 
     async def end(self) -> None:

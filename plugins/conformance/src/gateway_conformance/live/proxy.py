@@ -1,6 +1,7 @@
 """`proxy`: every byte is passed on as it came, and only then looked at."""
 
 import math
+import time
 import traceback
 from collections.abc import Callable, Sequence
 from typing import Final
@@ -17,6 +18,8 @@ from gateway_conformance.recorder import Recorder
 _SILENCE_AFTER_EOF: Final = 10
 """Seconds after which a server that neither ends nor speaks is ended, once the editor has closed the pipe."""
 _EXIT_AFTER_EOF: Final = 2
+_LULL: Final = 0.005
+_LONGEST_DELAY: Final = 0.1
 
 
 async def relay(editor: Editor, command: Sequence[str], recorder: Recorder, finish: Callable[[], None]) -> int:
@@ -38,11 +41,14 @@ class _Relay:
         self._reading = trio.CancelScope()
         self._ending = ""
         self._code: int | None = None
+        self._unchecked: list[tuple[Side, bytes, float]] = []
+        self._traffic = trio.Event()
         self._is_watching = True
 
     async def run(self) -> int:
         async with trio.open_nursery() as writing:
             writing.start_soon(self._await_signal, writing.cancel_scope)
+            writing.start_soon(self._check_in_lulls)
             for pipes in self._pipes.values():
                 writing.start_soon(pipes.pump)
             with self._reading:
@@ -57,6 +63,7 @@ class _Relay:
                     self._pass(side, data)
             await self._pipes["server"].flush()
             writing.cancel_scope.cancel()
+        self._check()
         self._recorder.event(self._ending, code=self._code)
         if self._code is None:
             return 1
@@ -83,9 +90,24 @@ class _Relay:
 
     def _pass(self, side: Side, data: bytes) -> None:
         self._pipes[side].send(data)
+        self._unchecked.append((side, data, time.monotonic()))
+        self._traffic.set()
+
+    async def _check_in_lulls(self) -> None:
+        """Checking at once would hold up the response that is about to come."""
+        while True:
+            await self._traffic.wait()
+            with trio.move_on_after(_LONGEST_DELAY):
+                while self._traffic.is_set():
+                    self._traffic = trio.Event()
+                    await trio.sleep(_LULL)
+            self._check()
+
+    def _check(self) -> None:
+        unchecked, self._unchecked = self._unchecked, []
         try:
-            if self._is_watching:
-                self._recorder.feed(side, data)
+            for side, data, at in unchecked if self._is_watching else ():
+                self._recorder.feed(side, data, at)
         except Exception:  # The editor's session matters more than our findings.
             self._is_watching = False
             say(f"gateway: the proxy goes on relaying, but no longer checks:\n{traceback.format_exc()}")

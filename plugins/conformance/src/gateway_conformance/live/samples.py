@@ -156,7 +156,7 @@ def everything(model: Model, type: Type = "ClientCapabilities") -> Any:
             values = model.resolved(element)
             return values[2:] if isinstance(values, list) else []
         case ["or", *choices]:
-            return everything(model, choices[-1])
+            return everything(model, choices[-1]) or True  # Strict parsers refuse `{}` for `true`.
         case ["enum" | "open", _, first, *_]:
             return first
     return {"boolean": True, "string": ""}.get(str(shape), 5000)

@@ -46,7 +46,7 @@ async def run(subject: Subject, output: Output) -> Outcome:
     outcome = Outcome()
     for name, script in _SESSIONS.items():
         try:
-            async with started(subject, output.recorder(name)) as client:
+            async with started(subject, output.recorder(f"run #{name}")) as client:
                 await script(client, outcome)
         except Stopped as stopped:
             outcome.stopped = str(stopped)

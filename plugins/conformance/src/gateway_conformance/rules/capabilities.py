@@ -56,14 +56,15 @@ def declares(session: Session, method: str) -> bool:
 
 def serves(session: Session, method: str) -> bool:
     """Whether the server has declared a method, or has ever registered its feature."""
-    if declares(session, method):
+    if declares(session, method) or method in session.ever_registered:
         return True
-    spec = session.model.methods[method]
-    if method in session.ever_registered or spec.registered_as in session.ever_registered:
-        return True
-    path = server_capability(session, method) + "."
-    features = (server_capability(session, name) for name in session.ever_registered if name in session.model.methods)
-    return any(feature and path.startswith(feature + ".") for feature in features)
+    path = server_capability(session, method)
+    for name, options in session.ever_registered.items():
+        if (spec := session.model.registered(name)) and spec.server and f"{path}.".startswith(f"{spec.server}."):
+            rest = path[len(spec.server) + 1 :]
+            if not rest or is_on(dig(options, rest)):
+                return True
+    return False
 
 
 @warning("capabilities", "request", "notification")

@@ -8,6 +8,7 @@ from gateway_conformance.mirror import Mirror, ends, identity, place, point
 from gateway_conformance.rule import Fault, Faults, error, first_overlap, results, warning
 from gateway_conformance.rules.edits import document_edits
 from gateway_conformance.session import Message, dig
+from gateway_conformance.shapes import is_whole
 
 _OWN_RANGES: Final = {
     "Hover": ("range",),
@@ -21,6 +22,7 @@ _OWN_RANGES: Final = {
     "TextEdit": ("range",),
 }
 """The ranges of a result that lie in the document that was asked about."""
+_PLACED: Final = ("Position", "Location", "InlayHint", "WorkspaceEdit", *_OWN_RANGES)
 _ENCLOSING: Final = {
     "DocumentSymbol": ("range", "selectionRange"),
     "CallHierarchyItem": ("range", "selectionRange"),
@@ -38,13 +40,16 @@ def _spans(m: Message) -> list[tuple[Mirror, Position, Position]]:
 
 def _asked(m: Message) -> Iterator[tuple[Mirror, Position, Position]]:
     if m.kind == "request" and (document := m.document):
-        known = {id(position) for position in m.each("Position")}
         for position in (m.params.get("position"), *_list(m.params.get("positions"))):
-            if id(position) in known:
+            if _is_position(position):
                 yield document, position, position
         for span in (m.params.get("range"), *_list(m.params.get("ranges"))):
-            if id(dig(span, "start")) in known:
+            if _is_position(dig(span, "start")) and _is_position(dig(span, "end")):
                 yield document, span["start"], span["end"]
+
+
+def _is_position(value: Any) -> bool:
+    return all(is_whole(number := dig(value, key)) and number >= 0 for key in ("line", "character"))
 
 
 def _list(value: Any) -> list[Any]:
@@ -52,6 +57,8 @@ def _list(value: Any) -> list[Any]:
 
 
 def _told(m: Message) -> Iterator[tuple[Mirror, Position, Position]]:
+    if m.request and (asked := m.document) and _is_position(at := m.params.get("position")) and asked.splits(at):
+        return  # The answer may only repeat the client's mistake.
     for document, span in _ranges(m):
         if document:
             yield document, span["start"], span["end"]
@@ -82,7 +89,7 @@ def _ranges(m: Message) -> Iterator[tuple[Mirror | None, Range]]:
         yield from ((asked, value[key]) for value in m.structures[name] for key in _OWN_RANGES[name] if key in value)
 
 
-@error("textDocuments", "Position")
+@error("textDocuments", *_PLACED)
 def position_inside_character(m: Message) -> Faults:
     """A position lies inside a character.
 
@@ -101,7 +108,7 @@ def position_inside_character(m: Message) -> Faults:
         yield Fault(f"{place(position)} is inside a character in {m.session.encoding}", position, "character")
 
 
-@warning("position", "Position")
+@warning("position", *_PLACED)
 def position_past_last_line(m: Message) -> Faults:
     """A position, or the start of a range, is beyond the document's last line.
 

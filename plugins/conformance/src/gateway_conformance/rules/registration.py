@@ -15,9 +15,8 @@ def opt_in(session: Session, registered: str) -> str:
     """The path of the `dynamicRegistration` that allows a method to be registered; empty if there is none."""
     if registered == "notebookDocument/sync":
         return "notebookDocument.synchronization.dynamicRegistration"
-    for method, spec in session.model.methods.items():
-        if registered == (spec.registered_as or method) and spec.client and spec.options:
-            return ".".join([*spec.client.split(".")[:2], "dynamicRegistration"])
+    if (spec := session.model.registered(registered)) and spec.client:
+        return ".".join([*spec.client.split(".")[:2], "dynamicRegistration"])
     return ""
 
 

@@ -1,0 +1,20 @@
+LEAN_VERSION := 4.33.0
+
+.PHONY: lean check-proofs conformance-rules
+
+tools: lean
+test: check-proofs
+docs: conformance-rules
+
+lean:
+	@if "$(GATEWAY_TOOLS)/lean/bin/lean" --version 2>/dev/null | grep -qF "version $(LEAN_VERSION),"; then :; \
+	elif command -v micromamba >/dev/null; then \
+	  echo "installing lean4=$(LEAN_VERSION)" >&2; rm -rf "$(GATEWAY_TOOLS)/lean"; \
+	  micromamba create -q -y -p "$(GATEWAY_TOOLS)/lean" -c conda-forge lean4=$(LEAN_VERSION); \
+	else echo "left out, for lack of micromamba: lean4=$(LEAN_VERSION)" >&2; fi
+
+check-proofs: .venv/developing lean
+	$(BIN)/pytest -q plugins/conformance/tests/test_conformance_proofs.py
+
+conformance-rules: .venv/developing
+	$(BIN)/python -m plugins.conformance.scripts.rules_page

@@ -1,0 +1,31 @@
+"""Writes docs/rules.md from the rules themselves. Run by `make docs`."""
+
+from pathlib import Path
+
+from gateway_conformance.rules import RULES, TOPICS
+
+PAGE = Path(__file__).parents[3] / "docs/rules.md"
+
+
+def page() -> str:
+    errors = sum(rule.severity == "error" for rule in RULES.values())
+    lines = [
+        "# Conformance rules",
+        "",
+        f"The {len(RULES)} rules of [`gateway conformance`](conformance.md): {errors} errors, "
+        f"for what LSP 3.18 forbids, and {len(RULES) - errors} warnings,",
+        "for what it advises against or implementations read differently. Each id links to its section of the",
+        "specification. `make docs` writes this page from the rules' code.",
+    ]
+    for topic, title in TOPICS.items():
+        lines += ["", f"## {title}", "", "| Rule | Severity | What it finds, and why that matters |", "|---|---|---|"]
+        lines += [
+            f"| [`{rule.id}`]({rule.spec}) | {rule.severity} | {rule.summary} {rule.explanation} |"
+            for rule in RULES.values()
+            if rule.topic == topic
+        ]
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

@@ -1,0 +1,56 @@
+"""The observer in the daemon."""
+
+import json
+
+import pytest
+
+from gateway.api import GatewayError, LspFrame
+from gateway.testing import ScriptedServer, open_gateway, write_files
+from gateway_conformance import observer
+
+FINDINGS = {"uri": "conformance://findings"}
+
+
+async def findings(gateway):
+    return json.loads((await gateway.request("resources/read", FINDINGS))["contents"][0]["text"])
+
+
+async def test_agents_read_and_follow_a_servers_findings(tmp_path):
+    write_files(tmp_path, {"a.py": "name\n"})
+    server = ScriptedServer({"hoverProvider": True})
+    server.on("textDocument/hover", lambda params: {"contents": "a name", "range": None})
+    async with server.running():
+        config = {"servers": {"s": {"command": server.command, "extensions": ["py"]}}}
+        async with open_gateway(tmp_path, "lsp_bridge", "conformance", config=config) as gateway:
+            assert await gateway.call("get_conformance_findings") == "0 errors, 0 warnings in 0 messages"
+            await gateway.request("resources/subscribe", FINDINGS)
+            for _ in range(3):
+                await gateway.call("get_info_on_location", file_path="a.py", line=1, column=1)
+            assert (await gateway.notification("notifications/resources/updated"))["uri"] == FINDINGS["uri"]
+            (finding,) = await findings(gateway)
+            assert (finding["side"], finding["path"], finding["count"]) == ("server", ["result", "range"], 3)
+            first, explanation, _ = (await gateway.call("get_conformance_findings", rule=finding["rule"])).split("\n")
+            assert first.endswith("result.range: null where Range is required [unexpected-null] (3 times)")
+            assert "An optional property is left out" in explanation
+            assert (await gateway.call("get_conformance_findings", connection="other")).startswith("0 errors")
+            with pytest.raises(GatewayError, match="there is no rule"):
+                await gateway.call("get_conformance_findings", rule="none")
+
+
+async def nothing_to_wait_for():
+    pass
+
+
+async def test_memory_is_bounded_and_what_is_lost_is_told(monkeypatch):
+    monkeypatch.setattr(observer, "MOST_KINDS", 200)
+    watching = observer.Observer(frozenset(), nothing_to_wait_for)
+    for number in range(300):
+        data = json.dumps({"jsonrpc": "2.0", "method": f"m{number}", "params": None}).encode()
+        watching.observe(LspFrame("s #1", "server", data, 1, after_gap=number == 0))
+    watching.observe(LspFrame("s #1", "server", None, 1))
+    text = await watching.get_conformance_findings()
+    assert text.startswith("incomplete: traffic came faster")
+    assert "the 100 oldest kinds" in text
+    assert "call again with offset=" in text
+    assert len(text.encode()) < 10_000
+    assert len(json.loads(await watching.read())) == 200
