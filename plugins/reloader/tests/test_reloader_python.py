@@ -134,6 +134,20 @@ async def test_what_a_module_made_works_in_its_calls(tmp_path):
         assert [await gateway.call("query") for _ in range(3)] == ["7"] * 3
 
 
+async def test_the_old_version_lets_go_before_the_new_one_loads(tmp_path):
+    source = """
+        import fcntl, signal
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        _lock = open("lock", "w")
+        fcntl.flock(_lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        def version(): return %d
+    """
+    async with reloader(tmp_path, source % 0) as gateway:
+        for number in range(3):
+            write_files(tmp_path, {"tools/sample.py": source % number})
+            assert await gateway.call("version") == str(number)
+
+
 async def test_a_tool_can_use_multiprocessing(tmp_path):
     source = """
         import multiprocessing

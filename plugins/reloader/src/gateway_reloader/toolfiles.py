@@ -63,21 +63,20 @@ class ToolFile:
             self.reload()
 
     def reload(self, *, saved: bool = True) -> None:
-        old = self._worker
-        idle = self.close()
+        old = self.close()
         self._saved |= saved
         self._worker = worker = self._spares.take(self._path)
         self._sources = worker.sources
         self._sources.add(str(self._path), digest_of(str(self._path)))
         self._loading = trio.CancelScope(), trio.Event()
-        self._host.start_soon(self._load, worker, old if idle else None, *self._loading)
+        self._host.start_soon(self._load, worker, old, *self._loading)
 
-    def close(self) -> bool:
-        """Calls in flight go on. Tells whether there are none."""
+    def close(self) -> Worker | None:
+        """Calls in flight go on. Returns the worker if its end is worth waiting for."""
         if self._loading:
             self._loading[0].cancel()
         worker, self._worker, self._loading = self._worker, None, None
-        return worker is None or worker.retire()
+        return worker if worker and worker.retire() else None
 
     async def settle(self, *, called: bool) -> None:
         if self._loading:
@@ -110,7 +109,7 @@ class ToolFile:
 
     async def _load(self, worker: Worker, old: Worker | None, scope: trio.CancelScope, done: trio.Event) -> None:
         with scope:
-            if old:  # It may hold a port or a lock.
+            if old:
                 await old.gone.wait()
             outcome = await self._ask(worker)
             if not scope.cancel_called:

@@ -20,7 +20,8 @@ from gateway_reloader.sources import Sources
 
 _PROGRAMS: Final = Path(__file__).with_name("programs")
 _STOP_SECONDS: Final = 1.0
-_SPARE_DELAY_SECONDS: Final = 0.02  # Starting a process takes the processor from the call that follows a load.
+_DEFERRED_SECONDS: Final = 0.02  # Starting or ending a process takes the processor from the call that follows a save.
+_OWN_DESCRIPTORS: Final = 5
 
 Command = tuple[str, ...]
 
@@ -33,6 +34,7 @@ class Worker:
         self.gone = trio.Event()
         self._host = host
         self._peer: Peer | None = None
+        self._pid: int | None = None
         self._started = trio.Event()
         self._life = trio.CancelScope()
         self._ending = "was stopped"
@@ -69,11 +71,20 @@ class Worker:
             await next(iter(self._stopping)).wait()
 
     def retire(self) -> bool:
-        """End the process once its calls have ended. Tells whether that is now."""
+        """End the process once its calls have ended. Tells whether a successor should wait until it is `gone`."""
         self.usable = False
-        if not self._calls:
-            self._life.cancel()
-        return not self._calls
+        if self._calls:
+            return False
+        at_once = self._may_hold_something()
+        self._life.deadline = min(self._life.deadline, trio.current_time() + (0 if at_once else _DEFERRED_SECONDS))
+        return at_once
+
+    def _may_hold_something(self) -> bool:
+        """A port or a lock, which the next version will want."""
+        try:
+            return len(os.listdir(f"/proc/{self._pid}/fd")) > _OWN_DESCRIPTORS
+        except OSError:
+            return True
 
     async def _stop(self, key: int, decided: trio.Event) -> None:
         """Interrupt a call. One that goes on all the same costs the process its life."""
@@ -88,6 +99,7 @@ class Worker:
         try:
             with self._life:
                 async with spawn(command, cwd=self._host.root, echo_stderr=True) as child:
+                    self._pid = child.pid
                     pipes = Pipes(child.stdout, child.stdin, LineFraming())
                     self._peer = Peer(pipes, MCP, lambda request: None, self._heard)
                     async with trio.open_nursery() as nursery:
@@ -131,7 +143,7 @@ class Spares:
         return Worker(self._host, command)
 
     async def refill(self, path: Path) -> None:
-        await trio.sleep(_SPARE_DELAY_SECONDS)
+        await trio.sleep(_DEFERRED_SECONDS)
         if (is_python := path.suffix.lower() == ".py") not in self._spares:
             command = self._command(is_python)
             self._spares[is_python] = command, Worker(self._host, command)
