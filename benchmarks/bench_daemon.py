@@ -25,19 +25,19 @@ from typing import Any
 
 from benchmarks.measure import GATEWAY, TOOLS, Lsp, Mcp, Table, medians, megabytes, project, scratch, seconds
 
-# It finds the id and the payload by their places in the text, so that its own time is next to none.
+# It cuts the payload out unparsed, so that its own time is next to none.
 ECHO = r"""
-import re, sys
+import json, sys
 while line := sys.stdin.buffer.readline():
     while sys.stdin.buffer.readline().strip():
         pass
     body = sys.stdin.buffer.read(int(line[15:]))
-    if id := re.search(rb'"id": ?(\d+|"[^"]*")', body[:80]) or re.search(rb'"id": ?(\d+|"[^"]*")}$', body[-80:]):
-        if b'"initialize"' in body[:80]:
-            result = b'{"capabilities": {"textDocumentSync": 2, "referencesProvider": true}}'
-        else:
-            result = body[body.index(b"[") : body.rindex(b"]") + 1] if b"[" in body else b"null"
-        answer = b'{"jsonrpc": "2.0", "id": %b, "result": %b}' % (id[1], result)
+    payload = body[body.find(b"[") : body.rfind(b"]") + 1] if b'"payload"' in body[:400] else b""
+    message = json.loads(body[: body.find(b"[")] + b"0" + body[body.rfind(b"]") + 1 :] if payload else body)
+    if "id" in message:
+        greeting = b'{"capabilities": {"textDocumentSync": 2, "referencesProvider": true}}'
+        result = greeting if message["method"] == "initialize" else payload or b"null"
+        answer = b'{"jsonrpc": "2.0", "id": %b, "result": %b}' % (json.dumps(message["id"]).encode(), result)
         sys.stdout.buffer.write(b"Content-Length: %d\r\n\r\n%b" % (len(answer), answer))
         sys.stdout.buffer.flush()
 """
@@ -46,7 +46,7 @@ while line := sys.stdin.buffer.readline():
 class Editor(Lsp):
     def begin(self, root: Path) -> None:
         self.uri = (root / "a.echo").as_uri()
-        self.request("initialize", {"processId": None, "rootUri": root.as_uri(), "capabilities": {}})
+        self.request("initialize", {"processId": None, "rootUri": root.as_uri(), "capabilities": {"textDocument": {}}})
         self.notify("initialized")
         self.notify(
             "textDocument/didOpen", {"textDocument": {"uri": self.uri, "languageId": "echo", "version": 1, "text": ""}}

@@ -13,15 +13,14 @@ Command = Callable[[str], Sequence[str]]
 # fmt: off
 _NEOVIM: Final = {
     "shellscript": "sh", "csharp": "cs", "latex": "tex", "lean4": "lean", "objective-c": "objc",
-    "objective-cpp": "objcpp", "cuda-cpp": "cuda",
 }
 _HELIX: Final = {  # It refuses all of languages.toml over one language that it does not know.
     "typescriptreact": "tsx", "javascriptreact": "jsx", "shellscript": "bash", "csharp": "c-sharp", "lean4": "lean",
-    "terraform": "hcl", "less": "", "objective-c": "", "objective-cpp": "", "cuda": "", "cuda-cpp": "",
+    "terraform": "hcl", "less": "", "objective-c": "", "cuda": "",
 }
 _EMACS: Final = {
     "typescriptreact": "tsx-ts-mode", "javascript": "js-mode js-ts-mode", "javascriptreact": "js-jsx-mode",
-    "cpp": "c++-mode c++-ts-mode", "objective-c": "objc-mode", "objective-cpp": "", "cuda-cpp": "cuda-mode",
+    "cpp": "c++-mode c++-ts-mode", "objective-c": "objc-mode",
     "shellscript": "sh-mode bash-ts-mode", "fortran": "f90-mode fortran-mode", "less": "less-css-mode",
     "json": "js-json-mode json-mode json-ts-mode", "toml": "conf-toml-mode toml-ts-mode", "r": "ess-r-mode",
     "ocaml": "tuareg-mode caml-mode",
