@@ -63,7 +63,7 @@ class Editor(Lsp):
         while b'"result"' not in (answer := self._frame())[:80]:
             assert b'"error"' not in answer[:80], answer
         took = time.perf_counter() - began
-        assert json.loads(answer)["result"] == json.loads(payload)
+        assert payload in answer or json.loads(answer)["result"] == json.loads(payload)
         return took
 
     def _frame(self) -> bytes:

@@ -1,5 +1,6 @@
 """The command line. Nothing is imported until the command is known, so that each pays only for what it uses."""
 
+import io
 import sys
 
 from gateway.protocol.errors import GatewayError, UsageError
@@ -14,6 +15,8 @@ def main() -> None:
                 sys.exit(forwarder.forward(**parsed))
         from gateway.cli.app import app
 
+        if isinstance(sys.stdout, io.TextIOWrapper):  # An answer may hold what the locale cannot.
+            sys.stdout.reconfigure(errors="backslashreplace")
         app(prog_name="gateway")
     except GatewayError as error:
         print(f"gateway: {error}", file=sys.stderr)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+import sys
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Final
 
@@ -41,7 +42,7 @@ def serve(
     socket and port 7431. --stdio, --socket and --port choose outright, and combine.
     """
     if not (stdio or socket or port is not None):
-        stdio = not stat.S_ISCHR(os.fstat(0).st_mode)
+        stdio = sys.stdin is not None and not stat.S_ISCHR(os.fstat(0).st_mode)
         socket, port = not stdio, None if stdio else DEFAULT_PORT
     if port is None and (host is not None or no_auth or allow_origin):
         raise UsageError("--host, --no-auth and --allow-origin are about the port: add --port N")

@@ -58,6 +58,7 @@ class Gateway:
         self.clients_changed = Signal()
         self._added_servers: list[LanguageServer] = []
         self._starting: list[trio.Event] = []
+        self._cwd = Path.cwd()  # A daemon may outlive the folder that it was started in.
 
     def client(self, root: Path | None = None) -> Client:
         """A client with the gateway's own options, folder and environment. Its `root` can only narrow ours."""
@@ -68,6 +69,7 @@ class Gateway:
         return Client(
             root=theirs or ours,
             root_is_fixed=bool(theirs or ours),
+            cwd=self._cwd,
             use=options.servers,
             read_only=options.read_only,
             log_level=(options.log_level or self.config.log_level) if options.lsp_mcp_manners else None,

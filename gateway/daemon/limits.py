@@ -26,7 +26,7 @@ async def accept_all(
         with connection:
             try:
                 await serve(connection)
-            except Exception:
+            except (Exception, SystemExit):
                 log.exception("a connection failed")
 
     listener.setblocking(False)

@@ -117,3 +117,16 @@ def test_the_daemon_takes_its_socket_from_systemd():
             finally:
                 daemon.terminate()
         assert (daemon.returncode, path.exists()) == (0, True)
+
+
+def test_call_prints_what_the_locale_lacks_as_escapes():
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    with Daemon("--socket", "--plugins", "probe"):
+        assert cli("call", "quote", env=env).stdout == "\\u2018\n"
+
+
+def test_a_daemon_outlives_its_working_directory(tmp_path):
+    (tmp_path / "gone").mkdir()
+    with Daemon("--socket", "--plugins", "probe", cwd=tmp_path / "gone"):
+        (tmp_path / "gone").rmdir()
+        assert cli("call", "echo", "text=alive").stdout == "alive\n"

@@ -140,7 +140,7 @@ def test_after_a_crash_the_next_daemon_knows_the_client(tmp_path):
         process.call("move", folder=str(tmp_path))
         process.request("logging/setLevel", {"level": "info"})
         process.request("resources/subscribe", {"uri": "probe://watched"})
-        listening = process.send(**without_envelope(modern(rpc("subscriptions/listen", {"notifications": {}}))))
+        listening = process.send("subscriptions/listen", modern(rpc("", {"notifications": {}}))["params"])
         writing = process.send("tools/call", {"name": "hold", "arguments": {"gate": "write"}})
         reading = process.send("resources/read", {"uri": "probe://held/read"})
         process.call("hold", gate="read entered")
@@ -158,10 +158,6 @@ def test_after_a_crash_the_next_daemon_knows_the_client(tmp_path):
         answered = [message["id"] for message in process.seen if "method" not in message]
         assert sorted(answered) == [id for id in process.methods if id != listening]
         assert not any(message.get("method", "").startswith("gateway/") for message in process.seen)
-
-
-def without_envelope(message):
-    return {"method": message["method"], "params": message["params"]}
 
 
 def test_a_late_answer_to_the_old_daemon_does_not_pass_for_one_to_the_new():

@@ -30,7 +30,7 @@ from gateway.cli.forwarding.dialling import Dialler, hello_from_here
 from gateway.protocol.errors import GatewayError
 from gateway.protocol.framing import MAX_MESSAGE, Framing, HeaderFraming, LineFraming
 
-_CHUNK: Final = 1 << 18
+_CHUNK: Final = 1 << 16  # From 128 KiB on, malloc maps fresh pages for each read, which is ten times as slow.
 _LINGER_SECONDS: Final = 1
 _LOOK_SECONDS: Final = 1
 _STDIN, _STDOUT = 0, 1
@@ -38,10 +38,13 @@ _STDIN, _STDOUT = 0, 1
 
 class _Outbox:
     def __init__(self, descriptor: int, framing: Framing) -> None:
-        self.descriptor, self._framing = descriptor, framing
+        self._descriptor, self._framing = descriptor, framing
         self.size = 0
         self.is_broken = False
         self._backlog: deque[memoryview] = deque()
+
+    def fileno(self) -> int:
+        return self._descriptor
 
     def send(self, frames: Iterable[bytes | None]) -> None:
         for each in filter(None, frames):
@@ -52,7 +55,7 @@ class _Outbox:
     def write(self) -> None:
         try:
             while self._backlog:
-                written = os.write(self.descriptor, self._backlog[0])
+                written = os.write(self._descriptor, self._backlog[0])
                 self.size -= written
                 if rest := self._backlog.popleft()[written:]:
                     self._backlog.appendleft(rest)
@@ -97,24 +100,30 @@ class _Forwarder:
     def run(self) -> None:
         self._dial(start=True)
         while not self._is_done():
-            daemon, now = self._daemon, time.monotonic()
-            boxes = [self._client, *([daemon.outbox] if daemon else [])]
-            readers = [daemon.outbox.descriptor] if daemon and not self._client.size else []
-            if self._end is None and not (daemon and daemon.outbox.size > MAX_MESSAGE):
-                readers.append(_STDIN)
-            wake = min(math.inf if daemon else self._next_look, self._end or math.inf)
-            writers = [box.descriptor for box in boxes if box.size]
-            ready = select.select(readers, writers, [], None if wake == math.inf else max(wake - now, 0))[0]
-            for box in boxes:
-                box.write()
-            if daemon and daemon.outbox.descriptor in ready:
-                self._hear_daemon(daemon)
+            ready = self._wait()
+            if self._daemon and self._daemon.outbox.fileno() in ready:
+                self._hear_daemon(self._daemon)
             if _STDIN in ready:
                 self._hear_client()
             if self._daemon is None:
                 self._find_daemon()
             while self._held and self._daemon and self._daemon.is_ready:
                 self._daemon.outbox.send([self._talk.from_client(self._held.popleft())])
+
+    def _wait(self) -> list[int]:
+        """Write what can be written, and return what can be read. A side is not read while the other is behind."""
+        daemon, readers, behind = self._daemon, [], [self._client] if self._client.size else []
+        if daemon and not behind:
+            readers.append(daemon.outbox.fileno())
+        if daemon and daemon.outbox.size:
+            behind.append(daemon.outbox)
+        if self._end is None and not (daemon and daemon.outbox.size > MAX_MESSAGE):
+            readers.append(_STDIN)
+        wake = min(math.inf if daemon else self._next_look, self._end or math.inf)
+        readable = select.select(readers, behind, [], None if wake == math.inf else max(wake - time.monotonic(), 0))[0]
+        for outbox in behind:
+            outbox.write()
+        return readable
 
     def _is_done(self) -> bool:
         if self._talk.is_over and self._end is None:
@@ -143,7 +152,7 @@ class _Forwarder:
             self._end = math.inf if is_file else time.monotonic() + _LINGER_SECONDS
 
     def _hear_daemon(self, daemon: _Daemon) -> None:
-        if (data := _read(daemon.outbox.descriptor)) == b"":
+        if (data := _read(daemon.outbox.fileno())) == b"":
             daemon.connection.close()
             self._daemon, self._next_look = None, time.monotonic() + _LOOK_SECONDS
             told, again = self._talk.lost()

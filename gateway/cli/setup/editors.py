@@ -11,9 +11,7 @@ Served = Mapping[str, Sequence[LanguageServer]]
 Command = Callable[[str], Sequence[str]]
 
 # fmt: off
-_NEOVIM: Final = {
-    "shellscript": "sh", "csharp": "cs", "latex": "tex", "lean4": "lean", "objective-c": "objc",
-}
+_NEOVIM: Final = {"shellscript": "sh", "csharp": "cs", "latex": "tex", "lean4": "lean", "objective-c": "objc"}
 _HELIX: Final = {  # It refuses all of languages.toml over one language that it does not know.
     "typescriptreact": "tsx", "javascriptreact": "jsx", "shellscript": "bash", "csharp": "c-sharp", "lean4": "lean",
     "terraform": "hcl", "less": "", "objective-c": "", "cuda": "",

@@ -15,7 +15,7 @@ from gateway.protocol.framing import MAX_MESSAGE
 MAX_HEAD: Final = 64 << 10
 _TRANSFER_SECONDS: Final = 60
 _DRAIN_SECONDS: Final = 1
-_CHUNK: Final = 1 << 18
+_CHUNK: Final = 1 << 16
 _PHRASES: Final = {status.value: status.phrase for status in HTTPStatus}
 
 # An address may hold the token, so no page that we serve may pass its own on, or be kept.

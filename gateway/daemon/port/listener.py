@@ -118,12 +118,11 @@ class _Router:
     async def _route(self, http: HttpConnection, request: HttpRequest) -> None:
         route = await self._find(Route, request.path)
         try:
-            await http.respond(await route.function(request))
-        except (trio.BrokenResourceError, trio.TooSlowError):
-            raise
+            response = await route.function(request)
         except (Exception, SystemExit) as error:
             log.error("the route %s failed", route.path, exc_info=error)
             raise Refusal(500, "The plugin failed: see the gateway's log.") from None
+        await http.respond(response)
 
     async def _upgrade(self, http: HttpConnection, request: HttpRequest) -> None:
         gateway = self._gateway

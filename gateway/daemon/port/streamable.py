@@ -3,6 +3,7 @@
 All that concerns a POST goes into its response. To hang up cancels a modern request, and not a legacy one.
 """
 
+import logging
 import math
 import secrets
 from collections import deque
@@ -24,6 +25,8 @@ from gateway.protocol.jsonrpc import INVALID_REQUEST, Message, MessageError, Rpc
 from gateway.runtime.clients import Client
 from gateway.runtime.tasks import Signal, plain_nursery
 from gateway.runtime.transports import MAX_BACKLOG
+
+log = logging.getLogger(__name__)
 
 MAX_SESSIONS: Final = 1000
 SESSION_IDLE_SECONDS: Final = 24 * 3600
@@ -168,6 +171,9 @@ class StreamableHttp:
                     if id:
                         self._sessions[id] = session, line
                     task_status.started((session, line))
+        except Exception:  # A session outlives its connections, and so needs a boundary of its own.
+            log.exception("a session failed")
+            line.stream.finish()
         finally:
             self._sessions.pop(id or "", None)
 
