@@ -85,14 +85,10 @@ class ToolFile:
         elif self.failure and (self._outcome.kind == "missing" or (called and not self._outcome.kind)):
             self.reload(saved=self._sources.outdated())
         self.look(deep=True)
-        await self._loaded()
+        await (self._usable() if called else self._loaded())
 
     async def call(self, offer: Offer, arguments: dict[str, Any], call: Call) -> str:
-        if self._worker:
-            await self._worker.recovered()
-        if self._worker and not self._worker.usable and not self.failure:
-            self.reload(saved=False)
-        await self._loaded()
+        await self._usable()
         if self.failure or self._worker is None or all(each.name != offer.name for each in self.offers):
             raise GatewayError(self.failure or f"{self.label} no longer defines {offer.name}")
         try:
@@ -102,6 +98,14 @@ class ToolFile:
         if "failure" in result:
             raise GatewayError(result["failure"])
         return str(result["text"])
+
+    async def _usable(self) -> None:
+        """Replace a worker that has exited, or is stuck in a call that was cancelled."""
+        if self._worker:
+            await self._worker.recovered()
+        if self._worker and not self._worker.usable and not self.failure and not self._loading:
+            self.reload(saved=False)
+        await self._loaded()
 
     async def _loaded(self) -> None:
         while self._loading:
