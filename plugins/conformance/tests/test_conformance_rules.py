@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import gateway_conformance.rules
-from gateway_conformance import session
+from gateway_conformance import mirror, session
 from gateway_conformance.engine import Checker
 from gateway_conformance.findings import Entry
 from gateway_conformance.model import shipped
@@ -28,6 +28,7 @@ from plugins.conformance.tests.fixtures.scripts import (
     ask,
     change,
     client,
+    did_open,
     edit,
     event,
     findings,
@@ -165,6 +166,17 @@ def test_a_value_that_is_nested_very_deeply_is_passed_over():
     checker = Checker()
     for number, line in enumerate(answered("selectionRange", [selection]), 1):
         assert checker.take(Entry(number, sender=line["from"], message=line["message"])) == []
+
+
+def test_a_file_of_one_long_line_is_not_encoded_again_for_each_token():
+    mirror.encoded.cache_clear()
+    script = ready() + did_open(text="a😀 " * 5000) + ask("semanticTokens/full")
+    assert findings(script + result({"data": [0, 4, 3, 0, 0] * 4999})) == []
+    assert mirror.encoded.cache_info().misses == 1
+
+
+def test_a_token_below_the_last_line_is_outside_the_text():
+    assert rules(answered("semanticTokens/full", {"data": [9, 0, 1, 0, 0]})) == {"token-outside-text"}
 
 
 def test_a_long_session_is_remembered_within_bounds(monkeypatch):

@@ -56,7 +56,7 @@ WAITED_FOR = ("hangs", "stays", "length-in-characters")
 async def test_a_fault_is_caught(fault, monkeypatch):
     monkeypatch.setattr("gateway_conformance.live.client.LINGER", 5 if fault == "ends-at-shutdown" else 0)
     output = Output(shipped(), frozenset())
-    with subject_of([*WORDS, fault], None, None, None, None, 3 if fault in WAITED_FOR else 60) as subject:
+    with subject_of([*WORDS, fault], None, None, None, None, 5 if fault in WAITED_FOR else 60) as subject:
         await trial.run(subject, output)
     assert FAULTS[fault] in {finding.rule for finding in output.findings if finding.side == "server"}
 

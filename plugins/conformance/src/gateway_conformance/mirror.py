@@ -25,19 +25,30 @@ def units(text: str, encoding: str) -> int:
     return len(text.encode(codec, "surrogatepass")) // width
 
 
+@functools.lru_cache(8)
+def encoded(line: str, encoding: str) -> bytes:
+    """Kept, because a minified file has all its thousands of positions on one line."""
+    return line.encode(CODECS[encoding][0], "surrogatepass")
+
+
+def is_inside(line: str, offset: int, encoding: str) -> bool:
+    """Whether an offset in code units lies inside a character."""
+    if line.isascii() or encoding == "utf-32":
+        return False
+    data = encoded(line, encoding)
+    if encoding == "utf-8":
+        return offset < len(data) and data[offset] & 0xC0 == 0x80
+    return 0 < 2 * offset < len(data) and data[2 * offset + 1] & 0xFC == 0xDC and data[2 * offset - 1] & 0xFC == 0xD8
+
+
 def column(line: str, offset: int, encoding: str) -> tuple[int, bool]:
     """How many whole characters lie before an offset in code units, and whether it is inside the next one."""
     if line.isascii() or encoding == "utf-32":
         return min(offset, len(line)), False
-    codec, width = CODECS[encoding]
-    encoded = line[:offset].encode(codec, "surrogatepass")
-    cut = end = min(offset * width, len(encoded))
-    if width == 1:
-        while cut < len(encoded) and encoded[cut] & 0xC0 == 0x80:
-            cut -= 1
-    elif 0 < cut < len(encoded) and encoded[cut + 1] & 0xFC == 0xDC and encoded[cut - 1] & 0xFC == 0xD8:
-        cut -= 2
-    return len(encoded[:cut].decode(codec, "surrogatepass")), cut != end
+    start, (codec, width) = offset, CODECS[encoding]
+    while is_inside(line, start, encoding):
+        start -= 1
+    return len(encoded(line, encoding)[: start * width].decode(codec, "surrogatepass")), start != offset
 
 
 def point(position: Position) -> Point:
@@ -93,7 +104,8 @@ class Mirror:
 
     def splits(self, position: Position) -> bool:
         """Whether a position lies inside a character."""
-        return column(self.line(position["line"]), int(position["character"]), self.encoding)[1]
+        line = int(position["line"])
+        return line < len(self.lines) and is_inside(self.lines[line], int(position["character"]), self.encoding)
 
     def index(self, position: Position) -> Point:
         """The line and character that a position means. Past an end is that end; inside a character is before it."""

@@ -1,6 +1,7 @@
 """One run of a server under `test`, and the client that it meets there."""
 
 import contextlib
+import math
 import os
 import re
 from collections import Counter
@@ -96,8 +97,8 @@ class Client:
         """The result; None for an error."""
         return (await self.response(self.peer.ask(method, params), method)).get("result")
 
-    async def response(self, id: int | str, method: str) -> Json:
-        if (response := await self.peer.response(id, self.subject.timeout)) is not None:
+    async def response(self, id: int | str, method: str, seconds: float = math.inf) -> Json:
+        if (response := await self.peer.response(id, min(seconds, self.subject.timeout))) is not None:
             return response
         recorder = self.peer.recorder
         recorder.flush()

@@ -23,10 +23,21 @@ _QUESTIONS: Final[dict[str, dict[str, Any]]] = {
     "textDocument/rename": {"newName": "renamed"},
 }
 _QUIET: Final = 1
+_ATTEMPTS: Final = 3
 
 
-async def warm_up(client: Client) -> None:
-    """Wait until the server knows the name, or has fallen silent with no work in progress."""
+async def judge(client: Client) -> bool:
+    """Returns whether the server said enough to be judged. While it loads, it may know the name and forget it again."""
+    for _ in range(_ATTEMPTS):
+        if not await warm_up(client):
+            break
+        if await _compare(client):
+            return True
+    return False
+
+
+async def warm_up(client: Client) -> bool:
+    """Wait until the server knows the name, or else has fallen silent with no work in progress."""
     peer, tokens = client.peer, client.session.tokens
     with trio.move_on_after(client.subject.timeout) as waiting:
         while True:
@@ -34,13 +45,13 @@ async def warm_up(client: Client) -> None:
             with trio.CancelScope(shield=True):  # Each request has its own time limit.
                 for method in filter(client.serves, _QUESTIONS):
                     if await _gist(client, method, 0):
-                        return
+                        return True
             if waiting.cancel_called or not await peer.speaks(_QUIET):
-                return
+                break
+    return False
 
 
-async def compare(client: Client) -> bool:
-    """Returns whether the server said enough to be judged."""
+async def _compare(client: Client) -> bool:
     layout, judged = client.layout, False
     if not layout.has_twin or client.session.encoding not in CODECS:
         return False

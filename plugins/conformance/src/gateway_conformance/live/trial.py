@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Final
 
 import msgspec
+import trio
 
 from gateway_conformance.live import emoji
 from gateway_conformance.live.client import Client, Stopped, started
@@ -26,6 +27,8 @@ class Outcome(msgspec.Struct):
     """Its name and version, as it gives them."""
     encodings: dict[str, bool] = {}
     """Each that it agreed to, and whether its use could be judged."""
+    startup: float = 0
+    """The longest that it has taken to answer `initialize`, in seconds."""
     stopped: str = ""
     """Why the run ended early."""
 
@@ -66,12 +69,13 @@ async def _begin(client: Client, encoding: str) -> None:
 
 def _features_in(encoding: str) -> Callable[[Client, Outcome], Awaitable[None]]:
     async def script(client: Client, outcome: Outcome) -> None:
+        began = trio.current_time()
         await _begin(client, encoding)
+        outcome.startup = max(outcome.startup, trio.current_time() - began)
         name, version = dig(client.info, "name"), dig(client.info, "version")
         outcome.server = " ".join(part for part in (name, version) if type(part) is str and len(part) < 80)
         if client.session.encoding not in outcome.encodings:
-            await emoji.warm_up(client)
-            outcome.encodings[client.session.encoding] = await emoji.compare(client)
+            outcome.encodings[client.session.encoding] = await emoji.judge(client)
             await sweep(client, with_tokens=encoding == "utf-16")
         client.tell("textDocument/didClose", client.named)
         await client.leave()
@@ -111,7 +115,8 @@ async def _pending_requests(client: Client, outcome: Outcome) -> None:
 async def _before_initialize(client: Client, outcome: Outcome) -> None:
     """A request that comes too early, then `exit` without `shutdown`."""
     with contextlib.suppress(Stopped):  # The client broke the rules first, so this is no reason to stop.
-        await client.request("textDocument/hover", client.named | {"position": client.at(0, 0)})
+        id = client.peer.ask("textDocument/hover", client.named | {"position": client.at(0, 0)})
+        await client.response(id, "an early request", SETTLED + 4 * outcome.startup)
         await _begin(client, "utf-16")
         await client.exit()
 
@@ -139,7 +144,7 @@ async def _error_paths(client: Client, outcome: Outcome) -> None:
     for made_up in (f"$/{MADE_UP}", MADE_UP):
         peer.notify(made_up, {})
         await client.request(made_up, {})
-    await client.request(method, {})
+    await client.response(peer.ask(method, {}), f"{method} with invalid params")
     await client.leave()
 
 

@@ -97,13 +97,7 @@ def position_inside_character(m: Message) -> Faults:
     sequence, so its sender counts in another encoding than was agreed. In a change, it corrupts the server's text.
     """
     split = [applied.split for applied in m.applied if applied.split]
-    for document, start, end in _spans(m):
-        for position in (start, end):
-            line, lines = position["line"], document.lines
-            if line < len(lines) and not lines[int(line)].isascii() and document.splits(position):
-                split.append(position)
-        if split:
-            break
+    split += [position for document, *span in _spans(m) for position in span if document.splits(position)]
     for position in split:
         yield Fault(f"{place(position)} is inside a character in {m.session.encoding}", position, "character")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Final
 
-from gateway_conformance.mirror import column, identity, units
+from gateway_conformance.mirror import CODECS, encoded, identity, is_inside
 from gateway_conformance.rule import Fault, Faults, error, first_overlap, warning
 from gateway_conformance.session import Message, dig, subject
 from gateway_conformance.shapes import shown
@@ -32,6 +32,10 @@ def _placed(data: list[int]) -> Iterator[tuple[int, int, int, int]]:
     for index, down, right, length in zip(range(0, len(data), 5), data[::5], data[1::5], data[2::5], strict=True):
         line, start = line + down, right if down else start + right
         yield index, line, start, start + length
+
+
+def _is_past(line: str, offset: int, encoding: str) -> bool:
+    return offset > len(line) and offset * CODECS[encoding][1] > len(encoded(line, encoding))
 
 
 @error(_SECTION, "SemanticTokens")
@@ -91,9 +95,7 @@ def token_outside_text(m: Message) -> Faults:
         for index, line, start, end in _placed(data := _data(m)):
             if line >= len(lines):
                 yield Fault(f"token {index // 5} is on line {line}, but the document has {len(lines)}", data, index)
-            if (reach := end if one_line else start) > len(text := lines[int(line)]) and reach > units(
-                text, document.encoding
-            ):
+            elif _is_past(lines[int(line)], end if one_line else start, document.encoding):
                 yield Fault(f"token {index // 5} runs past the end of line {line}", data, index + 2)
 
 
@@ -109,7 +111,7 @@ def token_splits_character(m: Message) -> Faults:
             if (
                 line < len(lines)
                 and not (text := lines[int(line)]).isascii()
-                and any(column(text, int(offset), document.encoding)[1] for offset in (start, end))
+                and any(is_inside(text, int(offset), document.encoding) for offset in (start, end))
             ):
                 yield Fault(f"token {index // 5} at {line}:{start} splits a character", data, index + 1)
 
