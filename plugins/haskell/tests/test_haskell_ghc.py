@@ -10,8 +10,9 @@ import pytest
 import trio
 
 from gateway.api import GatewayError, gather
-from gateway.testing import open_gateway, write_files
+from gateway.testing import ScriptedServer, open_gateway, write_files
 from tests.support import descendants, program, survivors
+from tests.test_editors import editing
 
 LIB = "module Shop.Price where\n\nprice :: Int\nprice = 1\n"
 CART = "module Shop.Cart where\n\nimport Shop.Price\n\ntotal :: Int\ntotal = price\n"
@@ -303,6 +304,19 @@ async def test_past_the_deadline_the_answer_is_incomplete(tmp_path):
         agent = await gateway.connect(env={"PATH": f"{tmp_path}/bin:{os.defpath}"})
         answer = await agent.result("haskell_check", {"file_path": "code/Shop/Cart.hs"})
         assert "incomplete: GHC is still at work" in answer.text
+
+
+async def test_says_when_an_editor_has_another_text(tmp_path):
+    write_files(tmp_path, PROJECT)
+    server = ScriptedServer({"hoverProvider": True})
+    server.on("textDocument/hover", lambda params: None)
+    async with server.running():
+        config = {"servers": {"s": {"command": server.command, "extensions": ["hs"]}}}
+        async with open_gateway(tmp_path, "haskell", config=config) as agent, editing(agent, tmp_path) as editor:
+            editor.open("code/Shop/Price.hs")
+            editor.type("code/Shop/Price.hs", 3, 9, " + nope")
+            await editor.ask("hover", "code/Shop/Price.hs")
+            assert (await check(agent)).startswith("incomplete: GHC reads the disk, and an editor has unsaved changes")
 
 
 async def test_says_why_ghc_does_not_start(tmp_path):

@@ -77,6 +77,18 @@ async def test_a_package_is_checked_with_its_own_options(project, tool):
         assert await check("Setup.hs") == "no problems in 1 file checked"
 
 
+async def test_a_package_yaml(project):
+    program("stack")
+    root, stack_yaml = project
+    (root / "shop.cabal").unlink()
+    package = "name: shop\ndependencies: [base, containers]\nlibrary: {source-dirs: lib}\n"
+    write_files(root, {"stack.yaml": stack_yaml, "package.yaml": package})
+    async with open_gateway(root, "haskell", config="deadline = 200") as gateway:
+        assert "LambdaCase" in await gateway.call("haskell_check", file_path="lib/Price.hs")
+        write_files(root, {"package.yaml": package + "default-extensions: [LambdaCase]\n"})
+        assert await gateway.call("haskell_check", file_path="lib/Price.hs") == "no problems in 1 file checked"
+
+
 async def test_without_cabal_the_answer_says_what_it_lacks(project, tmp_path):
     root, _ = project
     write_files(tmp_path, {"bin/ghc": f'#!/bin/sh\nPATH="{os.environ["PATH"]}" exec ghc "$@"\n'})

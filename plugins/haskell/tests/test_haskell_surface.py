@@ -113,7 +113,7 @@ async def test_the_two_example_clients(tmp_path):
         # The JavaScript one sends all at once, after the first reply.
         async with open_websocket_url(f"ws://127.0.0.1:{daemon.port}") as socket:
             (greeting,) = await send(socket, hello("test-client"))
-            assert greeting["id"] == 1 and "tools" in greeting["result"]["capabilities"]
+            assert greeting["result"]["protocolVersion"] == "2024-11-05"
             replies = await send(socket, initialized, listing, tool("echo", 3, message="Hello, MCP!"), replies=2)
             assert text_of(next(each for each in replies if each["id"] == 3)) == "Echo: Hello, MCP!"
         # The Python one takes the next frame for the reply each time.

@@ -43,7 +43,7 @@ class Project(msgspec.Struct, frozen=True):
         return msgspec.structs.replace(self, command=tuple(it for it in self.command if not it.endswith(_NO_CODE)))
 
     def reads_source_of(self, path: Path) -> bool:
-        return self.package is None or self.package.component_of(path) in self.components
+        return self.package is not None and self.package.component_of(path) in self.components
 
 
 async def project_of(workspace: Workspace, path: Path, config: Config) -> Project:

@@ -24,9 +24,7 @@ log = logging.getLogger(__name__)
 MAX_SESSIONS: Final = 4
 IDLE_SECONDS: Final = 1800
 
-_BUILD_FILE: Final = re.compile(
-    r".+\.(?:cabal|hsc|chs|x|y)|cabal\.project.*|package\.yaml|stack\.yaml|\.ghc\.environment.*"
-)
+_BUILD_FILE: Final = re.compile(r".+\.(?:cabal|hsc|chs|x|y)|cabal\.project.*|package\.yaml|stack\.yaml")
 _BUILD_OUTPUT: Final = frozenset(["dist-newstyle", ".stack-work"])
 _NOT_KEPT: Final = "Can't find interface-file declaration"
 _NO_SUCH_MODULE: Final = re.compile(r"Could not (?:find|load) module")
@@ -173,6 +171,8 @@ class _Session:
             job.done.set()
 
     def _needs_restart(self, path: Path) -> bool:
+        if self._project.package is None:  # A build tool ignores this file, and may write it as it starts.
+            return path.name.startswith(".ghc.environment")
         if _BUILD_FILE.fullmatch(path.name):
             return True
         return self._uses_built_code and path.suffix in SOURCES and not self._project.reads_source_of(path)
