@@ -84,6 +84,8 @@ class UserSocket:
                 await accept_all(self._listener, lambda connection: self._converse(gateway, connection), busy)
 
     async def _end_when_idle(self, gateway: Gateway) -> None:
+        with trio.move_on_after(HANDSHAKE_SECONDS):  # Whoever started us is still in the queue.
+            await gateway.clients_changed.until(lambda: gateway.clients)
         while True:
             await gateway.clients_changed.until(lambda: not gateway.clients)
             with trio.move_on_after(gateway.config.daemon_idle_seconds):

@@ -9,11 +9,12 @@ import os
 import socket
 import stat
 from collections.abc import Iterator, Sequence
+from typing import Final
 
 from gateway.protocol.errors import GatewayError
 from gateway.runtime import home
 
-_MAX_ADDRESS = 100  # Bytes. Linux takes 107, macOS 103.
+_MAX_ADDRESS: Final = 100  # Bytes. Linux takes 107, macOS 103.
 
 
 def name_for(plugins: Sequence[str] | None, config: str | None) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gateway.cli.setup.service import units
 from gateway.testing import write_files
-from tests.daemon.serving import Daemon, configure, daemons
+from tests.daemon.serving import Daemon, configure, daemons, eventually
 from tests.support import GATEWAY, REPOSITORY, McpProcess, cli, descendants, program, survivors
 
 
@@ -55,6 +55,23 @@ def test_status_shows_all_and_stop_ends_all(tmp_path):
         assert cli("stop").stdout == f"stopped the daemon with pid {daemon['pid']}\n"
         assert (server["pid"] in children, survivors({daemon["pid"], *children})) == (True, set())
         assert (cli("status").returncode, agent.process.poll()) == (1, None)
+
+
+def test_servers_are_capped_and_stop_when_idle(tmp_path):
+    write_files(tmp_path, {"a/m.py": "", "b/m.py": ""})
+
+    def servers_after_asking_in(name):
+        assert cli("call", "get_outline", "file_path=m.py", "--server", "ty", cwd=tmp_path / name).returncode == 0
+        return daemons()[0]["servers"]
+
+    configure("max_servers = 1")
+    with Daemon("--socket"):
+        (first,), (second,) = map(servers_after_asking_in, "ab")
+        assert (second["root"], survivors([first["pid"]], 30)) == (str(tmp_path / "b"), set())
+    configure("server_idle_seconds = 0.2")
+    with Daemon("--socket") as daemon:
+        servers_after_asking_in("a")
+        eventually(lambda: not daemons()[0]["servers"] and not descendants(daemon.process.pid))
 
 
 def test_doctor_really_starts_each_server(tmp_path):
@@ -130,3 +147,9 @@ def test_a_daemon_outlives_its_working_directory(tmp_path):
     with Daemon("--socket", "--plugins", "probe", cwd=tmp_path / "gone"):
         (tmp_path / "gone").rmdir()
         assert cli("call", "echo", "text=alive").stdout == "alive\n"
+
+
+def test_the_ports_libraries_are_imported_only_for_a_port():
+    script = "import sys, gateway.cli\ntry: gateway.cli.main()\nfinally: print(*sys.modules, file=sys.stderr)"
+    run = subprocess.run([sys.executable, "-c", script, "serve", "--stdio", "--socket"], input=b"", capture_output=True)
+    assert {b"trio", b"h11", b"trio_websocket"} & set(run.stderr.split()) == {b"trio"}
