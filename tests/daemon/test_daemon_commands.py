@@ -68,7 +68,7 @@ def test_servers_are_capped_and_stop_when_idle(tmp_path):
     with Daemon("--socket"):
         (first,), (second,) = map(servers_after_asking_in, "ab")
         assert (second["root"], survivors([first["pid"]], 30)) == (str(tmp_path / "b"), set())
-    configure("server_idle_seconds = 0.2")
+    configure("server_idle_seconds = 4")
     with Daemon("--socket") as daemon:
         servers_after_asking_in("a")
         eventually(lambda: not daemons()[0]["servers"] and not descendants(daemon.process.pid))
