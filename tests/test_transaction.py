@@ -120,3 +120,20 @@ def test_recovery_spares_what_the_user_has_changed_since(tmp_path):
     (root / "a").write_text("the user's")
     transaction.recover(tmp_path / "journal")
     assert contents(root) == BEFORE | {"a": "the user's"}
+
+
+def test_a_hard_linked_file_that_is_torn_by_a_full_disk_is_restored(tmp_path, monkeypatch):
+    write_files(root := tmp_path / "project", {"a": "old text"})
+    os.link(root / "a", root / "twin")
+    real = transaction._put
+
+    def torn(source, step):
+        monkeypatch.setattr(transaction, "_put", real)
+        with open(step.target, "r+b") as file:
+            file.write(b"new")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(transaction, "_put", torn)
+    with pytest.raises(GatewayError, match="nothing was written"):
+        transaction.commit([Rewrite(root / "a", b"old text", b"new and longer")], tmp_path / "journal", anchor=root)
+    assert contents(root) == {"a": "old text", "twin": "old text"}

@@ -5,10 +5,11 @@ import errno
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
-from gateway.runtime.tree import Change, watch
+from gateway.runtime.tree import MAX_DEPTH, MAX_IGNORED_ENTRIES, Change, watch
 from gateway.testing import write_files
 
 LINUX = pytest.mark.skipif(sys.platform != "linux", reason="inotify is Linux's")
@@ -62,15 +63,29 @@ async def test_every_write_is_known_at_the_barrier(tmp_path, kind):
 
 
 @KINDS
-async def test_ignored_folders_are_not_entered_until_the_rules_change(tmp_path, kind):
-    ignored = {"build/x": "", "node_modules/y": "", "env/pyvenv.cfg": "", "sub/own/z": ""}
-    rules = {".gitignore": "\ufeffbuild/\r\n\r\n!\r\nkeep*\r\n!keep-me".encode(), "sub/.gitignore": "own"}
-    write_files(tmp_path, ignored | rules | {"keep-me/k": ""})
-    async with mirror(tmp_path, kind) as now:
-        write_files(tmp_path, {"build/more": ""})
-        assert (await now()).keys() == {*rules, "keep-me/k"}
-        write_files(tmp_path, {".gitignore": "keep-me"})
-        assert (await now()).keys() == {*rules, "build/x", "build/more"}
+async def test_an_ignored_folder_is_watched_only_while_it_is_small(tmp_path, kind):
+    many = {f"{number // 100}/{number}": "" for number in range(MAX_IGNORED_ENTRIES)}
+    rules = {".gitignore": "\ufeffbuild/\r\n\r\n!\r\n[z-a]\r\nkeep*\r\n!keep-me".encode(), "sub/.gitignore": "own"}
+    write_files(tmp_path, rules | {"node_modules/y": "", "env/pyvenv.cfg": "", "sub/own/z": "", "keep-me/k": ""})
+    write_files(tmp_path / "build", many)
+    async with watch(tmp_path, kind) as tree:
+
+        async def known():
+            paths = {path: tree.ignores(Path(path)) for path in await tree.paths(bool)}
+            return {os.path.relpath(path, tmp_path): ignored for path, ignored in paths.items()}
+
+        plain = dict.fromkeys([*rules, "keep-me/k"], False)
+        assert await known() == plain | {"sub/own/z": True}
+        write_files(tmp_path / "sub/own", many)
+        assert await known() == plain
+        write_files(tmp_path, {".gitignore": ""})
+        assert await known() == plain | {f"build/{name}": False for name in many}
+
+
+async def test_folders_past_the_depth_limit_are_left_out(tmp_path):
+    write_files(tmp_path, {"d/" * depth + "f": "" for depth in (MAX_DEPTH, MAX_DEPTH + 1)})
+    async with mirror(tmp_path, "stat") as now:
+        assert await now() == {"d/" * MAX_DEPTH + "f": ""}
 
 
 @KINDS

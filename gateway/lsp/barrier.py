@@ -7,7 +7,7 @@ from gateway.lsp.capabilities import WATCHED_FILES
 from gateway.lsp.connection import Connection
 from gateway.protocol.uris import path_to_uri
 from gateway.runtime.files import inside
-from gateway.runtime.tree import Change, Changes
+from gateway.runtime.tree import Change, Changes, Tree
 
 # Past this, starting again is quicker than opening and closing each file.
 _MAX_REOPENED: Final = 200
@@ -21,10 +21,12 @@ def accumulate(pending: Changes, changes: Changes) -> None:
         pending[path] = Change.CREATED if before is Change.CREATED and change is Change.CHANGED else change
 
 
-def needs_restart(connection: Connection, changes: Changes) -> bool:
+def needs_restart(connection: Connection, changes: Changes, tree: Tree) -> bool:
     """Servers take up new settings and dependencies late or never, and give no sign when they have."""
     launch, server = connection.launch, connection.server
-    if launch.dependencies_changed() or any(server.reads_settings_from(path.name) for path in changes):
+    settings = (path for path in changes if server.reads_settings_from(path.name))
+    # In an ignored folder, such a file is a build's output.
+    if launch.dependencies_changed() or any(not tree.ignores(path.parent / "_") for path in settings):
         return True
     reopened = [
         path for path, kind in changes.items() if kind in server.recipe.reopens and server.language_of(path.name)
@@ -53,9 +55,13 @@ def tell(connection: Connection, changes: Changes, buffers: Buffers) -> None:
         events = [{"uri": path_to_uri(path), "type": change} for path, change in relevant.items()]
         connection.peer.notify(WATCHED_FILES, {"changes": events})
     for path, change in relevant.items():
-        if change in server.recipe.reopens and server.language_of(path.name) and not documents.get(path):
+        # A server may take a file outside its root for a library's, and put off reading it for a minute.
+        slow = change in server.recipe.reopens or not inside(path, connection.root)
+        if slow and server.language_of(path.name) and not documents.get(path):
             documents.open_if_readable(path)
             documents.close(path)
+    if changes and server.recipe.told:
+        server.recipe.told(connection, changes)
     for path in buffers.unsaved_paths():
         if not documents.get(path) and server.language_of(path.name) and inside(path, connection.root):
             documents.open(path)

@@ -1,6 +1,8 @@
 """What we tell a server that we can do, and what it has told us, statically or by registration."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Final
 
@@ -77,8 +79,10 @@ class Capabilities:
     def __init__(self, static: Json) -> None:
         self.static = static
         self.registrations: dict[str, Json] = {}
+        self.revision = 0
 
     def register(self, registrations: Iterable[Json]) -> None:
+        self.revision += 1
         self.registrations.update((registration["id"], registration) for registration in registrations)
 
     def unregister(self, registrations: Iterable[Json]) -> None:
@@ -104,19 +108,26 @@ class Capabilities:
         return kind or next((options.get("syncKind", 1) for options in self._registered("textDocument/didChange")), 0)
 
     def watches(self, path: Path, root: Path) -> bool:
-        for options in self._registered(WATCHED_FILES):
-            for watcher in options.get("watchers", ()):
-                base: Path | None = root
-                if isinstance(pattern := watcher["globPattern"], dict):
-                    folder = pattern["baseUri"]
-                    base, pattern = (
-                        uri_to_path(folder if isinstance(folder, str) else folder["uri"]),
-                        pattern["pattern"],
-                    )
-                relative = str(path)[len(str(base)) + 1 :] if base and inside(path, base) else None
-                if glob_matches(pattern, str(path)) or (relative and glob_matches(pattern, relative)):
-                    return True
+        for base, pattern in self._watchers():
+            relative = str(path)[len(str(base or root)) + 1 :] if inside(path, base or root) else None
+            if (not base and glob_matches(pattern, str(path))) or (relative and glob_matches(pattern, relative)):
+                return True
         return False
+
+    def watched_folders(self) -> list[Path]:
+        """Those that its patterns name, the outermost first."""
+        fixed = [base or Path(re.split(r"[*?{\[]", pattern)[0] + "_").parent for base, pattern in self._watchers()]
+        return sorted({folder for folder in fixed if folder.is_absolute()})
+
+    def _watchers(self) -> Iterator[tuple[Path | None, str]]:
+        for options in self._registered(WATCHED_FILES):
+            for watcher in options.get("watchers") or ():
+                with contextlib.suppress(LookupError, TypeError, AttributeError):  # A malformed one watches nothing.
+                    if isinstance(pattern := watcher["globPattern"], str):
+                        yield None, pattern
+                    else:
+                        base = pattern["baseUri"]
+                        yield uri_to_path(base if isinstance(base, str) else base["uri"]), str(pattern["pattern"])
 
     def _registered(self, method: str) -> list[Json]:
         return [each.get("registerOptions") or {} for each in self.registrations.values() if each["method"] == method]

@@ -57,7 +57,7 @@ class Connection:
             overlay,
             lambda: self.capabilities,
             self.peer.notify,
-            lambda document: self.pushes.sent(document, self.documents.epoch),
+            self.pushes,
         )
         self.news = Signal()
         """Fired by every message from the server, and by its end."""
@@ -113,7 +113,9 @@ class Connection:
 
     async def shut_down(self) -> None:
         with trio.move_on_after(_SHUTDOWN_SECONDS, shield=True), contextlib.suppress(GatewayError):
-            await self.peer.request("shutdown")
+            answer = self.peer.ask("shutdown")
+            self.peer.fall_silent()
+            await answer.result()
             self.peer.notify("exit")
             await self.peer.ended.wait()
 

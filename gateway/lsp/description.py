@@ -11,6 +11,7 @@ from gateway.protocol.globs import glob_matches
 if TYPE_CHECKING:
     from gateway.lsp.connection import Connection
     from gateway.lsp.documents import Document
+    from gateway.runtime.tree import Changes
 
 Json = dict[str, Any]
 DiagnosticsMode = Literal["auto", "pull", "push"]
@@ -37,6 +38,8 @@ class Recipe(msgspec.Struct, frozen=True):
     toolchain: Callable[[Path, Mapping[str, str]], Toolchain] | None = None
     unseen: "Callable[[Connection, Path], Awaitable[Callable[[Path], bool]]] | None" = None
     """Given the file asked about, a test for files that the server overlooks unless they are open."""
+    told: "Callable[[Connection, Changes], None] | None" = None
+    """Called at a barrier with all changes, for what no notification brings about."""
     wanted: Callable[[Path], bool] | None = None
     """For a companion: whether the project at this root has asked for it."""
     capabilities: Mapping[str, Any] = {}

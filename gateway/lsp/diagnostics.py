@@ -11,7 +11,7 @@ from gateway.lsp.description import Json
 from gateway.lsp.documents import Document
 
 # Nothing declares that a server pushes. One that can be pulled gets this long, once, to show that it does both.
-_FIRST_PUSH_SECONDS: Final = 1.0
+_FIRST_PUSH_SECONDS: Final = 2.5
 _MARGIN_SECONDS: Final = 0.1
 
 
@@ -51,13 +51,13 @@ async def pushed(connection: Connection, document: Document) -> list[Json]:
         connection.documents.save_if_on_disk(path)
     await connection.until(lambda: pushes.owed[path].answered)
     # Without a version, that push may be an instalment, or about an earlier text. Or the server has folded several
-    # changes into one, and no more will come: so wait only about as long as it took over the first.
+    # changes into one, and no more will come: so wait only about as long as it usually takes.
     while not pushes.versioned and not (owed := pushes.owed[path]).settled:
-        latest, due = pushes.latest[path], owed.last_sent + 1.5 * owed.latency if owed.unanswered else 0
+        latest, due = pushes.latest[path], owed.sent + 1.5 * pushes.latency if owed.unanswered else 0
         with trio.move_on_at(max(due, owed.last_push) + _MARGIN_SECONDS) as quiet:
             await connection.until(lambda: pushes.latest[path] is not latest)  # noqa: B023
         if quiet.cancelled_caught and owed.answered:
-            owed.unanswered, owed.settled = 0, True
+            owed.unanswered, owed.settled = [], True
         await connection.until(lambda: pushes.owed[path].answered)
     return pushes.latest[path].items()
 

@@ -13,6 +13,7 @@ import msgspec
 
 from gateway.lsp.capabilities import Capabilities
 from gateway.lsp.description import Json, LanguageServer
+from gateway.lsp.pushes import Pushes
 from gateway.protocol.errors import GatewayError
 from gateway.protocol.positions import Position, Text
 from gateway.protocol.uris import path_to_uri
@@ -43,10 +44,10 @@ class Documents:
         overlay: Callable[[Path], Text | None],
         capabilities: Callable[[], Capabilities],
         notify: Callable[[str, object], None],
-        on_sent: Callable[[Document], None],
+        pushes: Pushes,
     ) -> None:
         self._server, self._overlay, self._capabilities = server, overlay, capabilities
-        self._notify, self._on_sent = notify, on_sent
+        self._notify, self._pushes = notify, pushes
         self._open: dict[Path, Document] = {}  # The least recently used first.
         self._stamps: dict[Path, int | None] = {}
         self._versions = itertools.count(1)  # One series for all, so that no reopened document repeats a version.
@@ -73,7 +74,7 @@ class Documents:
         self.epoch += self._stamps[path] is None
         self.opened_at[path] = self.epoch
         self._notify("textDocument/didOpen", {"textDocument": item})
-        self._on_sent(document)
+        self._pushes.sent(path, document.version, self.epoch)
         return document
 
     def open_if_readable(self, path: Path, language_id: str = "") -> None:
@@ -116,8 +117,9 @@ class Documents:
             item = {"uri": old.uri, "languageId": old.language_id, "version": document.version}
             self.opened_at[path] = self.epoch
             self._notify("textDocument/didClose", old.params())
+            self._pushes.closed(path)
             self._notify("textDocument/didOpen", {"textDocument": item | {"text": document.text.string}})
-        self._on_sent(document)
+        self._pushes.sent(path, document.version, self.epoch)
         return document
 
     def save_if_on_disk(self, path: Path) -> None:
@@ -136,6 +138,7 @@ class Documents:
             del self.opened_at[path]
             self.epoch += self._stamps.pop(path) is None
             self._notify("textDocument/didClose", document.params())
+            self._pushes.closed(path)
 
     def trim(self, held: Container[Path]) -> None:
         if len(self._open) > KEPT_OPEN:

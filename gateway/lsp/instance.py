@@ -17,6 +17,7 @@ from gateway.lsp.attached import Attached, Listener
 from gateway.lsp.buffers import Buffers
 from gateway.lsp.connection import Connection
 from gateway.lsp.launch import Launch
+from gateway.lsp.outside import Outside
 from gateway.lsp.traffic import Traffic
 from gateway.protocol.errors import GatewayError
 from gateway.protocol.framing import HeaderFraming
@@ -54,6 +55,7 @@ class Instance:
         self._nursery = nursery
         self._trial_texts: dict[Path, Text] = {}
         self._pending: Changes = {}
+        self._outside: Outside | None = None
         self._life: trio.CancelScope | None = None
         self._failed_starts = 0
         self._not_before = -float("inf")
@@ -82,9 +84,11 @@ class Instance:
     async def fresh(self) -> Connection:
         """The current process, once it has been told of every write that ended before this call."""
         await self.tree.settle()
+        if self._outside:
+            await self._outside.settle()
         connection = await self.running()
         changes, self._pending = self._pending, {}
-        if barrier.needs_restart(connection, changes):
+        if barrier.needs_restart(connection, changes, self.tree):
             log.info("%s starts again: the project's settings or dependencies have changed", self.name)
             self.stop()
             return await self.running()
@@ -185,7 +189,7 @@ class Instance:
             self._not_before = trio.current_time() + _BACK_OFF[min(self._failed_starts, len(_BACK_OFF) - 1)]
             self._failed_starts += 1
         finally:
-            self._life = self.connection = None
+            self._life = self.connection = self._outside = None
             self.changed.fire()
 
     async def _converse(self, connection: Connection, child: children.Child, life: trio.CancelScope) -> None:
@@ -203,6 +207,8 @@ class Instance:
         async with plain_nursery() as nursery:
             try:
                 await nursery.start(talk)
+                self._outside = Outside(connection, self.tree.kind, self.note)
+                nursery.start_soon(self._outside.run)
                 nursery.start_soon(watch_process, talking.cancel)
                 with life:
                     await self._greet(connection, child)

@@ -15,7 +15,7 @@ from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json
 from gateway.lsp.documents import Document
 from gateway.lsp.instance import Instance
-from gateway.lsp.roots import is_dependency
+from gateway.lsp.roots import is_dependency, root_of
 from gateway.lsp.traffic import LspMessage
 from gateway.protocol.errors import GatewayError, Incomplete
 from gateway.protocol.jsonrpc import RpcError
@@ -59,7 +59,7 @@ class Server:
         return self._connection.capabilities.options(method)
 
     async def refresh(self) -> None:
-        """The barrier: tell the server of every write so far. It has been passed once when you get the server."""
+        """The barrier: tell the server of every write so far. It is passed for you at the lease, and after `apply`."""
         with self._bounded():
             self._connection, self._fresh = await self._instance.fresh(), True
 
@@ -81,7 +81,7 @@ class Server:
     async def locations(self, method: str, params: Any) -> list[Location]:
         """The places in the answer to a request such as `textDocument/references`, each right for today's text."""
         for _ in range(2):
-            found = _locations(await self.request(method, params))
+            found = self._locations(await self.request(method, params))
             if not await self._open_all({each.path for each in found if self._may_be_off(each)}):
                 break
         return found
@@ -160,7 +160,7 @@ class Server:
             known = {path: document.text for path in documents if (document := documents.get(path))}
             edit = await compute()
             await self.refresh()
-            plan = plans.Plan(edit, self._workspace._exact_text)
+            plan = plans.Plan(edit, self._workspace._exact_text, self._is_in_other_worktree)
             touched = plan.texts
             for path in touched:
                 await self.open(path)
@@ -212,6 +212,23 @@ class Server:
             await gather(self.diagnostics, readable)
         return opened
 
+    def _locations(self, result: Any) -> list[Location]:
+        found = []
+        for item in [result] if isinstance(result, dict) else result or ():
+            if (path := uri_to_path(uri := item.get("uri") or item["targetUri"])) is None:
+                self._workspace.caveats.append(f"{self.name} also names {uri[:200]}, which is no file")
+            elif not self._is_in_other_worktree(path):
+                found.append(Location(path, item.get("range") or item["targetSelectionRange"]))
+        return found
+
+    def _is_in_other_worktree(self, path: Path) -> bool:
+        """A server takes a worktree under its root for a part of the project."""
+        return (
+            not self._instance.tree.watches(path)
+            and inside(path, self.root)
+            and root_of(path, self.root, ()) != self.root
+        )
+
     def _may_be_off(self, location: Location) -> bool:
         if self._connection.documents.get(location.path):
             return False
@@ -231,10 +248,10 @@ class Server:
     async def _current(self) -> Connection:
         """The running process, while nobody else has it for a trial."""
         instance = self._instance
-        while instance.trial_by not in (None, self) or not instance.runs(self._connection):
+        while not self._fresh or instance.trial_by not in (None, self) or not instance.runs(self._connection):
             with self._bounded():
                 await instance.changed.until(lambda: instance.trial_by in (None, self))
-                self._connection = await instance.fresh()
+            await self.refresh()
         return self._connection
 
     async def _surely(self, action: Callable[[Connection], Awaitable[T]], *, again: bool = True) -> T:
@@ -288,11 +305,3 @@ async def _ask(connection: Connection, method: str, params: Any) -> Any:
             return result
         earlier = [result]
         await connection.idle()
-
-
-def _locations(result: Any) -> list[Location]:
-    found = []
-    for item in [result] if isinstance(result, dict) else result or ():
-        if path := uri_to_path(item.get("uri") or item["targetUri"]):
-            found.append(Location(path, item.get("range") or item["targetSelectionRange"]))
-    return found

@@ -58,8 +58,10 @@ def _path(uri: str) -> Path:
 class Plan:
     """An edit that is ready to be shown or applied. `basis` gives a file's text as the edit's author had it."""
 
-    def __init__(self, edit: Json | None, basis: Callable[[Path], Text]) -> None:
-        self.edit = edit or {}
+    def __init__(
+        self, edit: Json | None, basis: Callable[[Path], Text], skips: Callable[[Path], bool] | None = None
+    ) -> None:
+        self.edit: Json = {"documentChanges": []}
         self.texts: dict[Path, Text] = {}
         """Of each file that it edits, as it was when the edit was computed."""
         self._basis = basis
@@ -68,7 +70,9 @@ class Plan:
         self._structure: list[Create | Move] = []
         try:
             for change in _changes(edit or {}):
-                self._take(change)
+                if not (skips and "textDocument" in change and skips(_path(change["textDocument"]["uri"]))):
+                    self._take(change)
+                    self.edit["documentChanges"].append(change)
         except (LookupError, TypeError, msgspec.ValidationError) as error:
             raise GatewayError(f"nothing was written: the server's edit is malformed ({error!r})") from None
         self.files = self._files()
@@ -141,6 +145,8 @@ class Plan:
                 old, new = _path(change["oldUri"]), _path(change["newUri"])
                 if self._origin(old) is None:
                     raise GatewayError(f"nothing was written: {old} does not exist")
+                if old.is_symlink() and not old.readlink().is_absolute() and old.parent != new.parent:
+                    raise GatewayError(f"nothing was written: {old} is a relative symlink, which would dangle there")
                 if files.inside(new, old):
                     raise GatewayError(f"nothing was written: {old} cannot move into itself")
                 if self._make_room(new, options):
@@ -190,7 +196,8 @@ class Plan:
         if isinstance(origin, Create):
             content = next(each for each in self._contents.values() if each.creation is origin)
         else:
-            real, text = origin.resolve(), self.texts.setdefault(origin, self._basis(origin))
+            text = self.texts[origin] = self.texts.get(origin) or self._basis(origin)
+            real = origin.resolve()
             content = self._contents.setdefault(real, _Content(real, origin, text, text))
         base = content.after
         if content.last and content.last[0] != path and content.last[0].resolve() == path.resolve():

@@ -1,13 +1,15 @@
 """The diagnostics that a server has pushed, each tied to the text that it speaks of."""
 
 from pathlib import Path
+from typing import Final
 
 import msgspec
 import trio
 
 from gateway.lsp.description import Json
-from gateway.lsp.documents import Document
 from gateway.protocol.uris import uri_to_path
+
+_NEVER_COMING_SECONDS: Final = 5
 
 
 class Push(msgspec.Struct):
@@ -25,12 +27,11 @@ class Owed(msgspec.Struct):
     version: int
     epoch: int
     """The project's epoch when that version was sent."""
-    first_sent: float
-    last_sent: float
-    unanswered: int = 0
+    sent: float
+    unanswered: list[float]
+    """When each message that may still bring a push was sent."""
     answered: bool = False
     settled: bool = False
-    latency: float = 0
     last_push: float = 0
 
 
@@ -41,14 +42,22 @@ class Pushes:
         self.last: dict[Path, Push] = {}
         """Whatever its version."""
         self.owed: dict[Path, Owed] = {}
+        self.latency = 0.0
+        """How long the server has lately taken over a push."""
         self.seen = False
         self.versioned = False
         self.waited_in_vain = False
 
-    def sent(self, document: Document, epoch: int) -> None:
-        now, before = trio.current_time(), self.owed.get(document.path)
-        first, unanswered = (before.first_sent, before.unanswered) if before and before.unanswered else (now, 0)
-        self.owed[document.path] = Owed(document.version, epoch, first, now, unanswered + 1)
+    def sent(self, path: Path, version: int, epoch: int) -> None:
+        self.owed[path] = Owed(version, epoch, trio.current_time(), self._one_more(path))
+
+    def closed(self, path: Path) -> None:
+        """Most servers answer with an empty push, which must not pass for the verdict on the next text."""
+        self.owed[path].unanswered = self._one_more(path)
+
+    def _one_more(self, path: Path) -> list[float]:
+        now, before = trio.current_time(), self.owed.get(path)
+        return [*(time for time in (before.unanswered if before else ()) if now - time < _NEVER_COMING_SECONDS), now]
 
     def take(self, params: msgspec.Raw) -> Path | None:
         push = msgspec.json.decode(params, type=Push)
@@ -62,7 +71,8 @@ class Pushes:
         self.latest[path] = push
         # From a server that gives versions, a push without one clears a closed file or speaks of the disk.
         if owed and (push.version is not None or not self.versioned):
-            owed.latency = owed.latency or trio.current_time() - owed.first_sent
-            owed.unanswered = 0 if push.version is not None else max(owed.unanswered - 1, 0)
+            if owed.unanswered:
+                took = trio.current_time() - owed.unanswered.pop(0)
+                self.latency = max(took, 0.9 * self.latency)
             owed.answered, owed.last_push = True, trio.current_time()
         return path

@@ -1,13 +1,15 @@
 """Which project a file belongs to. A monorepo is one root; a git worktree is its own; `/` and home are none."""
 
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Final
 
 from gateway.runtime.files import inside
+from gateway.runtime.ignore import repository_of_worktree
 
-_DEPENDENCY_FOLDERS: Final = ("/site-packages/", "/dist-packages/", "/node_modules/", "/.cargo/registry/", "/pkg/mod/")
+_DEPENDENCY: Final = re.compile(r"/(site-packages|dist-packages|node_modules|\.cargo/registry)/|/pkg/mod/.*@v")
 
 
 def is_too_wide(folder: Path) -> bool:
@@ -15,8 +17,7 @@ def is_too_wide(folder: Path) -> bool:
 
 
 def is_dependency(path: Path, root: Path) -> bool:
-    below = str(path).removeprefix(str(root))
-    return any(part in below for part in _DEPENDENCY_FOLDERS)
+    return _DEPENDENCY.search(str(path).removeprefix(str(root))) is not None
 
 
 def root_of(path: Path, client_root: Path | None, markers: Collection[str]) -> Path | None:
@@ -24,7 +25,7 @@ def root_of(path: Path, client_root: Path | None, markers: Collection[str]) -> P
     if client_root and inside(path, client_root):
         folder, top = str(path), len(str(client_root))
         while len(folder) > top:
-            if os.access(f"{folder}/.git", os.F_OK) and repository_of_worktree(Path(folder)):
+            if os.access(f"{folder}/.git", os.F_OK) and repository_of_worktree(folder):
                 return Path(folder)
             folder = os.path.dirname(folder)
         return client_root
@@ -34,16 +35,6 @@ def root_of(path: Path, client_root: Path | None, markers: Collection[str]) -> P
     repositories = (folder for folder in folders if (folder / ".git").exists())
     marked = (folder for folder in reversed(folders) if any((folder / marker).exists() for marker in markers))
     return next(repositories, None) or next(marked, None) or client_root or next(iter(folders), None)
-
-
-def repository_of_worktree(folder: Path) -> Path | None:
-    """The `.git` folder of which this is a linked worktree; None if it is none."""
-    try:
-        link = (folder / ".git").read_text(errors="surrogateescape").removeprefix("gitdir:").strip()
-    except OSError:
-        return None
-    private = (folder / link).resolve()
-    return private.parent.parent if private.parent.name == "worktrees" else None
 
 
 def writable_roots(root: Path) -> list[Path]:

@@ -42,12 +42,18 @@ class Workspace:
         self._roots = self._state.roots_from(client)
         self._servers: dict[Instance, Server] = {}
         self._projects: list[Project] = []
+        self._has_written = False
 
     @property
     def root(self) -> Path:
         if not self._roots:
             raise GatewayError("there is no project root here: give an absolute file_path, or call start_lsp")
         return self._roots[0]
+
+    @property
+    def roots(self) -> list[Path]:
+        """All of the client's, of which `root` is the first."""
+        return [self.root, *self._roots[1:]]
 
     @property
     def has_root(self) -> bool:
@@ -93,8 +99,8 @@ class Workspace:
 
     def unsaved(self) -> list[Path]:
         """The project's files for which servers have an editor's unsaved text in place of the disk's."""
-        roots = [*self._roots, *(server.root for server in self._servers.values())]
-        return [path for path in self._pool.buffers.unsaved_paths() if any(files.inside(path, root) for root in roots)]
+        ours = [*self._roots, *(server.root for server in self._servers.values())]
+        return [path for path in self._pool.buffers.unsaved_paths() if any(files.inside(path, root) for root in ours)]
 
     def root_of(self, path: Path) -> Path:
         """The root of the project that holds a file or folder."""
@@ -170,14 +176,20 @@ class Workspace:
         return Plan(edit, texts.__getitem__)._fitting()
 
     async def apply(self, plan: Plan) -> None:
-        """Write all of an edit or none of it, and tell the servers."""
-        self.check(plan)
+        """Write all of an edit or none of it. If this returns, it is written."""
+        await trio.lowlevel.checkpoint_if_cancelled()
+        self._permit(plan)
         transaction.commit(plan.operations(), self._pool.journal, anchor=self.root_of(_paths(plan)[0]))
+        self._has_written = True
         for server in self._servers.values():
-            await server.refresh()
+            server._fresh = False
 
     def check(self, plan: Plan) -> None:
         """Raise what `apply` would, without writing."""
+        self._permit(plan)
+        plan.operations()
+
+    def _permit(self, plan: Plan) -> None:
         if self.client.read_only:
             raise GatewayError("nothing was written: this client is read-only")
         if not plan.files:
@@ -195,7 +207,6 @@ class Workspace:
                 raise GatewayError(
                     f"nothing was written: {self.name(open_one)} has unsaved changes in an editor; save it"
                 )
-        plan.operations()
 
     @property
     def opened(self) -> list[Path]:
@@ -277,5 +288,9 @@ def lease(pool: Pool, client: Client, progress: Callable[[str], None]) -> Iterat
             yield workspace
         if scope.cancelled_caught:
             raise Incomplete(f"no answer within {pool.limits.deadline:g} s; call again, or ask about less")
+    except GatewayError as error:
+        if workspace._has_written:
+            raise Incomplete(f"the edit was written, so do not repeat it; its report failed: {error}") from None
+        raise
     finally:
         workspace._release()

@@ -19,8 +19,12 @@ class Framing(Protocol):
     def wrap(self, frame: bytes) -> bytes: ...
 
 
+class TooLarge(MessageError):
+    """A frame was skipped unread."""
+
+
 def _too_large(limit: int) -> MessageError:
-    return MessageError(INVALID_REQUEST, f"the message is over the limit of {limit / (1 << 20):g} MiB: send less")
+    return TooLarge(INVALID_REQUEST, f"the message is over the limit of {limit / (1 << 20):g} MiB: send less")
 
 
 class LineFraming:

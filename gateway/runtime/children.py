@@ -7,6 +7,7 @@ spawning thread ends.)
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -21,6 +22,7 @@ from gateway.runtime.transports import read_some
 
 _GUARD: Final = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0")
 _STDERR_KEPT: Final = 4096
+_NODE_FRAME: Final = re.compile(r"\s+at .*\bnode:internal/")
 _GRACE: Final = 0.5
 
 
@@ -48,7 +50,9 @@ class Child:
             how = "stopped talking"
         else:
             how = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
-        lines = self._stderr.decode(errors="replace").strip().splitlines()[-10:]
+        said = self._stderr.decode(errors="replace").splitlines()
+        # Node prints an error first, and then ten frames of its own loader.
+        lines = [line for line in said if line.strip() and not _NODE_FRAME.match(line)][-20:]
         return "\n  ".join([f"{how}; its stderr ended with:", *lines]) if lines else how
 
     async def _read_stderr(self, descriptor: int, echo: bool) -> None:

@@ -55,7 +55,7 @@ class Source(msgspec.Struct, frozen=True):
         return string.encode("utf-8-sig" if self.bom else "utf-8")
 
 
-def read_bytes(path: Path) -> tuple[bytes, int]:
+def read_bytes(path: Path | str) -> tuple[bytes, int]:
     """The content of a regular file, and its stamp from before the read."""
     try:
         status = os.stat(path)
@@ -64,7 +64,8 @@ def read_bytes(path: Path) -> tuple[bytes, int]:
         if status.st_size > MAX_FILE:
             raise UnreadableFile(f"{path} is over the limit of {MAX_FILE >> 20} MiB for a source file")
         before = stamp_of(status)
-        return path.read_bytes(), before
+        with open(path, "rb", buffering=0) as file:
+            return file.read(), before
     except FileNotFoundError:
         raise UnreadableFile(f"ENOENT: no such file or directory, open '{path}'; check the path") from None
     except (OSError, ValueError) as error:

@@ -1,6 +1,7 @@
 """Which paths are no part of a project: what git ignores, and what is always a tool's own."""
 
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 RULE_FILES: Final = (".gitignore", ".ignore")
 _NEVER_SOURCE: Final = frozenset({".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".cache"})
 _NOT_SOURCE_MARKERS: Final = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
+MARKERS: Final = (*_NOT_SOURCE_MARKERS, ".git")
+"""Entries that can put their folder out of the project."""
 
 
 class IgnoreRules:
@@ -18,13 +21,6 @@ class IgnoreRules:
     def __init__(self, root: str) -> None:
         self._root = root
         self._chains: dict[str, list[tuple[str, GitIgnoreSpec]]] = {}
-
-    def skips_folder(self, path: str) -> bool:
-        return (
-            os.path.basename(path) in _NEVER_SOURCE
-            or any(os.access(f"{path}/{marker}", os.F_OK) for marker in _NOT_SOURCE_MARKERS)
-            or self.ignores(path, "/")
-        )
 
     def ignores(self, path: str, suffix: str = "") -> bool:
         for folder, rules in self._chain(os.path.dirname(path)):
@@ -44,9 +40,29 @@ class IgnoreRules:
         return self._chains[folder]
 
 
+def is_foreign(folder: str) -> bool:
+    """Whether a folder is a tool's own, or another git worktree."""
+    return (
+        os.path.basename(folder) in _NEVER_SOURCE
+        or any(os.access(f"{folder}/{marker}", os.F_OK) for marker in _NOT_SOURCE_MARKERS)
+        or repository_of_worktree(folder) is not None
+    )
+
+
+def repository_of_worktree(folder: Path | str) -> Path | None:
+    """The `.git` folder of which this is a linked worktree; None if it is none."""
+    if not os.path.isfile(link := f"{folder}/.git"):
+        return None
+    try:
+        private = Path(folder, Path(link).read_text(errors="surrogateescape").removeprefix("gitdir:").strip()).resolve()
+    except (OSError, ValueError):
+        return None
+    return private.parent.parent if private.parent.name == "worktrees" else None
+
+
 def _lines(path: Path) -> list[str]:
     try:
-        lines = path.read_text("utf-8-sig", "surrogateescape").splitlines()
+        lines = path.read_text("utf-8-sig", "surrogateescape").splitlines() if path.is_file() else []
     except OSError:
         return []
     return [line for line in lines if line.strip() and not line.startswith("#")]
@@ -57,7 +73,7 @@ def _compiled(lines: list[str]) -> "GitIgnoreSpec":
 
     try:
         return GitIgnoreSpec.from_lines(lines)
-    except ValueError:  # git passes over a malformed pattern, and keeps the rest.
+    except (ValueError, re.error):  # git passes over a malformed pattern, and keeps the rest.
         if len(lines) == 1:
             return GitIgnoreSpec([])
         return GitIgnoreSpec([pattern for line in lines for pattern in _compiled([line]).patterns])

@@ -17,6 +17,7 @@ from msgspec import UNSET, Raw
 
 from gateway.protocol import jsonrpc
 from gateway.protocol.errors import GatewayError
+from gateway.protocol.framing import TooLarge
 from gateway.protocol.jsonrpc import Id, Message, MessageError, RpcError
 from gateway.runtime.transports import Transport
 
@@ -102,6 +103,7 @@ class Peer:
         self._ids = itertools.count(1)
         self._pending: dict[Id, Pending] = {}
         self._running: dict[Id, trio.CancelScope] = {}
+        self._silent = False
         self._tasks: trio.Nursery | None = None
 
     async def run(self, *, linger: float = 0, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
@@ -122,13 +124,18 @@ class Peer:
             connection.cancel_scope.cancel()
 
     def notify(self, method: str, params: object = None) -> None:
-        self._transport.send(jsonrpc.call(method, params))
+        if not self._silent or method == "exit":
+            self._transport.send(jsonrpc.call(method, params))
+
+    def fall_silent(self) -> None:
+        """After LSP's `shutdown`: send nothing more but answers and `exit`."""
+        self._silent = True
 
     def ask(self, method: str, params: object = None, send: Send | None = None) -> Pending:
         """Send a request now, in order with notifications."""
         id, send = next(self._ids), send or self._transport.send
         pending = Pending(self, id, send)
-        if self.ended.is_set():
+        if self.ended.is_set() or self._silent:
             pending.resolve(Disconnected("the connection has ended"))
         else:
             send(jsonrpc.call(method, params, id))
@@ -141,7 +148,7 @@ class Peer:
             return jsonrpc.load(await self.ask(method, params).result())
 
     def withdraw(self, id: int, send: Send) -> None:
-        if self._pending.pop(id, None):
+        if self._pending.pop(id, None) and not self._silent:
             send(jsonrpc.call(self.dialect.cancel_method, {self.dialect.cancel_key: id}))
 
     async def deliver(
@@ -196,6 +203,8 @@ class Peer:
             send(jsonrpc.failure(error.id, error))
         elif self.dialect.answers_junk:
             send(jsonrpc.failure(UNSET if self.dialect.omits_unknown_id else None, error))
+        elif isinstance(error, TooLarge):  # It may have been the answer to any request, which would wait in vain.
+            self._fail_pending(error)
 
     def _take_response(self, message: Message) -> None:
         if isinstance(message.id, int | str) and (pending := self._pending.pop(message.id, None)):
@@ -253,8 +262,11 @@ class Peer:
 
     def _end(self) -> None:
         self.ended.set()
+        self._fail_pending(Disconnected("the connection ended before the answer came"))
+
+    def _fail_pending(self, error: GatewayError) -> None:
         while self._pending:
-            self._pending.popitem()[1].resolve(Disconnected("the connection ended before the answer came"))
+            self._pending.popitem()[1].resolve(error)
 
 
 def _failure(request: Request, error: Exception) -> bytes:

@@ -1,7 +1,6 @@
 """Finding files by content. A search is done once, and from then on only the files that changed are read again."""
 
 import contextlib
-import os
 import re
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, Final, TypeVar
 import msgspec
 import trio
 
-from gateway.runtime.files import MAX_FILE
+from gateway.runtime.files import UnreadableFile, read_bytes
 from gateway.runtime.ignore import RULE_FILES
 from gateway.runtime.tree import Changes, Tree
 
@@ -67,9 +66,8 @@ class Searches:
     def _read(self, paths: Iterable[str], extract: Callable[[bytes], T]) -> dict[Path, T]:
         hits = {}
         for path in paths:
-            with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
-                value = extract(file.read()) if os.fstat(file.fileno()).st_size <= MAX_FILE else None
-                if value and not self._tree.ignores(Path(path)):
+            with contextlib.suppress(UnreadableFile):
+                if (value := extract(read_bytes(path)[0])) and not self._tree.ignores(Path(path)):
                     hits[Path(path)] = value
         return hits
 

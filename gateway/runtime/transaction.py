@@ -68,13 +68,24 @@ def commit(operations: Sequence[Operation], journals: Path, *, anchor: Path) -> 
                 _carry_out(pairs)
                 journal = journal.rename(journal.with_suffix(".done"))
             except BaseException:
-                _undo(steps)
+                _abandon(steps, journal)
                 raise
-            finally:
-                _clear_away(steps, done=journal.suffix == ".done")
+            with contextlib.suppress(OSError):  # The edit stands; the next start clears up.
+                _clear_away(steps, done=True)
                 journal.unlink()
     except OSError as error:
         raise GatewayError(f"nothing was written: {error}") from None
+
+
+def _abandon(steps: list[_Step], journal: Path) -> None:
+    try:
+        _undo(steps)
+    except OSError as error:
+        raise GatewayError(
+            f"the edit failed and is only partly undone ({error}): mend that, and restart the gateway to undo the rest"
+        ) from None
+    _clear_away(steps, done=False)
+    journal.unlink()
 
 
 def recover(journals: Path) -> None:
@@ -168,8 +179,8 @@ def _stage(path: bytes, content: bytes, like: bytes = b"") -> None:
 
 def _put(source: bytes, step: _Step) -> None:
     if step.in_place:
-        with open(source, "rb") as new, open(step.target, "r+b") as file:
-            file.write(new.read())
+        with open(step.target, "r+b") as file:
+            file.write(_read(source))
             file.truncate()
     else:
         os.rename(source, step.target)
@@ -180,7 +191,7 @@ def _undo(steps: list[_Step]) -> None:
         if not step.source:
             with contextlib.suppress(OSError):
                 os.rmdir(step.target)
-        elif not os.path.lexists(step.target) or (step.digest and not _holds(step.target, step.digest)):
+        elif not os.path.lexists(step.target) or (step.digest and not _is_ours(step)):
             continue
         elif step.backup:
             if os.path.exists(step.backup):
@@ -202,5 +213,19 @@ def _digest(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()
 
 
-def _holds(path: bytes, digest: bytes) -> bool:
-    return os.path.isfile(path) and _digest(Path(os.fsdecode(path)).read_bytes()) == digest
+def _is_ours(step: _Step) -> bool:
+    """Whether the target holds what we wrote; or, written in place, the first part of that over the old content."""
+    if not os.path.isfile(step.target):
+        return False
+    if _digest(now := _read(step.target)) == step.digest:
+        return True
+    if not (step.in_place and os.path.exists(step.source) and os.path.exists(step.backup)):
+        return False
+    new, old = _read(step.source), _read(step.backup)
+    written = next((at for at, (a, b) in enumerate(zip(now, new, strict=False)) if a != b), min(len(now), len(new)))
+    return now != old and now[written:] == old[written:]
+
+
+def _read(path: bytes) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()

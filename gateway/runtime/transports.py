@@ -15,7 +15,7 @@ from gateway.protocol.framing import MAX_MESSAGE, Framing
 from gateway.protocol.jsonrpc import MessageError
 
 MAX_BACKLOG: Final = 2 * MAX_MESSAGE
-_CHUNK: Final = 1 << 18
+_CHUNK: Final = 1 << 16  # What a pipe holds. A larger buffer is mapped anew for each read, which costs 30 µs.
 
 
 class Transport(Protocol):

@@ -1,11 +1,13 @@
 """The files of one project, and the barrier.
 
-Once `settle` returns, every listener has heard of every write that ended before it was called. Ignored folders are
-never entered. An ignored file in a watched folder is reported all the same, since generated code is often imported.
+Once `settle` returns, every listener has heard of every write that ended before it was called. Generated code is often
+imported, so ignored files are reported all the same; but an ignored folder is left alone once it proves large.
 """
 
 import contextlib
 import enum
+import itertools
+import logging
 import os
 import stat
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -15,9 +17,15 @@ from typing import Final
 import trio
 
 from gateway.runtime import files, watchers
-from gateway.runtime.ignore import RULE_FILES, IgnoreRules
+from gateway.runtime.ignore import MARKERS, RULE_FILES, IgnoreRules, is_foreign
 from gateway.runtime.tasks import Signal, plain_nursery
 
+log = logging.getLogger(__name__)
+
+MAX_DEPTH: Final = 100
+MAX_IGNORED_ENTRIES: Final = 1000
+"""In one ignored folder, with all under it."""
+_MAX_ALL_IGNORED_ENTRIES: Final = 10_000
 _INLINE_PATHS: Final = 64
 
 
@@ -33,9 +41,11 @@ Changes = dict[Path, Change]
 
 
 class _Folder:
-    __slots__ = ("files", "folders")
+    __slots__ = ("files", "folders", "ignored_top")
 
-    def __init__(self) -> None:
+    def __init__(self, ignored_top: str) -> None:
+        self.ignored_top = ignored_top
+        """The outermost ignored folder that holds this one, if any."""
         self.files: dict[str, int] = {}
         self.folders: set[str] = set()
 
@@ -43,10 +53,12 @@ class _Folder:
 class Tree:
     """The files under `root`."""
 
-    def __init__(self, root: Path, watcher: watchers.Watcher) -> None:
-        self.root = root
+    def __init__(self, root: Path, kind: watchers.WatcherKind) -> None:
+        self.root, self.kind = root, kind
         self._root = str(root)
-        self._watcher = watcher
+        self._watcher = watchers.choose(kind, root)
+        self._ignored_entries: dict[str, int] = {}
+        self._lost_track = False
         self._rules = IgnoreRules(self._root)
         self._folders: dict[str, _Folder] = {}
         self._links: set[str] = set()  # A write to the target of a linked file raises no event for the link.
@@ -70,7 +82,8 @@ class Tree:
         self._busy = True
         try:
             with trio.CancelScope(shield=True):  # Events that were read must reach the listeners.
-                changes = await self._collect()
+                lost_track, self._lost_track = self._lost_track, True
+                changes, self._lost_track = await self._collect(lost_track), False
         finally:
             self._busy = False
             self._idle.fire()
@@ -86,23 +99,36 @@ class Tree:
         return [f"{path}/{name}" for path, folder in self._folders.items() for name in folder.files if wanted(name)]
 
     def ignores(self, path: Path) -> bool:
-        return not self.watches(path) or self._rules.ignores(str(path))
+        folder = self._folders.get(os.path.dirname(path))
+        return folder is None or bool(folder.ignored_top) or self._rules.ignores(str(path))
 
     def watches(self, path: Path) -> bool:
         return os.path.dirname(path) in self._folders
 
-    def _start(self) -> None:
-        self._scan(self._root, None)
+    async def _follow(self, nursery: trio.Nursery) -> None:
+        """Take up changes as they come. A failure here fails the next barrier, not whoever owns the tree."""
+        await nursery.start(self._watcher.run)
+        with _logged(self.root):
+            self._lost_track = True
+            await trio.to_thread.run_sync(self._scan, self._root, None)
+            self._lost_track = False
+        self._busy = False
+        self._idle.fire()
+        while True:
+            await self._watcher.wait()
+            with _logged(self.root):
+                await self.settle()
 
-    async def _collect(self) -> Changes:
+    async def _collect(self, lost_track: bool) -> Changes:
         dirty = await self._watcher.dirty()
-        if self._root not in self._folders or any(os.path.basename(path) in RULE_FILES for path in dirty or ()):
+        if lost_track or self._root not in self._folders or any(path.endswith(RULE_FILES) for path in dirty or ()):
             dirty = None
         changes: Changes = {}
         if dirty is None:
             self._rules = IgnoreRules(self._root)
             await trio.to_thread.run_sync(self._scan, self._root, changes)
             return changes
+        dirty.update([path.rpartition("/")[0] for path in dirty if path.endswith(MARKERS)])
         for link in self._links:
             folder, name = os.path.split(link)
             if not files.unchanged(link, self._folders[folder].files.get(name)):
@@ -120,16 +146,21 @@ class Tree:
             elif os.path.dirname(path) in self._folders:
                 self._visit(path, changes, touched=True)
 
-    def _scan(self, path: str, changes: Changes | None) -> None:
+    def _scan(self, path: str, changes: Changes | None, ignored_top: str = "") -> None:
         self._watcher.add(path)  # Before the listing, so that nothing falls between the two.
-        folder = self._folders.setdefault(path, _Folder())
+        folder = self._folders.setdefault(path, _Folder(ignored_top))
+        folder.ignored_top = ignored_top
         try:
-            names = os.listdir(path)
+            with os.scandir(path) as entries:
+                names = [
+                    entry.name for entry in itertools.islice(entries, MAX_IGNORED_ENTRIES + 1 if ignored_top else None)
+                ]
         except OSError:
             self._drop(path, changes)
             return
         for name in {*names, *folder.files, *folder.folders}:
-            self._visit(f"{path}/{name}", changes, touched=False)
+            if path in self._folders:
+                self._visit(f"{path}/{name}", changes, touched=False)
 
     def _visit(self, path: str, changes: Changes | None, *, touched: bool) -> None:
         """Bring one entry up to date. `touched` says that an event named it, which counts for more than its stamp."""
@@ -137,11 +168,18 @@ class Tree:
         folder = self._folders[parent]
         status, is_link = _status(path)
         mode = status.st_mode if status else 0
-        if stat.S_ISDIR(mode) and not self._rules.skips_folder(path) and not (is_link and _leads_back(path)):
+        if (top := folder.ignored_top) and name not in folder.files and name not in folder.folders and status:
+            self._ignored_entries[top] = self._ignored_entries.get(top, 0) + 1
+            if self._is_too_large(top):
+                self._forget(top, changes)
+                return
+        if stat.S_ISDIR(mode):
+            top = top or (path if self._rules.ignores(path, "/") else "")
+        if stat.S_ISDIR(mode) and self._may_enter(path, top) and not (is_link and _leads_back(path)):
             if changes is not None and name not in folder.folders:
                 self._folder_changes[Path(path)] = Change.CREATED
             folder.folders.add(name)
-            self._scan(path, changes)
+            self._scan(path, changes, top)
         elif name in folder.folders:
             folder.folders.discard(name)
             self._drop(path, changes)
@@ -157,15 +195,42 @@ class Tree:
         elif changes is not None and known is not None:
             changes[Path(path)] = Change.DELETED
 
+    def _may_enter(self, path: str, ignored_top: str) -> bool:
+        too_deep = path.count("/") - self._root.count("/") > MAX_DEPTH
+        return not (too_deep or is_foreign(path) or (ignored_top and self._is_too_large(ignored_top)))
+
+    def _is_too_large(self, ignored_top: str) -> bool:
+        entries = self._ignored_entries.get(ignored_top, 0)
+        if ignored_top not in self._folders and sum(self._ignored_entries.values()) > _MAX_ALL_IGNORED_ENTRIES:
+            return True
+        return entries > MAX_IGNORED_ENTRIES
+
+    def _forget(self, top: str, changes: Changes | None) -> None:
+        """Stop watching a folder that is still there."""
+        self._folders[os.path.dirname(top)].folders.discard(os.path.basename(top))
+        self._drop(top, None)
+        for found in (changes or {}, self._folder_changes):
+            for path in [path for path in found if found[path] is Change.CREATED and files.inside(path, Path(top))]:
+                del found[path]
+
     def _drop(self, path: str, changes: Changes | None) -> None:
         self._watcher.remove(path)
-        folder = self._folders.pop(path, _Folder())
+        folder = self._folders.pop(path, _Folder(""))
         self._links = {link for link in self._links if os.path.dirname(link) != path}
         for name in folder.folders:
             self._drop(f"{path}/{name}", changes)
         if changes is not None:
+            self._ignored_entries.pop(path, None)
             self._folder_changes[Path(path)] = Change.DELETED
             changes.update({Path(path, name): Change.DELETED for name in folder.files})
+
+
+@contextlib.contextmanager
+def _logged(root: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        log.exception("cannot follow the changes in %s", root)
 
 
 def _status(path: str) -> tuple[os.stat_result | None, bool]:
@@ -187,19 +252,8 @@ def _leads_back(link: str) -> bool:
 @contextlib.asynccontextmanager
 async def watch(root: Path, kind: watchers.WatcherKind = "auto") -> AsyncIterator[Tree]:
     """Watch a folder for the length of the block. The first barrier waits for the first walk."""
-    watcher = watchers.choose(kind, root)
-    tree = Tree(root, watcher)
-
-    async def follow() -> None:
-        await nursery.start(watcher.run)
-        await trio.to_thread.run_sync(tree._start)
-        tree._busy = False
-        tree._idle.fire()
-        while True:
-            await watcher.wait()
-            await tree.settle()
-
+    tree = Tree(root, kind)
     async with plain_nursery() as nursery:
-        nursery.start_soon(follow)
+        nursery.start_soon(tree._follow, nursery)
         yield tree
         nursery.cancel_scope.cancel()

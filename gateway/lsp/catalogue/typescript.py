@@ -11,7 +11,7 @@ from gateway.protocol import jsonrpc
 from gateway.protocol.errors import Incomplete
 from gateway.protocol.uris import path_to_uri
 from gateway.runtime.peer import Pending
-from gateway.runtime.tree import Change
+from gateway.runtime.tree import Change, Changes
 
 _SEVERITIES: Final = {"error": 1, "warning": 2, "message": 3, "suggestion": 4}
 
@@ -57,6 +57,20 @@ async def _unseen(connection: Connection, path: Path) -> Callable[[Path], bool]:
     return lambda other: str(other) not in members and (_is_source(other) or not _is_source(path))
 
 
+def _told(connection: Connection, changes: Changes) -> None:
+    """Imported JSON and deleted files cannot be opened through LSP. Closing a file makes tsserver read the disk."""
+    paths = [
+        str(path)
+        for path, change in changes.items()
+        if path.suffix == ".json" or (change is Change.DELETED and connection.server.language_of(path.name))
+        if not connection.documents.get(path)
+    ]
+    if paths:
+        connection.documents.epoch += 1
+        _ask(connection, "updateOpen", {"openFiles": [{"file": path, "fileContent": ""} for path in paths]})
+        _ask(connection, "updateOpen", {"closedFiles": paths})
+
+
 def _is_source(path: Path) -> bool:
     return path.name.endswith((".ts", ".tsx", ".mts", ".cts")) and not path.stem.endswith(".d")
 
@@ -86,6 +100,7 @@ SERVER: Final = LanguageServer(
     recipe=Recipe(
         diagnose=_diagnose,
         unseen=_unseen,
+        told=_told,
         toolchain=_toolchain,
         reopens=[Change.CREATED, Change.CHANGED],
         acknowledges=["_typescript.rename"],

@@ -282,3 +282,56 @@ async def test_the_number_of_servers_has_a_cap(tmp_path):
             agent = await gateway.connect(root=tmp_path / name)
             assert await agent.call("get_diagnostics", file_path="a.py") == CLEAN
         assert [Path(each.root).name for each in gateway._gateway.pool.status()] == ["c", "a"]
+
+
+@PYTHON
+async def test_imported_source_that_is_ignored_or_outside_the_root(tmp_path, server):
+    settings = {
+        "ty.toml": '[environment]\nextra-paths = ["../lib"]',
+        "pyrightconfig.json": '{"extraPaths": ["../lib"]}',
+    }
+    modules = {"lib/far.py": "f = 1\n", "app/gen/made.py": "f = 1\n"}
+    write_files(tmp_path, modules)
+    files = {"main.py": "import far\nfrom gen import made\nprint(far.f, made.f)\n", ".gitignore": "gen\n[z-a]\n"}
+    async with shop(tmp_path / "app", server, files | settings) as agent:
+        for name, text in modules.items():
+            assert await agent.call("get_diagnostics", file_path="main.py") == CLEAN
+            write_files(tmp_path, {name: ""})
+            assert broken(await agent.call("get_diagnostics", file_path="main.py"))
+            write_files(tmp_path, {name: text})
+        with pytest.raises(GatewayError, match="git ignores them"):
+            await agent.call("get_diagnostics", file_path="gen")
+
+
+async def test_imported_json_is_followed(tmp_path):
+    options = '{"compilerOptions": {"resolveJsonModule": true, "esModuleInterop": true, "module": "commonjs"}}'
+    files = {
+        "tsconfig.json": options,
+        "d.json": '{"a": 1}',
+        "j.ts": 'import d from "./d.json";\nexport const a = d.a;\n',
+    }
+    async with shop(tmp_path, "typescript", files) as agent:
+        for text, expected in [('{"a": 2}', set()), ('{"b": 1}', {"j.ts"})] * 2:
+            write_files(tmp_path, {"d.json": text})
+            assert broken(await agent.call("get_diagnostics")) == expected
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "from pkg import (\n one,  # (old)\n two,\n)",
+        "from .import two",
+        "import pkg.one, \\\n  pkg.two",
+        "if x: import two",
+    ],
+)
+async def test_every_form_of_import_makes_a_dependent(tmp_path, statement):
+    async with shop(tmp_path, files={"pkg/two.py": "", "pkg/user.py": statement}) as agent:
+        write_files(tmp_path, {"pkg/two.py": "x = 1\n"})
+        assert (await agent.call("get_diagnostics")).endswith("in 2 files checked")
+
+
+async def test_a_caller_that_is_reached_by_two_ways_is_followed_from_the_nearer(tmp_path):
+    calls = "def f(): ...\ndef a(): f()\ndef b(): f(); a()\ndef c(): b()\ndef d(): c()\n"
+    async with shop(tmp_path, files={"a.py": calls}) as agent:
+        assert "[in d]" in await agent.call("get_hierarchy", symbol="f", direction="callers", depth=3)

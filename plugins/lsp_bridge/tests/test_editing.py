@@ -4,10 +4,11 @@ import os
 import stat
 
 import pytest
+import trio
 
 from gateway.api import GatewayError
 from gateway.testing import open_gateway, write_files
-from tests.support import program
+from tests.support import commit_all, git, program
 
 TSCONFIG = {
     "tsconfig.json": '{"compilerOptions": {"strict": true, "experimentalDecorators": true}, "include": ["src"]}'
@@ -239,3 +240,39 @@ async def test_read_only_leaves_out_the_tools_that_write(tmp_path):
             await agent.call("rename_file", file_path="a", new_path="b")
     writers = {"rename_symbol", "rename_file", "edit_symbol", "format_file", "apply_code_action", "execute_command"}
     assert len(names) == 16 and not names & writers
+
+
+async def test_edits_sent_side_by_side_each_hit_their_own_symbol(root):
+    async with project(root, {"a.py": "def aaa(): ...\n"}) as agent, trio.open_nursery() as nursery:
+        nursery.start_soon(agent.result, "rename_symbol", {"symbol": "aaa", "new_name": "zzz"})
+        inserted = {"file_path": "a.py", "line": 1, "column": 5, "action": "insert_before", "text": "def other(): ..."}
+        answer = await agent.result("edit_symbol", inserted)
+        while "zzz" not in (root / "a.py").read_text():
+            await trio.sleep(0.05)
+    assert not answer.is_error
+    same(root, {"a.py": "def other(): ...\ndef zzz(): ...\n"})
+
+
+async def test_edit_symbol_spares_the_code_beside_a_definition(root):
+    script = "declare const Input: any\nexport class A {\n  @Input() name = 'x'\n  unused() {}\n}\n"
+    module = "X = [\n1,\n]; print('keep')\ntry: import os\nexcept OSError: broken = True\n"
+    async with project(root, {"src/a.ts": script, "a.py": module} | TSCONFIG, "typescript", "ty") as agent:
+        await agent.call("edit_symbol", symbol="unused", action="delete")
+        for name in ("X", "broken"):
+            with pytest.raises(GatewayError, match="shares a line"):
+                await agent.call("edit_symbol", symbol=name, action="replace", text=f"{name} = 1")
+    same(root, {"src/a.ts": script.replace("  unused() {}\n", ""), "a.py": module})
+
+
+async def test_a_worktree_under_the_root_and_a_relative_link_are_left_alone(root):
+    files = {"pkg/__init__.py": "", "pkg/mod/m.py": "def f(): ...\n", "tests/t.py": "from pkg.mod.m import f\nf()\n"}
+    async with project(root, files) as agent:
+        commit_all(root)
+        git(root, "worktree", "add", "-q", "trees/w")
+        await agent.call("rename_symbol", symbol="f", new_name="g")
+        await agent.call("rename_file", file_path="pkg/mod/m.py", new_path="pkg/n.py")
+        (root / "link.txt").symlink_to("tests/t.py")
+        with pytest.raises(GatewayError, match="would dangle"):
+            await agent.call("rename_file", file_path="link.txt", new_path="pkg/link.txt")
+    assert (root / "tests/t.py").read_text() == "from pkg.n import g\ng()\n"
+    assert {name: (root / "trees/w" / name).read_text() for name in files} == files

@@ -404,3 +404,47 @@ async def test_a_trial_is_seen_by_nobody_else_and_is_undone_if_cancelled(tmp_pat
         await server.until(lambda: answers or server.received[-1][0] == "textDocument/hover")
         await other.call("get_info_on_location", **AT)
     assert answers == ["def total"] and contents(tmp_path) == FILES
+
+
+async def test_a_rename_never_follows_its_position_into_a_changed_file(tmp_path):
+    def edit(server):
+        write_files(tmp_path, {"a.foo": "def other\ndef total\n"})
+        return changes(tmp_path, ["a.foo"])
+
+    async with scripted(tmp_path, renaming(edit)) as agent:
+        with pytest.raises(GatewayError, match="changed during this call"):
+            await agent.call("rename_symbol", **AT, new_name="sum")
+    assert contents(tmp_path)["a.foo"] == "def other\ndef total\n"
+
+
+async def test_an_edit_is_reported_as_written_though_the_server_then_dies(tmp_path):
+    server = renaming(lambda server: changes(tmp_path, FILES))
+    for method in ("textDocument/didChange", "textDocument/didOpen"):
+        publish = server._handlers[method]
+        server.on(method, lambda p, publish=publish: server.crash() if "sum" in str(p) else publish(p))
+    async with scripted(tmp_path, server) as agent:
+        first, *rest = (await agent.call("rename_symbol", **AT, new_name="sum")).splitlines()
+    assert first.startswith("incomplete: 2 files unchecked") and rest[0] == "renamed total to sum: 2 edits in 2 files"
+
+
+async def test_the_push_that_clears_a_closed_file_is_no_verdict(tmp_path):
+    server = ScriptedServer({"textDocumentSync": 0})
+    pushing(server, bad_words, delay=0.5, versions=False)
+    cleared = {"uri": path_to_uri(tmp_path / "a.foo"), "diagnostics": []}
+    server.on("textDocument/didClose", lambda params: server.notify("textDocument/publishDiagnostics", cleared))
+    async with scripted(tmp_path, server) as agent:
+        await agent.call("get_diagnostics", file_path="a.foo")
+        write_files(tmp_path, {"a.foo": "bad\n"})
+        assert "bad word" in await agent.call("get_diagnostics", file_path="a.foo")
+
+
+async def test_places_that_are_no_file_and_answers_over_the_limit(tmp_path):
+    server = ScriptedServer(EVERYTHING)
+    server.on("textDocument/definition", lambda params: {"uri": "jdt://contents/A.class", "range": span()})
+    server.on("textDocument/hover", lambda params: {"contents": "x" * (64 << 20)})
+    async with scripted(tmp_path, server) as agent:
+        with pytest.raises(GatewayError, match="over the limit of 64 MiB"):
+            await agent.call("get_info_on_location", **AT)
+        assert (await agent.call("find_definition", **AT)).startswith(
+            "incomplete: s0 also names jdt://contents/A.class"
+        )

@@ -1,6 +1,6 @@
 """lsp_bridge: a compiler's view of their code, for agents."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Literal
 
 import msgspec
@@ -19,6 +19,7 @@ from gateway_lsp_bridge import (
     symbols,
 )
 from gateway_lsp_bridge.checks import Checks
+from gateway_lsp_bridge.writing import in_turn
 
 
 class Config(msgspec.Struct):
@@ -46,7 +47,7 @@ def gateway_tools(host: Host, config: Config) -> list[Tool]:
         actions.get_code_actions,
         session.get_status,
     ]
-    writing: list[Callable[..., object]] = [
+    editing: list[Callable[..., Awaitable[str]]] = [
         renaming.rename_symbol,
         moving.rename_file,
         symbol_edits.edit_symbol,
@@ -63,7 +64,7 @@ def gateway_tools(host: Host, config: Config) -> list[Tool]:
     ]
     tools = {
         function.__name__: Tool(function, writes=writes)
-        for functions, writes in ((reading, False), (writing, True), (housekeeping, None))
+        for functions, writes in ((reading, False), (list(map(in_turn, editing)), True), (housekeeping, None))
         for function in functions
     }
     if config.format == "lsp-mcp":

@@ -12,6 +12,7 @@ from gateway_lsp_bridge import answers, writing
 from gateway_lsp_bridge.answers import Limit, Offset
 from gateway_lsp_bridge.languages import by_server, is_code
 from gateway_lsp_bridge.outline import order
+from gateway_lsp_bridge.targets import Target
 
 Json = dict[str, Any]
 
@@ -93,9 +94,10 @@ async def apply_code_action(
 ) -> str:
     """Apply the action with this title from get_code_actions."""
     path = workspace.path(file_path)
-    where = span(workspace.text(path), start_line, start_column, end_line, end_column)
+    where = span(text := workspace.text(path), start_line, start_column, end_line, end_column)
 
     async def chosen() -> tuple[Server, Json]:
+        await Target(path, text, where["start"]).document((await workspace.servers(path))[0])
         if title not in (titled := _titled(await code_actions(workspace, path, where))):
             listed = answers.first_few(list(titled), str, answers.BUDGET)
             raise GatewayError(
@@ -120,6 +122,10 @@ async def apply_code_action(
             plan = await server.plan(edit_of_action)
         else:
             plan = await _planned_command(server, command["command"], command.get("arguments") or [], [])
+    if action.get("edit") and command and command["command"] in (server.options(_COMMAND) or {}).get("commands", ()):
+        workspace.caveats.append(
+            f"the action also has a command, for execute_command: {msgspec.json.encode(command).decode()}"
+        )
     return await writing.conclude(workspace, plan, f"applied {title!r}", dry_run)
 
 

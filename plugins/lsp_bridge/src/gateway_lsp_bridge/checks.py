@@ -46,7 +46,9 @@ class Checks:
         if path is None:
             report = await problems.check(workspace, await _at_risk(workspace, since))
         elif path.is_dir():
-            report = await problems.check(workspace, await _project_files(workspace, path))
+            if not (paths := await workspace.files(path)):
+                raise GatewayError(f"{file_path} has no source files, or git ignores them: name a file")
+            report = await problems.check(workspace, paths)
         else:
             workspace.text(path)
             report = {path: await problems.check_file(workspace, path)}
@@ -84,21 +86,14 @@ class Checks:
         return answers.answer(workspace, *problems.difference(workspace, before, after))
 
 
-async def _project_files(workspace: Workspace, folder: Path) -> list[Path]:
-    root = workspace.root_of(folder)
-    return [path for path in await workspace.files(folder) if workspace.root_of(path) == root]
-
-
 async def _at_risk(workspace: Workspace, since: str) -> list[Path]:
-    opened = [path for path in workspace.opened if path.exists()]
-    if opened and not workspace.has_root:
-        return opened
-    changed = await changed_files(workspace, workspace.root, since or "HEAD")
-    if changed is None:
-        paths = await _project_files(workspace, workspace.root)
-    else:
-        paths = await affected(workspace, [*changed, *workspace.unsaved()])
-    return list(dict.fromkeys([*opened, *workspace.unsaved(), *paths]))
+    paths = [path for path in workspace.opened if path.exists()] + workspace.unsaved()
+    for root in workspace.roots if workspace.has_root or not paths else ():
+        changed = await changed_files(workspace, root, since or "HEAD")
+        paths += await (
+            workspace.files(root) if changed is None else affected(workspace, changed + workspace.unsaved())
+        )
+    return list(dict.fromkeys(paths))
 
 
 def _replaced(string: str, old: str, new: str, name: str) -> str:

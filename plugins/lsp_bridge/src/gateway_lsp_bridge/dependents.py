@@ -13,7 +13,7 @@ from typing import Final
 import msgspec
 
 from gateway.api import Workspace
-from gateway_lsp_bridge.languages import is_code
+from gateway_lsp_bridge.languages import C_FAMILY, is_code
 
 _UP: Final = "."
 """Stands for an import of one of the file's own folders."""
@@ -29,24 +29,27 @@ class _Family(msgspec.Struct, frozen=True):
     folder_files: tuple[str, ...] = ()
     """The stems of files that are imported by their folder's name."""
     folder_is_module: bool = False
+    data: tuple[str, ...] = ()
+    """The extensions of other files that can be imported."""
 
 
 def _python(data: bytes) -> frozenset[str]:
-    statements = re.findall(rb"(?:\bfrom[ \t]+[\w.\x80-\xff \t]+)?\bimport\b[ \t]*(?:\([^)]*\)|(?:\\\r?\n|.)*)", data)
+    origin, names = rb"\bfrom[ \t.]++(?!import\b)[\w.\x80-\xff]*+", rb"\((?:#.*+|[^)#])*+|(?:\\\r?\n|.)*+"
+    statements = re.findall(rb"%b|\bimport\b[ \t]*+(?:%b)" % (origin, names), data)
     words = {word for statement in statements for word in re.findall(r"\w+", statement.decode(errors="replace"))}
-    return frozenset(words | ({_UP} if re.search(rb"from[ \t]+\.+[ \t]*import\b", data) else set()))
+    return frozenset(words | ({_UP} if re.search(rb"from[ \t]++\.++[ \t]*+import\b", data) else set()))
 
 
 def _script(data: bytes) -> frozenset[str]:
     names = set()
-    for quoted in re.findall(rb"""\b(?:from|import|require|path[ \t]*=)\s*\(?\s*['"]([^'"\n]+)['"]""", data):
+    for quoted in re.findall(rb"""\b(?:from|import|require|path[ \t]*+=)\s*+\(?\s*+['"]([^'"\n]{1,500}+)['"]""", data):
         module = quoted.decode(errors="replace")
         last = module.rstrip("/").rpartition("/")[2]
         names.add(_UP if last in (".", "..") else last.partition(".")[0])
         if not module.startswith((".", "node:")):
             names.add(_BARE + "/".join(module.split("/")[: 2 if module.startswith("@") else 1]))
     if re.search(rb"\bdeclare\s+(global|module)\b", data) or not re.search(
-        rb"(?m)^\s*(import|export)\b|\brequire\(", data
+        rb"(?m)^[ \t\xef\xbb\xbf]*+(import|export)\b|\brequire\(", data
     ):
         names.add(_EVERYONE)
     return frozenset(names)
@@ -61,16 +64,16 @@ def _quoted_paths(pattern: bytes) -> Callable[[bytes], frozenset[str]]:
 
 
 def _go(data: bytes) -> frozenset[str]:
-    paths = re.findall(rb'"([^"\n]+)"', b"".join(re.findall(rb"\bimport\s*(?:\([^)]*\)|.*)", data)))
+    paths = re.findall(rb'"([^"\n]+)"', b"".join(re.findall(rb"\bimport\s*+(?:\((?://.*+|[^)])*+|.*)", data)))
     return frozenset({_UP, *(path.decode(errors="replace").rpartition("/")[2] for path in paths)})
 
 
 _FAMILIES: Final = (
     _Family((".py", ".pyi"), _python, ("__init__",)),
-    _Family((".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"), _script, ("index",)),
+    _Family((".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"), _script, ("index",), data=(".json",)),
     _Family((".go",), _go, folder_is_module=True),
     _Family(
-        (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".m", ".cu", ".inc"),
+        C_FAMILY,
         _quoted_paths(rb'#[ \t]*(?:include|import)[ \t]*["<]([^">\n]+)'),
     ),
 )
@@ -83,17 +86,12 @@ async def affected(workspace: Workspace, changed: Sequence[Path]) -> list[Path]:
         own = [path for path in changed if workspace.root_of(path) == root]
         whole = await _wholly_affected(workspace, root, own)
         for family in _FAMILIES:
-            if seeds := [path for path in own if path.suffix.lower() in family.suffixes]:
+            if seeds := [path for path in own if path.suffix.lower() in family.suffixes + family.data]:
                 importers = await _importers(workspace, root, family, seeds)
                 found |= dict.fromkeys(importers or ())
                 whole |= set(family.suffixes) if importers is None else set()
         if whole:
             found |= dict.fromkeys(path for path in await workspace.files(root) if path.suffix.lower() in whole)
-        found = {
-            path: None
-            for path in found
-            if path in changed or workspace.root_of(path) == root or not path.is_relative_to(root)
-        }
     return list(found)
 
 
@@ -129,7 +127,9 @@ async def _importers(workspace: Workspace, root: Path, family: _Family, seeds: l
     while queue:
         path = queue.popleft()
         # A deleted script may have declared globals, and its text is gone.
-        if _EVERYONE in imports.get(path, ()) or (not path.exists() and _EVERYONE in family.imports(b"")):
+        if _EVERYONE in imports.get(path, ()) or (
+            path.suffix not in family.data and not path.exists() and _EVERYONE in family.imports(b"")
+        ):
             return None
         for other in [*(other for name in _names(path, root, family) for other in importers.get(name, ())), *aliased]:
             if other not in seen:

@@ -19,8 +19,9 @@ _COMMENT_OPENERS: Final = {
 }
 _SLASHES: Final = r"//(?![!])|/\*"
 _DECORATOR: Final = re.compile(r"\s*(@(?!interface\b)|#\[|\[\[|template\s*<)")
+_ONLY_DECORATORS: Final = re.compile(r"(?:\s*+(?:@[\w.]++(?:\(\))?|#\[\]|\[\]|template\s*+<.*>))++\s*+(?:(?://|#).*)?")
 _KEYWORDS: Final = re.compile(r"\s*(?:[a-z]+(?:\(\w+\))?\s+)*")
-_TAIL: Final = re.compile(r"\s*[;,]?\s*(?:(?://|#|--|/\*).*)?")
+_TAIL: Final = re.compile(r"\s*+[;,]?\s*+(?:(?://|#|--|/\*).*)?")
 
 
 class Extent(msgspec.Struct, frozen=True):
@@ -45,7 +46,8 @@ def parse_python(string: str) -> ast.Module | None:
         return None
 
 
-def extent_of(text: Text, target: Target) -> Extent:
+def extent_of(target: Target) -> Extent:
+    text = target.text
     assert target.symbol is not None
     if target.path.suffix in (".py", ".pyi") and (found := _python(text, target)):
         return found
@@ -61,9 +63,9 @@ def extent_of(text: Text, target: Target) -> Extent:
     return Extent(_comment_above(text, first, target.path), min(first + comments, body), body, last + 1, shares_line)
 
 
-def source(text: Text, target: Target) -> str:
-    extent = extent_of(text, target)
-    return "\n".join(text.line(index) for index in range(extent.comment, extent.end))
+def source(target: Target) -> str:
+    extent = extent_of(target)
+    return "\n".join(target.text.line(index) for index in range(extent.comment, extent.end))
 
 
 def leading(lines: list[str], path: Path) -> tuple[int, int]:
@@ -76,11 +78,14 @@ def leading(lines: list[str], path: Path) -> tuple[int, int]:
         index += 1
     comments = index
     while index < len(lines) and (_DECORATOR.match(lines[index]) or opener.match(lines[index])):
-        depth = _depth(lines[index])
-        while depth > 0 and index + 1 < len(lines):
-            index += 1
-            depth += _depth(lines[index])
-        index += 1
+        end, depth = index + 1, 0 if opener.match(lines[index]) else _depth(lines[index])
+        while depth > 0 and end < len(lines):
+            end, depth = end + 1, depth + _depth(lines[end])
+        if not opener.match(lines[index]) and not _ONLY_DECORATORS.fullmatch(
+            _outside_brackets("\n".join(lines[index:end]))
+        ):
+            break
+        index = end
     return comments, min(index, max(len(lines) - 1, comments)) - comments
 
 
@@ -97,9 +102,19 @@ def _decorator_above(text: Text, index: int) -> int | None:
     depth = 0
     for above in range(index - 1, max(index - 60, -1), -1):
         if (depth := depth + _depth(text.line(above))) >= 0:
-            whole = _DECORATOR.match(text.line(above)) and not text.line(index - 1).rstrip().endswith((";", "}"))
-            return above if whole and depth == 0 else None
+            lines = "\n".join(text.line(each) for each in range(above, index))
+            return above if depth == 0 and _ONLY_DECORATORS.fullmatch(_outside_brackets(lines)) else None
     return None
+
+
+def _outside_brackets(code: str) -> str:
+    kept, depth = [], 0
+    for character in code:
+        depth -= character in ")]}"
+        if depth <= 0:
+            kept.append(character)
+        depth += character in "([{"
+    return "".join(kept)
 
 
 def _comment_above(text: Text, index: int, path: Path) -> int:
@@ -129,7 +144,12 @@ def _python(text: Text, target: Target) -> Extent | None:
     first = min([each.lineno for each in getattr(nodes[0], "decorator_list", ())], default=line) - 1
     blocks = [block for node in everything[1:] for _, block in ast.iter_fields(node)]
     comment, end = _comment_above(text, first, target.path), nodes[0].end_lineno or line
-    return Extent(comment, first, line - 1, end, needs_pass=nodes[:1] in blocks)
+    before, after = (
+        text.line(line - 1).encode()[: nodes[0].col_offset],
+        text.line(end - 1).encode()[nodes[0].end_col_offset :],
+    )
+    shares_line = bool(before.strip()) or not _TAIL.fullmatch(after.decode())
+    return Extent(comment, first, line - 1, end, shares_line, needs_pass=nodes[:1] in blocks)
 
 
 def _assigns_only(node: ast.stmt, name: str) -> bool:

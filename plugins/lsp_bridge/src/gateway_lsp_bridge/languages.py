@@ -7,6 +7,7 @@ from typing import Final
 from gateway.api import NoServer, Workspace
 from gateway_lsp_bridge.answers import count
 
+C_FAMILY: Final = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".m", ".cu", ".inc")
 _NOT_CODE: Final = frozenset(
     [
         ".json",

@@ -17,11 +17,13 @@ def _json(value: object) -> str:
 
 
 @contextlib.contextmanager
-def _whole() -> Iterator[None]:
+def _whole(workspace: Workspace) -> Iterator[None]:
     try:
         yield
     except Incomplete as error:
-        raise GatewayError(f"incomplete: {error}") from None
+        workspace.caveats.append(str(error))
+    if workspace.caveats:
+        raise GatewayError(f"incomplete: {'; '.join(workspace.caveats)}")
 
 
 async def diagnostics(workspace: Workspace, file_path: str = "") -> str:
@@ -31,18 +33,20 @@ async def diagnostics(workspace: Workspace, file_path: str = "") -> str:
 
     path = workspace.path(file_path) if file_path else None
     paths: Sequence[Path] = [each for each in workspace.opened if each.exists()] if path is None else [path]
-    with _whole():
+    with _whole(workspace):
         return _json(dict(zip(map(path_to_uri, paths), await gather(of, paths), strict=True)))
 
 
 async def hover(workspace: Workspace, file_path: str, line: int, column: int, language_id: str = "") -> str:
-    with _whole():
+    with _whole(workspace):
         return await navigation.hover(workspace, await resolve(workspace, "", file_path, line, column))
 
 
 async def completions(workspace: Workspace, file_path: str, line: int, column: int, language_id: str = "") -> str:
-    with _whole():
-        return _json(await navigation.completions(workspace, await resolve(workspace, "", file_path, line, column)))
+    with _whole(workspace):
+        return _json(
+            (await navigation.completions(workspace, await resolve(workspace, "", file_path, line, column)))[0]
+        )
 
 
 def tools(documents: Documents) -> list[Tool]:
@@ -61,7 +65,7 @@ def tools(documents: Documents) -> list[Tool]:
         symbol: str = "",
     ) -> str:
         """The type and documentation at a line and column, which count from 1, or of a symbol."""
-        with _whole():
+        with _whole(workspace):
             target = await resolve(workspace, symbol, file_path, line, column)
             await documents.keep(workspace, target.path, language_id)
             return await navigation.hover(workspace, target)
@@ -70,7 +74,7 @@ def tools(documents: Documents) -> list[Tool]:
         workspace: Workspace, file_path: str, line: int, column: int, language_id: str = ""
     ) -> str:
         """The LSP completion items at a line and column, which count from 1."""
-        with _whole():
+        with _whole(workspace):
             await documents.keep(workspace, workspace.path(file_path), language_id)
         return await completions(workspace, file_path, line, column)
 
@@ -85,7 +89,7 @@ def tools(documents: Documents) -> list[Tool]:
     ) -> str:
         """The LSP code actions for a range. Lines and columns count from 1."""
         path = workspace.path(file_path)
-        with _whole():
+        with _whole(workspace):
             await documents.keep(workspace, path, language_id)
             where = actions.span(workspace.text(path), start_line, start_column, end_line, end_column)
             return _json([action for _, action in await actions.code_actions(workspace, path, where)])

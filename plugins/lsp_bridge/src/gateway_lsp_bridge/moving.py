@@ -5,12 +5,13 @@ from typing import Any, Final
 
 from gateway.api import GatewayError, Plan, Workspace, joined, path_to_uri
 from gateway_lsp_bridge import answers, python_imports, writing
-from gateway_lsp_bridge.languages import by_server, is_code
+from gateway_lsp_bridge.languages import C_FAMILY, by_server, is_code
+from gateway_lsp_bridge.navigation import cover
 from gateway_lsp_bridge.renaming import leftovers
 
 _WILL_RENAME: Final = "workspace/willRenameFiles"
 _NAMED_BY_FOLDER: Final = ("__init__", "index", "mod")
-_NAMED_IN_FULL: Final = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".sh", ".bash")
+_NAMED_IN_FULL: Final = (*C_FAMILY, ".sh", ".bash")
 
 
 async def rename_file(workspace: Workspace, file_path: str, new_path: str, dry_run: bool = False) -> str:
@@ -62,8 +63,7 @@ async def _imports_updated(
         edits = python_imports.after_move(texts, old, new, server.root)
         return workspace.plan({"changes": {path_to_uri(path): found for path, found in edits.items()}}, texts)
     if server.options(_WILL_RENAME) is not None:
-        if foreign := await server.cover(await server.open(moving[0]), _import_word(old)):
-            workspace.caveats.append(f"{workspace.name(foreign[0])} may import it, and is not UTF-8")
+        await cover(workspace, server, await server.open(moving[0]), _import_word(old))
         return await server.plan(lambda: server.request(_WILL_RENAME, {"files": [pair]}))
     if others and not (old.suffix == ".go" and old.parent == new.parent):
         names = answers.some([workspace.name(path) for path in others], 10)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Final, Literal
 
 import msgspec
 
-from gateway.api import GatewayError, Location, Server, Workspace, uri_to_path
+from gateway.api import Document, GatewayError, Location, Server, Workspace, uri_to_path
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Limit, Offset
 from gateway_lsp_bridge.outline import order
@@ -26,13 +26,17 @@ _DIRECTIONS: Final = {
 async def _covered(workspace: Workspace, target: Target, method: str) -> tuple[Server, dict[str, Any]]:
     """The server and params for a question whose answer may lie anywhere in the project."""
     server = await workspace.server(target.path, method)
-    document = await server.open(target.path)
+    document = await target.document(server)
     if not (word := word_at(document, target.position)):
         raise GatewayError(f"there is no name at {answers.place(workspace, target.path, target.position)}")
+    await cover(workspace, server, document, word)
+    return server, await target.params(server)
+
+
+async def cover(workspace: Workspace, server: Server, document: Document, word: str) -> None:
     if foreign := await server.cover(document, word):
         names = answers.some([workspace.name(path) for path in foreign])
         workspace.caveats.append(f"`{word}` also stands in {names}, which is not UTF-8")
-    return server, document.params(target.position)
 
 
 def _in_order(locations: list[Location]) -> list[Location]:
@@ -89,7 +93,7 @@ async def find_definition(
         server, params = await _covered(workspace, target, method)
     else:
         server = await workspace.server(target.path, method)
-        params = (await server.open(target.path)).params(target.position)
+        params = await target.params(server)
     found = _in_order(await server.locations(method, params))
     if kind == "definition" and target.symbol and _is_whole_definition(target, found):
         found = [Location(target.path, {"start": target.position, "end": target.position})]
@@ -123,14 +127,14 @@ async def get_hierarchy(
         where = answers.place(workspace, target.path, target.position)
         raise GatewayError(f"{server.name} sees no {'function' if member else 'type'} at {where}")
     rows: list[str] = []
-    seen: set[object] = set()
+    levels: dict[object, int] = {}
 
     async def walk(item: dict[str, Any], level: int) -> None:
-        if (key := (item["uri"], order(item["selectionRange"]["start"]))) in seen or level == depth:
+        if level >= levels.get(key := (item["uri"], order(item["selectionRange"]["start"])), depth):
             return
-        seen.add(key)
+        levels[key] = level
         if level and (path := uri_to_path(item["uri"])) and direction in ("callers", "subtypes"):
-            await server.cover(await server.open(path), item["name"])
+            await cover(workspace, server, await server.open(path), item["name"])
         for edge in await server.request(step, {"item": item}) or ():
             other = edge[member] if member else edge
             if len(rows) >= _MAX_NODES:
@@ -152,7 +156,7 @@ async def hover(workspace: Workspace, target: Target) -> str:
     servers = [each for each in await workspace.servers(target.path) if each.options(HOVER) is not None]
     texts = []
     for server in servers or [await workspace.server(target.path, HOVER)]:
-        result = await server.request(HOVER, (await server.open(target.path)).params(target.position))
+        result = await server.request(HOVER, await target.params(server))
         contents = result and result["contents"]
         texts += [_markup(part) for part in (contents if isinstance(contents, list) else [contents]) if part]
     return "\n\n".join(text for text in texts if text)
@@ -180,10 +184,11 @@ async def get_info_on_location(
     )
 
 
-async def completions(workspace: Workspace, target: Target) -> list[dict[str, Any]]:
+async def completions(workspace: Workspace, target: Target) -> tuple[list[dict[str, Any]], bool]:
+    """The items, and whether the server would offer others after more letters."""
     server = await workspace.server(target.path, "textDocument/completion")
-    result = await server.request("textDocument/completion", (await server.open(target.path)).params(target.position))
-    return list(result["items"] if isinstance(result, dict) else result or ())
+    result = await server.request("textDocument/completion", await target.params(server))
+    return (result["items"], bool(result.get("isIncomplete"))) if isinstance(result, dict) else (result or [], False)
 
 
 async def get_completions(
@@ -197,7 +202,7 @@ async def get_completions(
 ) -> str:
     """What can be written at a position, such as the members after a dot."""
     target = await resolve(workspace, "", file_path, line, column)
-    items = await completions(workspace, target)
+    items, more = await completions(workspace, target)
     typed = re.split(r"[^\w$]", workspace.text(target.path).line(line - 1)[: column - 1])[-1].lower()
     items = [item for item in items if typed in (item.get("filterText") or item["label"]).lower()]
     items.sort(key=lambda item: (not item["label"].lower().startswith(typed), item.get("sortText") or item["label"]))
@@ -206,4 +211,8 @@ async def get_completions(
         detail = " ".join((item.get("detail") or "").split())[:100]
         return f"{item['label'].strip()}: {detail}" if detail else str(item["label"].strip())
 
-    return answers.answer(workspace, *answers.page(items, show, limit, offset), answers.count(len(items), "completion"))
+    return answers.answer(
+        workspace,
+        *answers.page(items, show, limit, offset),
+        answers.count(len(items), "completion") + ("; more letters may bring others" if more else ""),
+    )

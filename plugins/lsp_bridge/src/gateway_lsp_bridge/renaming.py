@@ -3,7 +3,7 @@
 import keyword
 import re
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 from gateway.api import GatewayError, Server, Workspace
 from gateway_lsp_bridge import answers, writing
@@ -28,15 +28,18 @@ async def rename_symbol(
     with writing.whole_or_refused(workspace):
         target = await resolve(workspace, symbol, file_path, line, column)
         server = await workspace.server(target.path, _RENAME)
-        document = await server.open(target.path)
+        document = await target.document(server)
         old_name = word_at(document, target.position)
         _check_name(new_name, old_name, document.language_id)
         target = await _at_definition(workspace, server, target, old_name)
         if server.options(REFERENCES) is not None:
             for path in {each.path for each in await references(workspace, target) if not workspace.caveats}:
                 await server.open(path)  # Some servers rename only in open files.
-        params = (await server.open(target.path)).params(target.position) | {"newName": new_name}
-        plan = await server.plan(lambda: server.request(_RENAME, params))
+
+        async def renamed() -> Any:
+            return await server.request(_RENAME, await target.params(server) | {"newName": new_name})
+
+        plan = await server.plan(renamed)
     if not plan.files:
         where = answers.place(workspace, target.path, target.position)
         raise GatewayError(f"nothing was written: {server.name} has no edits to rename {where}")
@@ -74,11 +77,12 @@ def _check_name(new: str, old: str, language: str) -> None:
 async def _at_definition(workspace: Workspace, server: Server, target: Target, name: str) -> Target:
     """Asked at a use, TypeScript would only give the import an alias."""
     if server.options(DEFINITION) is not None:
-        for each in await server.locations(DEFINITION, (await server.open(target.path)).params(target.position)):
-            if server.serves(each.path) and word_at(await server.open(each.path), each.range["start"]) == name:
+        for each in await server.locations(DEFINITION, await target.params(server)):
+            document = await server.open(each.path) if server.serves(each.path) else None
+            if document and word_at(document, each.range["start"]) == name:
                 if not each.path.is_relative_to(server.root):
                     raise GatewayError(f"nothing was written: {name} is defined outside the project, in {each.path}")
-                return Target(each.path, each.range["start"])
+                return Target(each.path, document.text, each.range["start"])
     return target
 
 

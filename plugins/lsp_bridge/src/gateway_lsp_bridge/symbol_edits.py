@@ -1,7 +1,6 @@
 """edit_symbol: replacing, deleting and writing beside a whole definition."""
 
 import re
-from pathlib import Path
 from typing import Any, Literal
 
 from gateway.api import GatewayError, Position, Text, Workspace
@@ -33,14 +32,12 @@ async def edit_symbol(
     with writing.whole_or_refused(workspace):
         target = await _definition(workspace, await resolve(workspace, symbol, file_path, line, column), line is None)
         server = await workspace.server(target.path, OUTLINE)
-        document = await server.open(target.path)
-        extent = extent_of(document.text, target)
+        document = await target.document(server)
+        extent = extent_of(target)
         assert target.symbol is not None
         name = ".".join(target.symbol.names)
         if extent.shares_line:
             raise GatewayError(f"nothing was written: {name} shares a line with other code; edit it as text")
-        if target.symbol not in await outline(server, document):
-            raise GatewayError(f"nothing was written: {workspace.name(target.path)} changed meanwhile; call again")
         if action == "delete":
             await _refuse_if_used(workspace, target, extent, name)
         edit = _edit(document.text, target, extent, action, text)
@@ -51,30 +48,35 @@ async def edit_symbol(
 
 async def _definition(workspace: Workspace, target: Target, by_name: bool) -> Target:
     """The entry in an outline that a target is, or leads to."""
-    found = await _entries_at(workspace, target.path, target.position)
+    found = await _entries_at(workspace, target)
     if not found:
         server = await workspace.server(target.path, DEFINITION)
-        for each in await server.locations(DEFINITION, (await server.open(target.path)).params(target.position)):
-            found += await _entries_at(workspace, each.path, each.range["start"])
+        for each in await server.locations(DEFINITION, await target.params(server)):
+            found += await _entries_at(workspace, Target(each.path, workspace.text(each.path), each.range["start"]))
     if not found:
         raise GatewayError(f"no definition to edit at {answers.place(workspace, target.path, target.position)}")
     first = found[0]
     assert first.symbol is not None
     if by_name:  # Overloads, or a getter and its setter, are one symbol but several definitions.
         server = await workspace.server(first.path, OUTLINE)
-        symbols = await outline(server, await server.open(first.path))
-        found = [Target(first.path, s.position, s) for s in symbols if s.is_named and s.names == first.symbol.names]
+        symbols = await outline(server, await first.document(server))
+        found = [
+            Target(first.path, first.text, s.position, s)
+            for s in symbols
+            if s.is_named and s.names == first.symbol.names
+        ]
     if len(found) > 1:
         raise several(workspace, first.symbol.names[-1], found)
     return first
 
 
-async def _entries_at(workspace: Workspace, path: Path, position: Position) -> list[Target]:
-    server = await workspace.server(path, OUTLINE)
+async def _entries_at(workspace: Workspace, target: Target) -> list[Target]:
+    server = await workspace.server(target.path, OUTLINE)
     return [
-        Target(path, each.position, each)
-        for each in await outline(server, await server.open(path))
-        if each.is_named and holds({"start": each.position, "end": _after(each.position, each.names[-1])}, position)
+        Target(target.path, target.text, each.position, each)
+        for each in await outline(server, await target.document(server))
+        if each.is_named
+        and holds({"start": each.position, "end": _after(each.position, each.names[-1])}, target.position)
     ]
 
 

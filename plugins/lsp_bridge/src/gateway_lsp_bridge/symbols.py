@@ -10,7 +10,7 @@ from gateway.api import GatewayError, UnreadableFile, Workspace, uri_to_path
 from gateway_lsp_bridge import answers, extents, targets
 from gateway_lsp_bridge.answers import Limit, Offset
 from gateway_lsp_bridge.languages import by_server, is_code
-from gateway_lsp_bridge.outline import OUTLINE, Symbol, from_items, outline
+from gateway_lsp_bridge.outline import OUTLINE, Symbol, outline
 from gateway_lsp_bridge.targets import SEARCH, Target
 
 
@@ -27,7 +27,8 @@ async def find_symbol(
         raise GatewayError("the query is empty: give a name")
     where = workspace.path(file_path) if file_path else workspace.root
     if where.is_dir():
-        paths = await targets.sources_mentioning(workspace, query, where)
+        folders = [where] if file_path else workspace.roots
+        paths = [path for folder in folders for path in await targets.sources_mentioning(workspace, query, folder)]
         workspace.caveats += by_server(workspace, paths)[1]
     else:
         await (await workspace.server(where, OUTLINE)).open(where)
@@ -41,7 +42,7 @@ async def find_symbol(
     def show(target: Target) -> str:
         assert target.symbol is not None
         head = f"{answers.place(workspace, target.path, target.position)} [{_described(target.symbol)}]"
-        return f"{head}\n{extents.source(workspace.text(target.path), target)}" if include_body else head
+        return f"{head}\n{extents.source(target)}" if include_body else head
 
     return answers.answer(workspace, *answers.page(found, show, limit, offset), summary)
 
@@ -54,8 +55,8 @@ async def _similar(workspace: Workspace, query: str, where: Path) -> list[Target
     part = query.lower()
     if where.is_file():
         server = await workspace.server(where, OUTLINE)
-        symbols = await outline(server, await server.open(where))
-        return [Target(where, each.position, each) for each in symbols if part in each.names[-1].lower()]
+        symbols = await outline(server, document := await server.open(where))
+        return [Target(where, document.text, each.position, each) for each in symbols if part in each.names[-1].lower()]
     holding = await workspace.search(
         workspace.root_of(where), ("part", part), _may_be_code, lambda data: part.encode() in data.lower()
     )
@@ -67,7 +68,7 @@ async def _similar(workspace: Workspace, query: str, where: Path) -> list[Target
                 await server.open(group[0])
             for item in await server.request(SEARCH, {"query": query}) or ():
                 if (path := uri_to_path(item["location"]["uri"])) and path in group and part in item["name"].lower():
-                    found += [Target(path, each.position, each) for each in from_items([item], workspace.text(path))]
+                    found += targets.targets_of(workspace, path, item)
     return found
 
 

@@ -4,11 +4,11 @@ import contextlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 import msgspec
 
-from gateway.api import Document, GatewayError, Position, Server, UnreadableFile, Workspace, gather, uri_to_path
+from gateway.api import Document, GatewayError, Position, Server, Text, UnreadableFile, Workspace, gather, uri_to_path
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.languages import by_server, is_code
 from gateway_lsp_bridge.outline import OUTLINE, Symbol, from_items, holds, order, outline, split_name, word_pattern
@@ -24,9 +24,20 @@ _WORD: Final = re.compile(r"[\w$]+")
 
 class Target(msgspec.Struct, frozen=True):
     path: Path
+    text: Text
     position: Position
     symbol: Symbol | None = None
     """Set if it was found in an outline."""
+
+    async def document(self, server: Server) -> Document:
+        """The server's document, which must still be the text in which the position was found."""
+        document = await server.open(self.path)
+        if document.text.string != self.text.string:
+            raise GatewayError(f"{self.path} changed during this call, so nothing was done; call again")
+        return document
+
+    async def params(self, server: Server) -> dict[str, Any]:
+        return (await self.document(server)).params(self.position)
 
 
 def word_at(document: Document, position: Position) -> str:
@@ -51,13 +62,13 @@ async def resolve(workspace: Workspace, symbol: str, file_path: str, line: int |
         return _the_one(workspace, symbol, await _in_file(workspace, path, symbol))
     position = text.at(line, 1 if column is None else column)
     if not symbol:
-        return Target(path, position)
+        return Target(path, text, position)
     words = list(word_pattern(split_name(symbol)[-1]).finditer(text.line(line - 1)))
     words = [word for word in words if column is None or word.start() < column <= word.end() + 1]
     if not words:
         where = f"on line {line}" if column is None else f"at {line}:{column}"
         raise GatewayError(f"`{symbol}` is not {where}: {answers.place(workspace, path, position)}")
-    uses = [Target(path, text.at(line, word.start() + 1)) for word in words]
+    uses = [Target(path, text, text.at(line, word.start() + 1)) for word in words]
     return _the_one(workspace, symbol, await _distinct(workspace, uses, drop_unknown=True) or uses[:1])
 
 
@@ -71,12 +82,12 @@ async def definitions_named(workspace: Workspace, name: str, paths: Sequence[Pat
 
 
 async def sources_mentioning(workspace: Workspace, name: str, folder: Path) -> list[Path]:
-    paths = await workspace.mentioning(split_name(name)[-1], root := workspace.root_of(folder), sources_only=True)
-    return [path for path in paths if is_code(path) and path.is_relative_to(folder) and workspace.root_of(path) == root]
+    paths = await workspace.mentioning(split_name(name)[-1], workspace.root_of(folder), sources_only=True)
+    return [path for path in paths if is_code(path) and path.is_relative_to(folder)]
 
 
 async def _anywhere(workspace: Workspace, name: str) -> list[Target]:
-    paths = await sources_mentioning(workspace, name, workspace.root)
+    paths = [path for root in workspace.roots for path in await sources_mentioning(workspace, name, root)]
     found = await _distinct(workspace, await definitions_named(workspace, name, paths))
     if not found:
         reasons = [*workspace.caveats, *by_server(workspace, paths)[1]]
@@ -91,7 +102,7 @@ async def _in_file(workspace: Workspace, path: Path, name: str) -> list[Target]:
     if found := await definitions_named(workspace, name, [path]):
         return await _distinct(workspace, found)
     *containers, word = split_name(name)
-    uses = [Target(path, text.position(use.start())) for use in word_pattern(word).finditer(text.string)]
+    uses = [Target(path, text, text.position(use.start())) for use in word_pattern(word).finditer(text.string)]
     if len(uses) > _MAX_USES:
         raise GatewayError(
             f"`{word}` is used {len(uses)} times in {workspace.name(path)}, not defined there: add a line"
@@ -106,7 +117,7 @@ async def _in_file(workspace: Workspace, path: Path, name: str) -> list[Target]:
 
 async def _is_defined_as(workspace: Workspace, use: Target, name: str) -> bool:
     server = await workspace.server(use.path, DEFINITION)
-    for location in await server.locations(DEFINITION, (await server.open(use.path)).params(use.position)):
+    for location in await server.locations(DEFINITION, await use.params(server)):
         for each in await definitions_named(workspace, name, [location.path]):
             if each.symbol and holds(each.symbol.range, location.range["start"]):
                 return True
@@ -126,11 +137,13 @@ async def _outlined(workspace: Workspace, paths: list[Path], wanted: tuple[str, 
 
     async def look(path: Path) -> list[Target]:
         try:
-            symbols = await outline(server, await server.open(path))
+            symbols = await outline(server, document := await server.open(path))
         except UnreadableFile as error:
             workspace.caveats.append(str(error))
             return []
-        return [Target(path, symbol.position, symbol) for symbol in symbols if _matches(path, symbol, wanted)]
+        return [
+            Target(path, document.text, symbol.position, symbol) for symbol in symbols if _matches(path, symbol, wanted)
+        ]
 
     return [target for targets in await gather(look, paths if outlines else []) for target in targets]
 
@@ -146,8 +159,14 @@ async def _searched(workspace: Workspace, server: Server, paths: list[Path], wor
     for item in items if len(items) < _SEARCH_CAP or server.options(OUTLINE) is None else ():
         if (found := uri_to_path(item["location"]["uri"])) in paths and word_pattern(word).search(item["name"]):
             assert found is not None
-            hits += [Target(found, each.position, each) for each in from_items([item], workspace.text(found))]
+            hits += targets_of(workspace, found, item)
     return hits
+
+
+def targets_of(workspace: Workspace, path: Path, item: dict[str, Any]) -> list[Target]:
+    """For an entry in the answer to a search for symbols."""
+    text = workspace.text(path)
+    return [Target(path, text, each.position, each) for each in from_items([item], text)]
 
 
 def _matches(path: Path, symbol: Symbol, wanted: tuple[str, ...]) -> bool:
@@ -167,7 +186,7 @@ async def _distinct(workspace: Workspace, targets: list[Target], *, drop_unknown
     async def defined_at(target: Target) -> set[tuple[Path, int, int]]:
         for server in await workspace.servers(target.path):
             if server.options(DEFINITION) is not None:
-                found = await server.locations(DEFINITION, (await server.open(target.path)).params(target.position))
+                found = await server.locations(DEFINITION, await target.params(server))
                 return {(each.path, *order(each.range["start"])) for each in found}
         return set()
 

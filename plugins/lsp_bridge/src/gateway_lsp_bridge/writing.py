@@ -1,14 +1,31 @@
 """What every tool that writes does with its plan: show it, or apply it and say which problems came and went."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+import functools
+import weakref
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
+import trio
 
 from gateway.api import FileEdit, GatewayError, Incomplete, Plan, Workspace
 from gateway_lsp_bridge import answers, problems
 from gateway_lsp_bridge.dependents import affected
+
+_turns: weakref.WeakValueDictionary[Path | None, trio.Lock] = weakref.WeakValueDictionary()
+
+
+def in_turn(tool: Callable[..., Awaitable[str]]) -> Callable[..., Awaitable[str]]:
+    """Agents send calls side by side. Two edits of a project at once would find each other's change, and refuse."""
+
+    @functools.wraps(tool)
+    async def one_at_a_time(workspace: Workspace, **arguments: object) -> str:
+        turn = _turns.setdefault(workspace.root if workspace.has_root else None, trio.Lock())
+        async with turn:
+            return await tool(workspace, **arguments)
+
+    return one_at_a_time
 
 
 @contextlib.contextmanager
