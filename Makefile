@@ -2,7 +2,7 @@ PYTHON ?= python3
 export GATEWAY_TOOLS ?= $(HOME)/.cache/gateway-tools
 BIN := $(CURDIR)/.venv/bin
 
-.PHONY: demo install test lint tools docs bench
+.PHONY: demo install test lint tools docs bench soak fuzz
 
 demo: install
 	@cd examples/shop && export GATEWAY_HOME=$(CURDIR)/.venv/home && set -x && \
@@ -40,5 +40,14 @@ docs: .venv/developing
 ONLY ?= $(patsubst benchmarks/bench_%.py,%,$(wildcard benchmarks/bench_*.py))
 bench: tools
 	@status=0; for name in $(ONLY); do $(BIN)/python -m benchmarks.bench_$$name || status=1; done; exit $$status
+
+soak: tools
+	$(BIN)/python -m benchmarks.soak
+
+SECONDS ?= 60
+fuzz: .venv/developing
+	$(BIN)/pip install -q -c constraints.txt atheris
+	mkdir -p .venv/corpus
+	$(BIN)/python -m scripts.fuzz .venv/corpus -max_total_time=$(SECONDS) -max_len=600 -timeout=10 -artifact_prefix=.venv/
 
 -include make/*.mk plugins/*/plugin.mk

@@ -30,9 +30,11 @@ def scratch() -> Iterator[Path]:
         yield Path(folder).resolve()
 
 
-def project(name: str, into: Path) -> Path:
-    """A copy of a sample project, committed to a repository of its own."""
+def project(name: str, into: Path, more: dict[str, str] | None = None) -> Path:
+    """A copy of a sample project, with `more` files, committed to a repository of its own."""
     root = Path(shutil.copytree(TOOLS / "projects" / name, into))
+    for relative, text in (more or {}).items():
+        (root / relative).write_text(text)
     identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
     for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "all"]):
         subprocess.run(["git", *identity, *arguments], cwd=root, check=True)
