@@ -28,6 +28,8 @@ def needs_restart(connection: Connection, changes: Changes, tree: Tree) -> bool:
     # In an ignored folder, such a file is a build's output.
     if launch.dependencies_changed() or any(not tree.ignores(path.parent / "_") for path in settings):
         return True
+    if server.recipe.defers_outside and any(server.language_of(p.name) and not inside(p, launch.root) for p in changes):
+        return True
     reopened = [
         path for path, kind in changes.items() if kind in server.recipe.reopens and server.language_of(path.name)
     ]
@@ -55,9 +57,7 @@ def tell(connection: Connection, changes: Changes, buffers: Buffers) -> None:
         events = [{"uri": path_to_uri(path), "type": change} for path, change in relevant.items()]
         connection.peer.notify(WATCHED_FILES, {"changes": events})
     for path, change in relevant.items():
-        # A server may take a file outside its root for a library's, and put off reading it for a minute.
-        slow = change in server.recipe.reopens or not inside(path, connection.root)
-        if slow and server.language_of(path.name) and not documents.get(path):
+        if change in server.recipe.reopens and server.language_of(path.name) and not documents.get(path):
             documents.open_if_readable(path)
             documents.close(path)
     if changes and server.recipe.told:

@@ -47,6 +47,8 @@ class Recipe(msgspec.Struct, frozen=True):
     """The kinds of change that the server takes in at once only if the file is opened and closed."""
     acknowledges: Sequence[str] = ()
     """Requests of its own that it wants answered, though only an editor could act on them."""
+    defers_outside: bool = False
+    """It takes source outside its root for a library, and puts off reading a change there for a minute."""
     forgets_early_documents: bool = False
     """It does not analyse what was opened before `ready_log`, so that is sent again."""
     includes_from_disk: bool = False

@@ -64,7 +64,7 @@ _pyright = partial(
     settings_files=["pyproject.toml", "pyrightconfig.json"],
     diagnostics="pull",
     ready_log=r"Found \d+ source files?|No source files found",
-    recipe=Recipe(toolchain=_toolchain, reopens=[Change.CREATED]),
+    recipe=Recipe(toolchain=_toolchain, reopens=[Change.CREATED], defers_outside=True),
 )
 
 SERVERS: Final = (
