@@ -82,7 +82,9 @@ class Server:
         """The places in the answer to a request such as `textDocument/references`, each right for today's text."""
         for _ in range(2):
             found = self._locations(await self.request(method, params))
-            if not await self._open_all({each.path for each in found if self._may_be_off(each)}):
+            on_first_line = {each.path for each in found if each.range["start"]["line"] == 0}
+            paths = {each.path for each in found}
+            if not await self._open_all([path for path in paths if self._may_be_off(path, path in on_first_line)]):
                 break
         return found
 
@@ -213,11 +215,13 @@ class Server:
         return opened
 
     def _locations(self, result: Any) -> list[Location]:
-        found = []
+        found, paths = [], dict[str, Path | None]()
         for item in [result] if isinstance(result, dict) else result or ():
-            if (path := uri_to_path(uri := item.get("uri") or item["targetUri"])) is None:
-                self._workspace.caveats.append(f"{self.name} also names {uri[:200]}, which is no file")
-            elif not self._is_in_other_worktree(path):
+            if (uri := item.get("uri") or item["targetUri"]) not in paths:
+                if (path := uri_to_path(uri)) is None:
+                    self._workspace.caveats.append(f"{self.name} also names {uri[:200]}, which is no file")
+                paths[uri] = None if path is None or self._is_in_other_worktree(path) else path
+            if path := paths[uri]:
                 found.append(Location(path, item.get("range") or item["targetSelectionRange"]))
         return found
 
@@ -229,12 +233,12 @@ class Server:
             and root_of(path, self.root, ()) != self.root
         )
 
-    def _may_be_off(self, location: Location) -> bool:
-        if self._connection.documents.get(location.path):
+    def _may_be_off(self, path: Path, on_first_line: bool) -> bool:
+        if self._connection.documents.get(path):
             return False
-        if not self._instance.tree.watches(location.path) or self._instance.launch.server.needs_open_files:
-            return inside(location.path, self.root) and not is_dependency(location.path, self.root)
-        return location.range["start"]["line"] == 0 and not self._is_known_from_disk(location.path)
+        if not self._instance.tree.watches(path) or self._instance.launch.server.needs_open_files:
+            return inside(path, self.root) and not is_dependency(path, self.root)
+        return on_first_line and not self._is_known_from_disk(path)
 
     def _is_known_from_disk(self, path: Path) -> bool:
         """Servers differ on whether a BOM is a column, and hear of no change in an ignored folder."""

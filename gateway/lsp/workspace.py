@@ -16,7 +16,7 @@ from gateway.lsp.plans import Plan
 from gateway.lsp.pool import Pool, Project, ServerStatus
 from gateway.protocol.errors import GatewayError, Incomplete
 from gateway.protocol.positions import Text
-from gateway.protocol.uris import uri_to_path
+from gateway.protocol.uris import as_path, uri_to_path
 from gateway.runtime import files, transaction
 from gateway.runtime.clients import Client
 from gateway.runtime.search import has_word
@@ -76,8 +76,9 @@ class Workspace:
             file_path = str(uri_to_path(file_path) or file_path)
         file_path = os.path.expanduser(file_path)
         given = file_path if os.path.isabs(file_path) else f"{self.root}/{file_path}"
-        folder, name = os.path.split(given.rstrip("/") or "/")
-        real = Path(os.path.realpath(given)) if follow or name in (".", "..") else Path(os.path.realpath(folder), name)
+        folder, _, name = given.rstrip("/").rpartition("/")
+        is_whole = follow or name in ("", ".", "..")
+        real = as_path(os.path.realpath(given)) if is_whole else Path(os.path.realpath(f"{folder}/"), name)
         if (
             self._roots
             and not files.inside(real, self.root)

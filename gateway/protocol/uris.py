@@ -1,9 +1,14 @@
 """File URIs. Peers spell them differently, so a file is always known by its path, never by its URI."""
 
 import os
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
+
+
+as_path: Callable[[str], Path] = lru_cache(4096)(Path)
+"""One object for a file that is in use, since making, hashing and comparing a `Path` are all slow."""
 
 
 @lru_cache(4096)
@@ -20,4 +25,4 @@ def uri_to_path(uri: str) -> Path | None:
         rest = slash + path if host.lower() in ("", "localhost") else ""
     if scheme.lower() != "file" or not rest.startswith("/"):
         return None
-    return Path(os.path.normpath(os.fsdecode(unquote_to_bytes(rest))))
+    return as_path(os.path.normpath(os.fsdecode(unquote_to_bytes(rest))))

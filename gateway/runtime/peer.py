@@ -4,6 +4,7 @@ Messages are taken up in the order of arrival and answered in any. Each request 
 wrong in one request stays there.
 """
 
+import contextlib
 import inspect
 import itertools
 import logging
@@ -144,7 +145,7 @@ class Peer:
 
     async def request(self, method: str, params: object = None, *, within: float = math.inf) -> Any:
         """The decoded result. Raises `RpcError`, `Disconnected`, or `trio.TooSlowError` after `within` seconds."""
-        with trio.fail_after(within):
+        with contextlib.nullcontext() if within == math.inf else trio.fail_after(within):
             return jsonrpc.load(await self.ask(method, params).result())
 
     def withdraw(self, id: int, send: Send) -> None:

@@ -81,9 +81,8 @@ class Tree:
         await self._idle.until(lambda: not self._busy)
         self._busy = True
         try:
-            with trio.CancelScope(shield=True):  # Events that were read must reach the listeners.
-                lost_track, self._lost_track = self._lost_track, True
-                changes, self._lost_track = await self._collect(lost_track), False
+            lost_track, self._lost_track = self._lost_track, True
+            changes, self._lost_track = await self._collect(lost_track), False
         finally:
             self._busy = False
             self._idle.fire()
@@ -126,7 +125,9 @@ class Tree:
         changes: Changes = {}
         if dirty is None:
             self._rules = IgnoreRules(self._root)
-            await trio.to_thread.run_sync(self._scan, self._root, changes)
+            await _to_the_end(self._scan, self._root, changes)
+            return changes
+        if not dirty and not self._links:
             return changes
         dirty.update([path.rpartition("/")[0] for path in dirty if path.endswith(MARKERS)])
         for link in self._links:
@@ -134,7 +135,7 @@ class Tree:
             if not files.unchanged(link, self._folders[folder].files.get(name)):
                 dirty.add(link)
         if len(dirty) > _INLINE_PATHS or any(map(os.path.isdir, dirty)):
-            await trio.to_thread.run_sync(self._visit_all, dirty, changes)
+            await _to_the_end(self._visit_all, dirty, changes)
         else:
             self._visit_all(dirty, changes)
         return changes
@@ -223,6 +224,12 @@ class Tree:
             self._ignored_entries.pop(path, None)
             self._folder_changes[Path(path)] = Change.DELETED
             changes.update({Path(path, name): Change.DELETED for name in folder.files})
+
+
+async def _to_the_end(function: Callable[..., None], *arguments: object) -> None:
+    """In a thread, and past any cancellation: events that were read must reach the listeners."""
+    with trio.CancelScope(shield=True):
+        await trio.to_thread.run_sync(function, *arguments)
 
 
 @contextlib.contextmanager

@@ -1,12 +1,13 @@
 """The form of an answer: what it may lack comes first, then places as compilers write them, then a count."""
 
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Final, TypeVar
 
 import msgspec
 
-from gateway.api import Position, UnreadableFile, Workspace
+from gateway.api import Position, Text, UnreadableFile, Workspace
 
 T = TypeVar("T")
 
@@ -29,17 +30,25 @@ def some(names: Sequence[str], most: int = 3) -> str:
 
 def place(workspace: Workspace, path: Path, position: Position) -> str:
     """`path:line:column: code`."""
+    return places_in(workspace, path)(position)
+
+
+def places_in(workspace: Workspace, path: Path) -> Callable[[Position], str]:
+    name = workspace.name(path)
     try:
-        text = workspace.text(path)
+        return functools.partial(_place, name, workspace.text(path))
     except UnreadableFile:
-        return f"{workspace.name(path)}:{position['line'] + 1}:{position['character'] + 1}: (cannot be read)"
+        return lambda position: f"{name}:{position['line'] + 1}:{position['character'] + 1}: (cannot be read)"
+
+
+def _place(name: str, text: Text, position: Position) -> str:
     line, column = text.line_and_column(position)
     whole = text.line(line - 1)
     if len(code := whole.strip()) > _CODE_WIDTH:
         start = max(column - _CODE_WIDTH // 2, 0)
         before, after = whole[:start].strip() and "…", whole[start + _CODE_WIDTH :].strip() and "…"
         code = f"{before}{whole[start : start + _CODE_WIDTH].strip()}{after}"
-    return f"{workspace.name(path)}:{line}:{column}: {code}"
+    return f"{name}:{line}:{column}: {code}"
 
 
 def page(

@@ -1,5 +1,6 @@
 """The tools that follow a name: its definition, its uses, its hierarchy and its type."""
 
+import functools
 import re
 from typing import Annotated, Any, Final, Literal
 
@@ -54,7 +55,8 @@ async def references(workspace: Workspace, target: Target) -> list[Location]:
 
 
 def _listing(workspace: Workspace, found: list[Location], summary: str, limit: int | None, offset: int) -> str:
-    lines = answers.page(found, lambda each: answers.place(workspace, each.path, each.range["start"]), limit, offset)
+    places_in = functools.cache(lambda path: answers.places_in(workspace, path))
+    lines = answers.page(found, lambda each: places_in(each.path)(each.range["start"]), limit, offset)
     return answers.answer(workspace, *lines, summary)
 
 
