@@ -51,8 +51,8 @@ class Environment:
     def install(self, *packages):
         pip(self.python, "install", "--no-compile", *packages)
 
-    def uninstall(self, name):
-        pip(self.python, "uninstall", "--yes", name)
+    def uninstall(self, *plugins):
+        pip(self.python, "uninstall", "--yes", *(f"lsp-mcp-gateway-{name}" for name in plugins))
 
     def gateway(self, *arguments, path=None):
         """With nothing but Python on PATH."""
@@ -108,7 +108,7 @@ def test_the_wheel_and_a_plugin_that_wins_over_its_bundled_copy(tmp_path, wheels
         "reason": "",
     }
     environment.finds_references()
-    environment.uninstall("lsp-mcp-gateway-lsp-bridge")
+    environment.uninstall("lsp_bridge")
     environment.finds_references()
 
 
@@ -160,18 +160,33 @@ USES = {
 }
 
 
-def test_each_plugin_alone_on_the_core_and_uninstalling_one_harms_no_other(tmp_path, wheels):
-    environment = Environment(tmp_path, wheels["core"])
-    assert environment.gateway("plugins") == "no plugin is installed\n"
-    for name in PLUGINS:
-        environment.install(wheels[name])
-        assert list(environment.plugins()) == [name]
-        USES[name](environment)
-        environment.uninstall(f"lsp-mcp-gateway-{name}")
+@pytest.fixture(scope="module")
+def core(wheels, tmp_path_factory):
+    return Environment(tmp_path_factory.mktemp("core"), wheels["core"])
 
+
+@pytest.fixture
+def environment(core):
+    """The core alone, before the test and after it."""
+    yield core
+    core.uninstall(*PLUGINS)
+
+
+def test_the_core_runs_alone(core):
+    assert core.gateway("plugins") == "no plugin is installed\n"
+
+
+@pytest.mark.parametrize("name", PLUGINS)
+def test_a_plugin_alone_on_the_core(environment, wheels, name):
+    environment.install(wheels[name])
+    assert list(environment.plugins()) == [name]
+    USES[name](environment)
+
+
+def test_uninstalling_one_plugin_harms_no_other(environment, wheels):
     environment.install(*(wheels[name] for name in PLUGINS))
     for index, name in enumerate(PLUGINS[:-1], 1):
-        environment.uninstall(f"lsp-mcp-gateway-{name}")
+        environment.uninstall(name)
         rest = PLUGINS[index:]
         rows = json.loads(environment.gateway("plugins", "--json", "--plugins", ",".join(rest)))
         assert {row["name"]: row["state"] for row in rows} == dict.fromkeys(rest, "on")
