@@ -4,8 +4,9 @@ LSP has no flag for it, so a buffer is unsaved when it differs from what it was 
 """
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Final
 
 import msgspec
 
@@ -13,12 +14,16 @@ from gateway.protocol.errors import GatewayError
 from gateway.protocol.positions import Text
 from gateway.runtime import files
 
+_WRITES_KEPT: Final = 8
+
 
 class _Buffer(msgspec.Struct):
     text: Text
     saved: str | None = None
     disk_stamp: int | None = files.UNSURE
     disk: str | None = None
+    missed: list[int] = []
+    """Hashes of the texts that the disk has had since the buffer was saved. A reload may bring any of them."""
 
 
 class Buffers:
@@ -49,7 +54,13 @@ class Buffers:
         if buffer := self._buffers.get(path, {}).get(editor):
             _compare_with_disk(path, buffer)
             if buffer.disk is not None:  # For a file that is not UTF-8, the editor's text is the only one.
-                buffer.saved = buffer.text.string
+                buffer.saved, buffer.missed = buffer.text.string, []
+
+    def written(self, paths: Iterable[Path]) -> None:
+        """Files have changed on disk."""
+        for path in paths:
+            for buffer in self._buffers.get(path, {}).values():
+                _compare_with_disk(path, buffer)
 
     def close(self, editor: object, path: Path) -> None:
         if (buffers := self._buffers.get(path, {})).pop(editor, None) and not buffers:
@@ -74,21 +85,24 @@ class Buffers:
 
 def _compare_with_disk(path: Path, buffer: _Buffer) -> None:
     """Note a buffer as saved if it is the disk's text: exactly, or as editors adapt a text that they have just read."""
+    text = buffer.text.string
     if not files.unchanged(path, buffer.disk_stamp):
-        before, buffer.disk, buffer.disk_stamp = buffer.disk, None, files.stamp(path)
+        before, was_missing = buffer.disk, buffer.disk_stamp is None
+        buffer.disk, buffer.disk_stamp = None, files.stamp(path)
         with contextlib.suppress(GatewayError):
             buffer.disk = files.read_source(path).text.string
-        if buffer.disk != before and buffer.disk is not None and _loosely(buffer.disk) == _loosely(buffer.text.string):
-            buffer.saved = buffer.text.string
-    if buffer.disk is not None and _is_reload(buffer.disk, buffer):
-        buffer.saved = buffer.text.string
-
-
-def _is_reload(disk: str, buffer: _Buffer) -> bool:
-    text = buffer.text.string
-    if text == disk:
-        return True
-    return buffer.saved is not None and _loosely(text) == _loosely(disk) != _loosely(buffer.saved)
+        if buffer.disk != before and buffer.disk is not None:
+            buffer.missed = [*buffer.missed, hash(_loosely(buffer.disk))][-_WRITES_KEPT:]
+            if same_lines(buffer.disk, text):
+                buffer.saved, buffer.missed = text, []
+            elif was_missing and buffer.saved is None and not _loosely(text):  # Opened before there was a file.
+                buffer.saved = text
+    if text == buffer.disk:
+        buffer.saved, buffer.missed = text, []
+    elif buffer.missed and (reloaded := hash(_loosely(text))) in buffer.missed:
+        while reloaded in buffer.missed:
+            del buffer.missed[0]
+        buffer.saved = text
 
 
 def same_lines(one: str, other: str) -> bool:

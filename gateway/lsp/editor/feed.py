@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Final
@@ -14,6 +15,7 @@ from gateway.lsp.buffers import same_lines
 from gateway.lsp.capabilities import ASK_AGAIN, PULL, WATCHED_FILES
 from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json, merged
+from gateway.lsp.editor.fitting import STATUS, complaint, dig
 from gateway.lsp.editor.translation import Translation
 from gateway.lsp.instance import Instance
 from gateway.lsp.traffic import LspMessage
@@ -39,6 +41,8 @@ class Feed:
         self, peer: Peer, instance: Instance, capabilities: Json, names: Translation, tasks: trio.Nursery
     ) -> None:
         self.initialized = trio.Event()
+        self.settings: Any = None
+        """What the editor last pushed."""
         self.replayed: Callable[[Connection], None] = lambda connection: None
         self._peer, self._instance, self._capabilities, self._names, self._tasks = (
             peer,
@@ -52,6 +56,7 @@ class Feed:
         """The server's tokens that the editor knows. Reports are held in the list until it has confirmed one."""
         self._pulled: dict[Path, list[Json]] = {}
         self._published: dict[Path, list[Json]] = {}
+        self._complaint: Json | None = None
         self._stale = False
         self._news = Signal()
         self._queue, queued = trio.open_memory_channel[LspMessage](_MAX_QUEUED)
@@ -59,10 +64,7 @@ class Feed:
         tasks.start_soon(self._pull_for_editor)
 
     def declares(self, *keys: str) -> Any:
-        value: Any = self._capabilities
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return dig(self._capabilities, *keys)
 
     def pulls(self, connection: Connection) -> bool:
         """Whether the editor pulls diagnostics itself."""
@@ -82,6 +84,8 @@ class Feed:
         for path, push in connection.pushes.last.items():
             if push.items():
                 self.publish(connection, path)
+        if status := connection.activity.status.get(STATUS):
+            self._tell_status(status)
 
     def replay(self, connection: Connection) -> None:
         self._unregister(list(self._registered))
@@ -122,8 +126,22 @@ class Feed:
                 self.publish(connection, path)
             else:
                 self._send(PUBLISH, params)
+        elif message.method == STATUS:
+            self._tell_status(jsonrpc.load(message.params))
         else:
             self._send(message.method, self._names.for_editor(message.params))
+
+    def _tell_status(self, status: Json) -> None:
+        if self.declares("experimental", "serverStatusNotification"):
+            self._send(STATUS, status)
+            return
+        before, self._complaint = self._complaint, complaint(status)
+        if self._complaint and self._complaint != before:
+            self._send("window/showMessage", self._complaint)
+
+    def publish_again(self, connection: Connection, path: Path) -> None:
+        if self._published.get(path):
+            self.publish(connection, path)
 
     def publish(self, connection: Connection, path: Path) -> None:
         """Send a file's diagnostics: what the server pushed, and what we pulled in the editor's stead."""
@@ -132,7 +150,8 @@ class Feed:
         if path in self._pulled:
             items = diagnostics.merge(self._pulled[path], items)
         params: Json = {"uri": self._names.editor_uri(push.uri if push else path_to_uri(path))}
-        version = push and document and push.version is not None and document.versions.get(push.version)
+        in_step = document is not None and self.has_text_of(path)
+        version = in_step and push and document and push.version is not None and document.versions.get(push.version)
         if (
             type(version) is int
             and path not in self._pulled
@@ -149,7 +168,7 @@ class Feed:
     def asked(self, connection: Connection, request: Request, ours: Callable[[], object], *, first: bool) -> object:
         params = jsonrpc.load(request.message.params)
         if request.method == "workspace/configuration":
-            return self._settings(params, ours) if first and self.declares("workspace", "configuration") else ours()
+            return self._settings(params, ours) if first else None
         if not request.method.startswith("client/") and not request.method.endswith(("/refresh", "/create")):
             return self.ask(request.method, params, ours) if first else None
         if request.method == _REFRESH:
@@ -162,31 +181,45 @@ class Feed:
             self._unregister([id for id in self._registered if id not in connection.capabilities.registrations])
         elif request.method == _CREATE:
             self._create(params["token"])
-        else:
+        elif self._takes(request.method):
             self._tell(request.method, params)
         return None
+
+    def _takes(self, method: str) -> bool:
+        feature = re.fullmatch(
+            r"workspace/(semanticTokens|inlayHint|inlineValue|codeLens|foldingRange)/refresh", method
+        )
+        return not feature or bool(self.declares("workspace", feature[1], "refreshSupport"))
 
     async def ask(self, method: str, params: Any, ours: Callable[[], object]) -> object:
         """The editor's answer to a request of the server; ours, if the editor leaves."""
         await self.initialized.wait()
-        if method == "workspace/applyEdit" and not self.has_texts_of(self._names.edits_for_editor(params)):
+        if method == "workspace/applyEdit" and not self._names.edits_for_editor(params, self.has_text_of):
             return {"applied": False, "failureReason": "the editor has another text of the document"}
         try:
             return await self._peer.ask(method, self._names.for_editor(params)).result()
         except Disconnected:
             return ours()
 
-    def has_texts_of(self, paths: list[Path]) -> bool:
-        """Whether the server's text of each is the editor's, so that an edit of one fits the other."""
-        connection = self._instance.connection
-        documents = [(connection and connection.documents.get(path), self._names.documents[path]) for path in paths]
-        return all(ours and same_lines(ours.text.string, theirs.text.string) for ours, theirs in documents)
+    def has_text_of(self, path: Path) -> bool:
+        """Whether the server's text of an open document is the editor's, so that a position in one fits the other."""
+        connection, document = self._instance.connection, self._names.documents[path]
+        theirs = connection.documents.get(path) if connection else None
+        if theirs is None or not same_lines(theirs.text.string, document.text.string):
+            return False
+        document.matches(theirs.version)  # Agents raise it too, without changing the text.
+        return True
 
     async def _settings(self, params: Json, ours: Callable[[], Any]) -> list[object]:
+        """We declare `configuration` for every editor, so one that only pushes its settings is answered for."""
         own, theirs = ours(), None
         with trio.move_on_after(_SETTINGS_SECONDS), contextlib.suppress(GatewayError):
             await self.initialized.wait()
-            theirs = await self._peer.request("workspace/configuration", self._names.for_editor(params))
+            if self.declares("workspace", "configuration"):
+                theirs = await self._peer.request("workspace/configuration", self._names.for_editor(params))
+            else:
+                sections = [(item.get("section") or "").split(".") for item in params["items"]]
+                theirs = [dig(self.settings, *filter(None, keys)) for keys in sections]
         if not isinstance(theirs, list) or len(theirs) != len(own):
             return list(own)
         return [

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import re
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any, Final
 
 import msgspec
@@ -12,7 +13,9 @@ import trio
 from gateway.lsp.capabilities import WATCHED_FILES
 from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json, merged
+from gateway.lsp.editor.commands import EXECUTE, Commands
 from gateway.lsp.editor.feed import Feed
+from gateway.lsp.editor.fitting import flattened, offered
 from gateway.lsp.editor.texts import Texts
 from gateway.lsp.editor.translation import Translation
 from gateway.lsp.instance import Instance
@@ -22,22 +25,27 @@ from gateway.lsp.traffic import LspMessage
 from gateway.protocol import jsonrpc
 from gateway.protocol.errors import GatewayError
 from gateway.protocol.jsonrpc import Message, MessageError, RpcError
-from gateway.protocol.uris import uri_to_path
+from gateway.protocol.uris import path_to_uri, uri_to_path
 from gateway.runtime.clients import Client
 from gateway.runtime.peer import LSP, Disconnected, Peer, Request
 from gateway.runtime.tasks import Signal, plain_nursery
 from gateway.runtime.transports import Transport
+from gateway.runtime.tree import Changes
 
 log = logging.getLogger(__name__)
 
 _NOT_INITIALIZED: Final = -32002
 _CONTENT_MODIFIED: Final = -32801
 _REQUEST_FAILED: Final = -32803
-_COMMAND: Final = "workspace/executeCommand"
+_FOLDERS: Final = "workspace/didChangeWorkspaceFolders"
+_CHANGED_OUTSIDE: Final = "the file has changed outside this editor: reload it"
+_DECORATES: Final = re.compile(
+    r"textDocument/(semanticTokens/.*|inlayHint|codeLens|foldingRange|document(Color|Link|Highlight)|linkedEditingRange)"
+)
 _RETURNS_EDITS: Final = re.compile(
     r".*([fF]ormatting|/rename|codeAction|WaitUntil)|codeAction/resolve|workspace/will.*"
 )
-_INTERCEPT_SECONDS: Final = 1
+_UNSENT_SECONDS: Final = 1
 _BACK_OFF: Final = (0, 0.5, 1, 2, 5, 10, 30)
 _STEADY_SECONDS: Final = 60
 
@@ -51,6 +59,14 @@ async def serve_editor(pool: Pool, name: str, client: Client, transport: Transpo
         finally:
             editor.detach()
         nursery.cancel_scope.cancel()
+
+
+class _Named(msgspec.Struct):
+    uri: str = ""
+
+
+class _About(msgspec.Struct, rename="camel"):
+    text_document: _Named = msgspec.field(default_factory=_Named)
 
 
 class _Gated:
@@ -75,6 +91,9 @@ class _Editor:
         self._state = "new"  # Then starting, attached and detached.
         self._attachment = contextlib.ExitStack()
         self._settings: Json | None = None
+        self._folders: dict[str, Json] = {}
+        """Those that the editor has added since `initialize`."""
+        self._answering: set[trio.CancelScope] = set()
         self._unsent = 0
         self._disturbed = False
         self._news = Signal()
@@ -83,16 +102,17 @@ class _Editor:
         self._names: Translation
         self._feed: Feed
         self._texts: Texts
+        self._commands: Commands
 
     def detach(self) -> None:
         self._state = "detached"
         self._attachment.close()
 
     async def _gate(self) -> None:
-        """The barrier; and an interceptor's request must reach the server before the next message does."""
+        """The barrier; and a request that was put off must reach the server before the next message does."""
         if self._state == "attached":
             if self._unsent:
-                with trio.move_on_after(_INTERCEPT_SECONDS):
+                with trio.move_on_after(_UNSENT_SECONDS):
                     await self._news.until(lambda: not self._unsent)
             await self._freshen()
 
@@ -125,9 +145,7 @@ class _Editor:
         self._state = "attached"
         self._tasks.start_soon(self._keep_fresh)
         self._tasks.start_soon(self._keep_running)
-        capabilities = dict(connection.greeting["capabilities"])
-        if not self._feed.pulls(connection):
-            capabilities.pop("diagnosticProvider", None)
+        capabilities = offered(connection.greeting["capabilities"], pulls=self._feed.pulls(connection))
         return connection.greeting | {"capabilities": capabilities}
 
     async def _attach(self, params: Json) -> None:
@@ -137,9 +155,8 @@ class _Editor:
         ]
         given = next(iter(named), self._client.cwd)
         root = self._client.root or given.resolve()
-        if (
-            is_too_wide(root) and not self._client.root
-        ):  # An editor on a single file. Its documents are checked by stat.
+        if is_too_wide(root) and not self._client.root:
+            # An editor on a single file. Its documents are checked by stat.
             root = self._pool.journal.with_name("no-project")
             root.mkdir(parents=True, exist_ok=True)
         self._names = Translation(root, given if given.resolve() == root else root)
@@ -147,10 +164,11 @@ class _Editor:
         self._feed = Feed(self.peer, instance, params["capabilities"], self._names, self._tasks)
         self._feed.replayed = self._replay
         self._texts = Texts(instance, self._names, self._feed)
+        self._commands = Commands(instance, self._feed, self._tasks)
         stack = self._attachment
         stack.callback(self._pool.reconsider)
         stack.enter_context(instance.attach(self._feed))
-        stack.enter_context(instance.tree.listen(lambda changes: self._disturb()))
+        stack.enter_context(instance.tree.listen(self._written))
         stack.enter_context(self._pool.buffers.listen(self._buffers_changed))
         stack.callback(self._texts.close_all)
         self._pool.reconsider()
@@ -158,6 +176,10 @@ class _Editor:
     def _disturb(self) -> None:
         self._disturbed = True
         self._news.fire()
+
+    def _written(self, changes: Changes) -> None:
+        self._pool.buffers.written(changes)
+        self._disturb()
 
     def _buffers_changed(self, by: object) -> None:
         if by is not self._texts:
@@ -188,7 +210,21 @@ class _Editor:
     def _replay(self, connection: Connection) -> None:
         if self._settings is not None:
             connection.peer.notify("workspace/didChangeConfiguration", self._settings)
+        if self._folders:
+            connection.peer.notify(_FOLDERS, {"event": {"added": list(self._folders.values()), "removed": []}})
         self._texts.replay(connection)
+
+    def _change_folders(self, event: Json) -> None:
+        """The root is everyone's, so no editor removes it."""
+        added, removed = (
+            [folder for folder in event[key] if self._names.path(folder["uri"]) != self._instance.root]
+            for key in ("added", "removed")
+        )
+        for folder in removed:
+            self._folders.pop(folder["uri"], None)
+        self._folders |= {folder["uri"]: folder for folder in added}
+        if (connection := self._instance.connection) and (added or removed):
+            connection.peer.notify(_FOLDERS, {"event": {"added": added, "removed": removed}})
 
     def _notified(self, message: Message) -> None:
         method, connection = message.method or "", self._instance.connection if self._state == "attached" else None
@@ -202,9 +238,12 @@ class _Editor:
             self._texts.take(method, jsonrpc.load(message.params))
         elif method == "workspace/didChangeConfiguration":
             theirs, ours = jsonrpc.load(message.params).get("settings"), self._instance.launch.server.settings
+            self._feed.settings = theirs
             self._settings = {"settings": merged(theirs, ours) if isinstance(theirs, dict) else theirs}
             if connection:
                 connection.peer.notify(method, self._settings)
+        elif method == _FOLDERS:
+            self._change_folders(jsonrpc.load(message.params)["event"])
         elif connection:
             connection.peer.notify(method, self._names.for_server(message.params)[0])
 
@@ -218,19 +257,41 @@ class _Editor:
             raise RpcError(jsonrpc.INVALID_REQUEST, f"{request.method} cannot come now")
         if request.method == "shutdown":
             self.detach()
-            return None
+            return self._cancel_all()
+        path = self._open_document(request)
+        if path and self._cannot_answer(request.method, path):
+            raise RpcError(_CONTENT_MODIFIED, _CHANGED_OUTSIDE)
         params, tokens = self._names.for_server(request.message.params)
-        if self._instance.traffic.interceptors:
+        answer: Awaitable[object]
+        if self._instance.traffic.interceptors or request.method == EXECUTE:
             self._unsent += 1
-            return self._answer(request, self._intercepted(request.method, params), tokens)
-        return self._answer(request, self._send(request.method, params), tokens)
+            answer = self._put_off(request.method, params)
+        else:
+            answer = self._connection().peer.ask(request.method, params).result()
+        self._answering.add(scope := trio.CancelScope())
+        return self._answer(request.method, path, answer, tokens, scope)
 
-    def _send(self, method: str, params: object) -> Awaitable[object]:
-        if method == _COMMAND:
-            return self._command(params)
-        return self._connection().peer.ask(method, params).result()
+    def _open_document(self, request: Request) -> Path | None:
+        """The one that a request is about, if any."""
+        try:
+            uri = msgspec.json.decode(request.message.params, type=_About).text_document.uri
+        except msgspec.DecodeError:
+            return None
+        return path if (path := self._names.path(uri)) in self._names.documents else None
 
-    async def _intercepted(self, method: str, params: object) -> object:
+    def _cannot_answer(self, method: str, path: Path) -> bool:
+        """Its file is gone; or the answer would be painted on another text than it is about."""
+        if self._connection().documents.get(path) is None:
+            return True
+        return bool(_DECORATES.fullmatch(method)) and not self._feed.has_text_of(path)
+
+    async def _cancel_all(self) -> None:
+        for scope in self._answering:
+            scope.cancel()
+        await self._news.until(lambda: not self._answering)
+
+    async def _put_off(self, method: str, params: object) -> object:
+        """Send a request that first passes the interceptors, or waits for its turn."""
         unsent = True
 
         def sent() -> None:
@@ -239,9 +300,12 @@ class _Editor:
             self._news.fire()
 
         async def last(message: LspMessage) -> object:
-            answer = self._send(message.method, message.params)
-            sent()
-            return _decoded(await answer)
+            def send() -> Awaitable[object]:
+                pending = self._connection().peer.ask(message.method, message.params)
+                sent()
+                return pending.result()
+
+            return _decoded(await (self._commands.run(send) if message.method == EXECUTE else send()))
 
         try:
             message = LspMessage(self._name, self._instance.root, "client", method, _decoded(params))
@@ -249,34 +313,33 @@ class _Editor:
         finally:
             sent()
 
-    async def _command(self, params: object) -> object:
-        """While it runs, an `applyEdit` is this editor's."""
-        async with self._instance.commanding:
-            connection = self._connection()
-            connection.apply_edit = lambda asked: self._feed.ask(
-                "workspace/applyEdit", asked, lambda: {"applied": False}
-            )
-            try:
-                return await connection.peer.ask(_COMMAND, params).result()
-            finally:
-                connection.apply_edit = None
-
-    async def _answer(self, request: Request, answer: Awaitable[object], tokens: list[str]) -> object:
-        returns_edits = _RETURNS_EDITS.fullmatch(request.method)
+    async def _answer(
+        self, method: str, path: Path | None, answer: Awaitable[object], tokens: list[str], scope: trio.CancelScope
+    ) -> object:
         try:
-            result = await answer
+            with scope:
+                return self._names.for_editor(self._fitted(method, path, await answer))
+            raise RpcError(_REQUEST_FAILED, "the editor has shut down")
         except Disconnected:
             raise RpcError(_CONTENT_MODIFIED, f"{self._name} is starting again") from None
         finally:
             for token in tokens:
                 del self._names.tokens[token]
-        if returns_edits and (result := _decoded(result)):
+            self._answering.remove(scope)
+            if self._state == "detached":
+                self._news.fire()
+
+    def _fitted(self, method: str, path: Path | None, result: object) -> object:
+        if _RETURNS_EDITS.fullmatch(method) and (result := _decoded(result)):
             # An edit for the disk's newer text, or another editor's, would damage this editor's.
-            named = (jsonrpc.load(request.message.params) or {}).get("textDocument", {})
-            own = [path for path in [self._names.path(named.get("uri", ""))] if path in self._names.documents]
-            if not self._feed.has_texts_of([*filter(None, own), *self._names.edits_for_editor(result)]):
-                raise RpcError(_CONTENT_MODIFIED, "the file has changed outside this editor: reload it")
-        return self._names.for_editor(result)
+            fits = path is None or path not in self._names.documents or self._feed.has_text_of(path)
+            if not (fits and self._names.edits_for_editor(result, self._feed.has_text_of)):
+                raise RpcError(_CONTENT_MODIFIED, _CHANGED_OUTSIDE)
+        elif method == "textDocument/documentSymbol" and path:
+            takes_trees = self._feed.declares("textDocument", "documentSymbol", "hierarchicalDocumentSymbolSupport")
+            if not takes_trees and (symbols := _decoded(result)):
+                return list(flattened(symbols, path_to_uri(path)))
+        return result
 
 
 def _decoded(payload: object) -> Any:

@@ -30,16 +30,15 @@ class Texts:
         elif method == "textDocument/didChange":
             self._change(path, named["version"], params["contentChanges"])
         elif method == "textDocument/didSave":
-            self._instance.buffers.saved(self, path)
-            if (connection := self._instance.connection) and self._send(connection, path):
-                connection.documents.save(path)
+            self._save(path, params.get("text"))
         else:
             self._close(path)
 
     def replay(self, connection: Connection) -> None:
         for item in self._unfiled.values():
             connection.peer.notify("textDocument/didOpen", {"textDocument": item})
-        for path in self._names.documents:
+        for path, document in self._names.documents.items():
+            document.versions.clear()  # A new process has new ones.
             self._send(connection, path)
 
     def close_all(self) -> None:
@@ -74,8 +73,25 @@ class Texts:
                 theirs and theirs.text.string == before.string and self._instance.buffers.unsaved(path) is document.text
             )
             self._send(connection, path, changes if in_step else [])
+            if (
+                theirs
+                and theirs is connection.documents.get(path)
+                and not same_lines(theirs.text.string, before.string)
+            ):
+                # A reload. The editor has put the diagnostics of this text on its old one, and moved them since.
+                self._feed.publish_again(connection, path)
         self._instance.attached.outdated(but=self._feed)
         self._feed.edited()
+
+    def _save(self, path: Path, text: str | None) -> None:
+        document = self._names.documents[path]
+        if isinstance(text, str) and not same_lines(text, document.text.string):
+            document.text = Text(text)
+            self._instance.buffers.update(self, path, document.text)
+            self._feed.edited()
+        self._instance.buffers.saved(self, path)
+        if (connection := self._instance.connection) and self._send(connection, path):
+            connection.documents.save(path)
 
     def _close(self, path: Path) -> None:
         self._names.closed(path)
@@ -98,9 +114,8 @@ class Texts:
         document = self._names.documents[path]
         if not (connection.documents.get(path) and connection.documents.refresh(path, changes=changes or ())):
             connection.documents.open_if_readable(path, document.language_id)
-        if (theirs := connection.documents.get(path)) and same_lines(theirs.text.string, document.text.string):
-            document.matches(theirs.version)
-        return theirs is not None
+        self._feed.has_text_of(path)
+        return connection.documents.get(path) is not None
 
     def _pass_through(self, method: str, params: Json) -> None:
         named = params["textDocument"]
@@ -114,5 +129,6 @@ class Texts:
             }
         elif method == "textDocument/didClose":
             del self._unfiled[named["uri"]]
-        if connection := self._instance.connection:
+        connection = self._instance.connection
+        if connection and (method != "textDocument/didSave" or connection.capabilities.options(method) is not None):
             connection.peer.notify(method, params)

@@ -93,21 +93,24 @@ class Translation:
         moved = self._given != self._root and inside(path, self._root)
         return path_to_uri(self._given / path.relative_to(self._root)) if moved else uri
 
-    def edits_for_editor(self, value: Any) -> list[Path]:
-        """Give each edit in a result the editor's version of its document. Returns the open documents that it edits."""
-        edited: list[Path] = []
+    def edits_for_editor(self, value: Any, has_text_of: Callable[[Path], bool]) -> bool:
+        """Give each edit in a result the editor's version of its document. False if one is for another text."""
         if isinstance(value, list):
-            return [path for item in value for path in self.edits_for_editor(item)]
+            return all(self.edits_for_editor(item, has_text_of) for item in value)
         if not isinstance(value, dict):
-            return edited
-        for change in value.get("documentChanges") or ():
-            if named := change.get("textDocument"):
-                document = self.documents.get(path := uri_to_path(named["uri"]) or Path())
-                known = named.get("version") is not None and document is not None
-                named["version"] = document.versions.get(named["version"], -1) if known and document else None
-                edited.append(path)
-        edited += [uri_to_path(uri) or Path() for uri in value.get("changes") or ()]
-        return [path for path in edited if path in self.documents] + self.edits_for_editor(value.get("edit"))
+            return True
+        versioned = [
+            change["textDocument"] for change in value.get("documentChanges") or () if "textDocument" in change
+        ]
+        for named in (*versioned, *({"uri": uri} for uri in value.get("changes") or ())):
+            path, version = uri_to_path(named["uri"]), named.get("version")
+            if path is None:  # It is no file, and the server has the editor's own versions.
+                continue
+            document = self.documents.get(path)
+            if document and not (has_text_of(path) and (version is None or version in document.versions)):
+                return False
+            named["version"] = document.versions[version] if document and version is not None else None
+        return self.edits_for_editor(value.get("edit"), has_text_of)
 
     def _server_uri(self, uri: str) -> str:
         return path_to_uri(path) if (path := self.path(uri)) else uri

@@ -1,0 +1,50 @@
+"""The gateway declares more to a server than an editor did, and needs more of an editor than a server may.
+
+Here that difference is made up, so that the editor gets only forms that it knows.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Final
+
+from gateway.lsp.description import Json
+
+STATUS: Final = "experimental/serverStatus"
+_MESSAGE_TYPES: Final = {"error": 1, "warning": 2}
+
+
+def dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
+
+
+def offered(capabilities: Json, *, pulls: bool) -> Json:
+    """A server's capabilities, as an editor is told them.
+
+    We ask for each save with its text: it is the one sign that a buffer is saved, and it mends our copy of a buffer
+    whose editor has miscounted a change.
+    """
+    told = {key: value for key, value in capabilities.items() if pulls or key != "diagnosticProvider"}
+    if sync := told.get("textDocumentSync"):  # Without one, the server registers what it wants.
+        options = sync if isinstance(sync, dict) else {"openClose": True, "change": sync}
+        told["textDocumentSync"] = options | {"save": {"includeText": True}}
+    return told
+
+
+def flattened(symbols: list[Json], uri: str, container: str = "") -> Iterator[Json]:
+    """A tree of `DocumentSymbol`s as a list of `SymbolInformation`."""
+    for symbol in symbols:
+        if "location" in symbol:
+            yield symbol
+            continue
+        flat: Json = {key: symbol[key] for key in ("name", "kind", "tags", "deprecated") if key in symbol}
+        flat["location"] = {"uri": uri, "range": symbol["range"]}
+        yield flat | ({"containerName": container} if container else {})
+        yield from flattened(symbol.get("children") or [], uri, symbol["name"])
+
+
+def complaint(status: Json) -> Json | None:
+    """The `showMessage` that a server would send in place of a status, had we not asked for those."""
+    if (kind := _MESSAGE_TYPES.get(status.get("health", ""))) and status.get("message"):
+        return {"type": kind, "message": status["message"]}
+    return None
