@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Sample(NamedTuple):
     server: str
     """Its name in the catalogue."""
-    programs: list[str]
+    command: list[str]
     language: str
     options: dict
     files: dict[str, str]
@@ -22,8 +22,6 @@ class Sample(NamedTuple):
     """Words of the message about `total("a")`."""
     action: tuple[str, str, str] | None
     """The text at which a code action is asked for, its title, and a text that it brings."""
-    own_findings: tuple[str, ...] = ()
-    """Rules that the server breaks by itself, in messages that the gateway rightly passes on as they are."""
 
     @property
     def main(self):
@@ -41,7 +39,7 @@ class Sample(NamedTuple):
 
 RUST = Sample(
     server="rust-analyzer",
-    programs=["rust-analyzer", "cargo"],
+    command=["rust-analyzer"],
     language="rust",
     options={
         "cachePriming": {"enable": False},
@@ -62,12 +60,11 @@ RUST = Sample(
     too_few="expected 3 arguments, found 1",
     mistyped="expected u32, found &",
     action=("ount = ", "Insert explicit type `u32`", "let count: u32 = 2u32;"),
-    own_findings=("progress-token-reused",),
 )
 
 PYTHON = Sample(
     server="pyright",
-    programs=["pyright-langserver"],
+    command=["pyright-langserver", "--stdio"],
     language="python",
     options={},
     files={
@@ -85,7 +82,7 @@ PYTHON = Sample(
 
 TYPESCRIPT = Sample(
     server="typescript",
-    programs=["typescript-language-server"],
+    command=["typescript-language-server", "--stdio"],
     language="typescript",
     options={"disableAutomaticTypingAcquisition": True},
     files={

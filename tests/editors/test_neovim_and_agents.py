@@ -6,17 +6,15 @@ from gateway.testing import write_files
 from tests.daemon.serving import Daemon
 from tests.editors.neovim import Neovim
 from tests.editors.samples import PYTHON
-from tests.editors.sharing import servers_of
-from tests.support import GATEWAY, McpProcess, program
+from tests.editors.sharing import Agent, running_servers
+from tests.support import GATEWAY, program
 
 
 def test_neovim_and_three_agents_share_one_pyright(tmp_path):
     program("pyright-langserver")
     write_files(tmp_path, PYTHON.files)
-    with Daemon("--socket") as daemon, contextlib.ExitStack() as stack:
-        agents = [stack.enter_context(McpProcess("mcp", "--server", "pyright", cwd=tmp_path)) for _ in range(3)]
-        for agent in agents:
-            agent.initialize()
+    with Daemon("--socket"), contextlib.ExitStack() as stack:
+        agents = [stack.enter_context(Agent(PYTHON, tmp_path)) for _ in range(3)]
         assert agents[0].call("get_diagnostics", file_path="main.py").startswith("no ")
 
         with Neovim(PYTHON, tmp_path, [GATEWAY, "lsp", "pyright"], None) as editor:
@@ -27,7 +25,8 @@ def test_neovim_and_three_agents_share_one_pyright(tmp_path):
                 assert note == "note: this uses an editor's unsaved text of main.py"
                 assert problem.startswith(f"main.py:4:29: error: {PYTHON.too_many}")
             assert (tmp_path / "main.py").read_text() == PYTHON.files["main.py"]
-            (server,) = servers_of(daemon)
+            ((server, editors),) = running_servers().items()
+            assert editors == 1
 
             agents[1].call("edit_symbol", symbol="total", action="replace", text=PYTHON.changed)
             editor.until(lambda: PYTHON.too_few in (problems := editor.problems()) and PYTHON.too_many not in problems)
@@ -35,4 +34,4 @@ def test_neovim_and_three_agents_share_one_pyright(tmp_path):
 
         # Neovim has gone without saving.
         editor.until(lambda: "main.py:4" not in agents[0].call("get_diagnostics", file_path="main.py"))
-        assert servers_of(daemon) == [server]
+        assert running_servers() == {server: 0}
