@@ -6,7 +6,6 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
-
 as_path: Callable[[str], Path] = lru_cache(4096)(Path)
 """One object for a file that is in use, since making, hashing and comparing a `Path` are all slow."""
 

@@ -91,7 +91,7 @@ def inside(path: Path, folder: Path) -> bool:
 class RecentSources:
     """Files read lately, to quote lines from. Each use checks the stamp, so none is stale."""
 
-    _MAX_CHARACTERS: Final = 4 << 20
+    _MAX_CHARACTERS: Final = 2 << 20
 
     def __init__(self) -> None:
         self._sources: dict[Path, Source] = {}
