@@ -1,5 +1,6 @@
 """`gateway conformance check` and `rules`, and traces as people really save them."""
 
+import io
 import json
 from xml.etree import ElementTree
 
@@ -26,7 +27,7 @@ def check(tmp_path, script, *options):
 
 
 def read(data):
-    trace = traces.Trace(data.splitlines(keepends=True), "t")
+    trace = traces.Trace(io.BytesIO(data), "t")
     return [(finding.line, finding.rule) for finding in traces.check(trace)], trace.incomplete
 
 
@@ -106,9 +107,11 @@ def test_a_trace_that_is_cut_off_anywhere_is_checked_that_far_and_says_so(tmp_pa
         (b'{"from": "editor", "message": {}}', "t:1: .*`from`"),
         (b'{"from": "client", "raw": "%"}', "t:1: .*base64"),
         (saved(ready()).decode().encode("utf-16"), "t:1: .*UTF-16"),
+        (saved(ready()).replace(b"\n", b"\r"), "t:1: .*CR alone"),
+        (saved(ready()) + b'{"event": "signal",}', "t:4: "),
         (b"[" * 100_000, "t:1: .*nested too deeply"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_is_no_trace_is_refused_with_its_line(data, told):
     with pytest.raises(UsageError, match=told):

@@ -123,6 +123,16 @@ def leniently(data: bytes) -> Any:
     return json.loads(data.decode(), parse_constant=_refuse)
 
 
+def stops_short(problem: Exception | None) -> bool:
+    """Whether `leniently` failed on an object only because its end is missing."""
+    if isinstance(problem, UnicodeDecodeError):
+        return problem.end == len(problem.object)
+    if not isinstance(problem, json.JSONDecodeError) or problem.msg == "Extra data":
+        return False
+    text = problem.doc.rstrip()
+    return problem.pos >= len(text) or problem.msg.startswith("Unterminated") or not text.endswith("}")
+
+
 def _refuse(constant: str) -> None:
     raise ValueError(f"{constant} is not JSON")
 

@@ -82,8 +82,10 @@ class Trace:
         except ValueError as error:
             if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                 raise self._refusal(number, "it is UTF-16; save it as UTF-8") from None
+            if b"}\r{" in line:
+                raise self._refusal(number, "its lines end in CR alone; save it with LF or CRLF") from None
             begun = line.startswith(b"{") if any_entry else line.startswith(b'{"t"')
-            if begun and not any(later.strip() for _, later in rest):
+            if begun and frames.stops_short(error) and not any(later.strip() for _, later in rest):
                 return UNSET
             raise self._refusal(number, f"it is not JSON in UTF-8 ({getattr(error, 'msg', error)})") from None
 

@@ -6,7 +6,7 @@ from typing import Final
 
 from msgspec import UNSET
 
-from gateway_conformance.frames import MAX_FRAME, Frame, looks_like_header
+from gateway_conformance.frames import MAX_FRAME, Frame, looks_like_header, stops_short
 from gateway_conformance.rule import Fault, Faults, error, warning
 from gateway_conformance.session import Message
 from gateway_conformance.shapes import shown
@@ -32,14 +32,9 @@ def _length_is_off(frame: Frame) -> bool:
     """Whether the body is the start of a JSON object, or a whole one with the start of the next header."""
     if not frame.is_whole or frame.value is not UNSET or not frame.body.startswith(b"{"):
         return False
-    if isinstance(problem := frame.problem, UnicodeDecodeError):
-        return problem.end == len(frame.body)
-    if not isinstance(problem, json.JSONDecodeError):
-        return False
-    rest = problem.doc[problem.pos :]
-    if problem.msg == "Extra data":
-        return looks_like_header(rest.encode())
-    return not rest or problem.msg.startswith("Unterminated") or not frame.body.rstrip().endswith(b"}")
+    if isinstance(problem := frame.problem, json.JSONDecodeError) and problem.msg == "Extra data":
+        return looks_like_header(problem.doc[problem.pos :].encode())
+    return stops_short(problem)
 
 
 @error("baseProtocol", "frame")
