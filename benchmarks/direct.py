@@ -49,6 +49,7 @@ class Direct(Lsp):
         }
         options = {"disableAutomaticTypingAcquisition": True, "tsserver": {"useSyntaxServer": "never"}}
         hello = {"processId": None, "rootUri": root.as_uri(), "capabilities": capabilities}
+        hello["workspaceFolders"] = [{"uri": root.as_uri(), "name": root.name}]
         self.request("initialize", hello | ({"initializationOptions": options} if setup.server == "typescript" else {}))
         self.notify("initialized")
         if setup.server == "pyright":

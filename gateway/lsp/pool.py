@@ -45,7 +45,7 @@ class Project(msgspec.Struct, eq=False):
     searches: Searches
     life: trio.CancelScope
     users: set[object] = set()
-    last_used: float = 0
+    last_used: float = msgspec.field(default_factory=trio.current_time)
 
 
 class ClientState(msgspec.Struct):
@@ -152,7 +152,7 @@ class Pool:
         return self.instances[-1]
 
     async def project(self, root: Path) -> Project:
-        if root not in self._projects:
+        while root not in self._projects:
             async with self._opening:
                 if root not in self._projects:
                     await self.nursery.start(self._watch, root)
