@@ -12,6 +12,8 @@ from gateway.lsp.description import LanguageServer, Recipe, Toolchain
 from gateway.runtime.tree import Change
 
 _USUAL_NAMES: Final = (".venv", "venv")
+# pyright's readiness is logged at this level. And once the section exists, it looks in src/ only if told to.
+_ANALYSIS: Final = {"logLevel": "Information", "autoSearchPaths": True}
 
 
 def _environment(root: Path, env: Mapping[str, str]) -> Path | None:
@@ -72,13 +74,13 @@ SERVERS: Final = (
         name="pyright",
         command=["pyright-langserver", "--stdio"],
         install="npm install -g pyright",
-        settings={"python": {"analysis": {"logLevel": "Information"}}},
+        settings={"python": {"analysis": _ANALYSIS}},
     ),
     _pyright(
         name="basedpyright",
         command=["basedpyright-langserver", "--stdio"],
         install="pip install basedpyright",
-        settings={"basedpyright": {"analysis": {"logLevel": "Information"}}},
+        settings={"basedpyright": {"analysis": _ANALYSIS}},
     ),
     _server(
         name="ty",

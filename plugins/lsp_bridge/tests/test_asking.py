@@ -335,3 +335,10 @@ async def test_a_caller_that_is_reached_by_two_ways_is_followed_from_the_nearer(
     calls = "def f(): ...\ndef a(): f()\ndef b(): f(); a()\ndef c(): b()\ndef d(): c()\n"
     async with shop(tmp_path, files={"a.py": calls}) as agent:
         assert "[in d]" in await agent.call("get_hierarchy", symbol="f", direction="callers", depth=3)
+
+
+@PYTHON
+async def test_a_package_under_src_is_found_from_the_tests(tmp_path, server):
+    files = {"src/pkg/__init__.py": "f = 1\n", "tests/t.py": "import pkg\nprint(pkg.f)\n"}
+    async with shop(tmp_path, server, files) as agent:
+        assert await agent.call("get_diagnostics", file_path="tests/t.py") == CLEAN
