@@ -88,7 +88,8 @@ class Send(_Action):
 
 
 class Answer(_Action):
-    id: int | float | str
+    line: int
+    """The request's, in the trace. A browser would round a large id."""
     key: Literal["result", "error"]
     value: str
 

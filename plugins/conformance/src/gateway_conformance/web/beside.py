@@ -12,7 +12,7 @@ from typing import Final, NoReturn
 
 import trio
 
-from gateway.api import GatewayError, Host, Launcher, Options
+from gateway.api import GatewayError, Host, Launcher, Options, UsageError
 from gateway_conformance.live.output import say
 from gateway_conformance.live.survivor import Editor, survive
 from gateway_conformance.web import modes
@@ -34,14 +34,11 @@ def survive_with_page(
         _page_process(launcher, port, title, incoming, ready)
     os.close(incoming)
     os.close(ready)
-    try:
-        with open(awaited, "rb") as answer:
-            if not answer.read(1):
-                return 1  # The page's process has said why.
-        return survive(lambda editor: _forwarding(feed, outgoing, work, editor))
-    finally:
-        os.close(outgoing)
-        os.waitpid(process, 0)
+    with open(awaited, "rb") as answer:
+        status = survive(lambda editor: _forwarding(feed, outgoing, work, editor)) if answer.read(1) else None
+    os.close(outgoing)
+    refusal = os.waitstatus_to_exitcode(os.waitpid(process, 0)[1])  # The page's process has said why.
+    return max(1, refusal) if status is None else status
 
 
 async def _forwarding(feed: Feed, descriptor: int, work: Callable[[Editor], Awaitable[int]], editor: Editor) -> int:
@@ -70,7 +67,7 @@ async def _forwarding(feed: Feed, descriptor: int, work: Callable[[Editor], Awai
 
 
 def _page_process(launcher: Launcher, port: int, title: str, incoming: int, ready: int) -> NoReturn:
-    feed = Feed()
+    feed, status = Feed(), 1
     page = Page(title, feed)
 
     def read() -> None:
@@ -82,7 +79,8 @@ def _page_process(launcher: Launcher, port: int, title: str, incoming: int, read
 
     async def main(host: Host) -> None:
         modes.announce(host)
-        os.write(ready, b"!")
+        with contextlib.suppress(BrokenPipeError):
+            os.write(ready, b"!")
         await trio.to_thread.run_sync(read, abandon_on_cancel=True)
         with trio.move_on_after(_PARTING):
             await page.delivered()
@@ -93,9 +91,11 @@ def _page_process(launcher: Launcher, port: int, title: str, incoming: int, read
             for descriptor in (0, 1):  # The editor's pipes.
                 os.dup2(nothing.fileno(), descriptor)
         modes.serve(launcher, Options(port=port), page, main)
+        status = 0
     except GatewayError as error:
         say(f"gateway: {error}")
+        status = 2 if isinstance(error, UsageError) else 1
     except BaseException:
         say(traceback.format_exc())
     finally:
-        os._exit(0)
+        os._exit(status)

@@ -112,7 +112,7 @@ class Console:
             "stage": "stopping" if talk.is_stopping else "initialized" if session.ready else "started",
             "encoding": session.encoding,
             "documents": [{"uri": d.uri, "version": d.version, "text": d.text} for d in session.documents.values()],
-            "waiting": [[call.line, call.id, call.method, *talk.usual_answer(call)] for call in calls],
+            "waiting": [[call.line, call.method, *talk.usual_answer(call)] for call in calls],
             "lacking": [method for method in self._model.methods if session.ready and not talk.offers(method)],
         }
 
@@ -154,8 +154,8 @@ class Console:
                 talk.notify("textDocument/didClose", {"textDocument": {"uri": talk.document(uri).uri}})
             case actions.Send(method, params, is_request):
                 talk.send(method, params, is_request=is_request)
-            case actions.Answer(id, key, value):
-                talk.answer(id, key, value)
+            case actions.Answer(line, key, value):
+                talk.answer(line, key, value)
         return talk.last_line
 
     def _named(self, name: str) -> LanguageServer:

@@ -19,7 +19,7 @@ from gateway_conformance.live.survivor import left_in
 from gateway_conformance.mirror import CODECS, Mirror, column, identity, units
 from gateway_conformance.recorder import Recorder
 from gateway_conformance.rules.capabilities import server_capability, serves
-from gateway_conformance.session import Call, Id, dig
+from gateway_conformance.session import Call, dig
 from gateway_conformance.web import templates
 
 _PATIENCE: Final = 3
@@ -75,7 +75,7 @@ class Conversation:
             self.notify("initialized", {})
         for call in [*session.pending["server"].values()] if self.answers_itself or self.is_stopping else []:
             key, value = self.usual_answer(call)
-            self.answer(call.id, key, json.dumps(value))
+            self.answer(call.line, key, json.dumps(value))
         if self._owes_exit and not any(call.method == "shutdown" for call in session.pending["client"].values()):
             self._owes_exit = False
             self.send("exit", "", is_request=False)
@@ -106,10 +106,10 @@ class Conversation:
     def notify(self, method: str, params: object) -> None:
         self.send(method, json.dumps(params), is_request=False)
 
-    def answer(self, id: Id, key: str, value: str) -> None:
-        if id not in self.session.pending["server"]:
-            raise GatewayError(f"the server no longer waits for an answer to {json.dumps(id)}")
-        self._write({"id": json.dumps(id), key: _checked(value)})
+    def answer(self, line: int, key: str, value: str) -> None:
+        if not (call := next((call for call in self.session.pending["server"].values() if call.line == line), None)):
+            raise GatewayError(f"the request on line {line} has been answered")
+        self._write({"id": json.dumps(call.id), key: _checked(value)})
 
     def _write(self, members: dict[str, str]) -> None:
         body = "".join(f',"{key}":{value}' for key, value in members.items())

@@ -154,7 +154,7 @@ class Console {
     }
   }
 
-  #card(line, id, method, usualKey, usual) {
+  #card(line, method, usualKey, usual) {
     const values = { result: null, error: { code: -32803, message: "refused by hand" }, [usualKey]: usual };
     const key = element("select", ["result", "error"].map((name) => new Option(name, name, false, name === usualKey)));
     const value = Object.assign(element("textarea"), { ariaLabel: `Answer to ${method}`, spellcheck: false });
@@ -166,7 +166,7 @@ class Console {
     key.onchange();
     const name = button("button.link.code.spring", clipped(method, 200), () => this.reveal(line));
     const card = element("form", element("div.line", name, key, element("button.primary", "Answer")), value);
-    this.#sends(card, () => ({ type: "answer", id, key: key.value, value: value.value }));
+    this.#sends(card, () => ({ type: "answer", line, key: key.value, value: value.value }));
     return card;
   }
 

@@ -23,7 +23,7 @@ class Detail {
     const first = (isSame && this.#pane.querySelector("article")) || this.#part(row.entries[0], PARTS[row.kind]);
     const response = row.entries[1] && this.#part(row.entries[1], "Response");
     const facts = [row.connection, row.id && `id ${clipped(row.id, 80)}`, this.#outcome(row)].filter(Boolean);
-    const heading = [element("h2.code", nameOf(row)), element("p.faint", facts.join(" · "))];
+    const heading = element("div.title", element("h2.code", nameOf(row)), element("p.faint", facts.join(" · ")));
     this.#pane.replaceChildren(element("div", heading, first, response));
     if (isSame) return;
     this.#pane.scrollTop = 0;
@@ -92,7 +92,7 @@ class Detail {
         element("p.faint", first, all && " · ", all),
       );
     });
-    const advice = `${cards.length ? "" : "No rule has been broken. "}Choose a message to see all of it.`;
+    const advice = `${cards.length ? "" : "There are none. "}Choose a message to see all of it.`;
     return element("div.overview", element("h2", "Findings"), element("p.faint", advice), cards);
   }
 }

@@ -8,7 +8,7 @@ const byId = (id) => document.getElementById(id);
 function element(what, ...children) {
   const [tag, ...classes] = what.split(".");
   const made = document.createElement(tag);
-  made.className = classes.join(" ");
+  if (classes.length) made.className = classes.join(" ");
   for (const child of children.flat()) if (child) made.append(child);
   return made;
 }

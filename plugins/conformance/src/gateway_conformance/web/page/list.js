@@ -2,7 +2,7 @@
 "use strict";
 
 const ROW_HEIGHT = 26;
-const SPARE_ROWS = 6;
+const SPARE_ROWS = 4;
 
 class List {
   rows = [];
@@ -11,6 +11,7 @@ class List {
   follows = false;
   canFollow = false;
   showsConnections = false;
+  pageSize = 1;
   #view = byId("list");
   #drawn = new Map();
   #top = 0;
@@ -27,11 +28,10 @@ class List {
       const row = target.closest(".row")?.row;
       if (row) this.select(row);
     };
-    new ResizeObserver(changed).observe(this.#view);
-  }
-
-  get pageSize() {
-    return Math.max(1, Math.floor(this.#view.clientHeight / ROW_HEIGHT) - 1);
+    new ResizeObserver(() => {
+      this.pageSize = Math.max(1, Math.floor(this.#view.clientHeight / ROW_HEIGHT) - 1);
+      changed();
+    }).observe(this.#view);
   }
 
   /** Where a row is, or would be if it were shown. */
@@ -92,10 +92,10 @@ class List {
     this.rows.slice(first, first + this.pageSize + 2 * SPARE_ROWS).forEach((row, offset) => {
       const key = `${row.index} ${row.outcome} ${row.isOver} ${this.showsConnections}`;
       const line = this.#drawn.get(key) ?? this.#line(row);
-      line.style.top = `${(first + offset) * ROW_HEIGHT}px`;
-      line.ariaSelected = row === this.selected;
-      line.ariaPosInSet = first + offset + 1;
-      line.ariaSetSize = this.rows.length;
+      const place = first + offset;
+      if (line.place !== place) line.style.top = `${(line.place = place) * ROW_HEIGHT}px`;
+      const aria = { ariaSelected: row === this.selected, ariaPosInSet: place + 1, ariaSetSize: this.rows.length };
+      for (const [name, value] of Object.entries(aria)) if (line[name] !== String(value)) line[name] = value;
       drawn.set(key, line);
     });
     for (const [key, line] of this.#drawn) if (!drawn.has(key)) line.remove();
@@ -121,7 +121,7 @@ class List {
       this.showsConnections && Object.assign(element("span.where", row.connection), { title: row.connection }),
       element(`span.side.${row.side || "faint"}`, { client: "client →", server: "← server" }[row.side] ?? "event"),
       element("span.what", element("span.code", nameOf(row)), element("bdi", row.gist)),
-      element("span.marks", marks),
+      row.findings.length && element("span.marks", marks),
       element(`span.took.${tone}`, took),
     );
     return Object.assign(line, { row, id: `row-${row.index}`, role: "option" });

@@ -34,13 +34,14 @@ function draw() {
   if (filters.isBusy) redraw();
   const connection = filters.form.elements.connection.value;
   list.showsConnections = traffic.connections.size > 1 && !connection;
+  byId("where").hidden = !list.showsConnections;
   list.draw(filters.shown);
   const row = !filters.isBusy && wanted?.();
   if (row) {
     wanted = null;
     list.select(row);
   }
-  timeline.draw(filters.shown, list.selected);
+  if (hello && traffic.end >= hello.count) timeline.draw(filters.shown, list.selected);
   detail.draw(list.selected, connection);
   drawWords();
 }
@@ -66,7 +67,7 @@ function drawWords() {
   }
   const notices = [
     hello?.notice,
-    traffic.missing && `${counted(traffic.missing, "earlier line")} did not fit, and are neither shown nor counted.`,
+    traffic.missing && `Older traffic did not fit: ${counted(traffic.missing, "trace line")} left out, with any findings.`,
     hasEnded && "The gateway has ended, or cannot be reached. What is here stays until you reload.",
   ];
   write("notice", notices.filter(Boolean).join(" "));

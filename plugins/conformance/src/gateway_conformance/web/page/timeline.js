@@ -5,7 +5,7 @@
 const PLOT = { left: 78, right: 6, top: 9, bottom: 20, cell: 3 };
 const LEVELS = [[0.001, "1 ms"], [0.03, "30 ms"], [1, "1 s"]];
 const [QUICKEST, SLOWEST] = [Math.log(0.0001), Math.log(10)];
-const TONES = { answered: "--accent", slow: "--warning", failed: "--server", unanswered: "--error" };
+const TONES = { answered: "--accent", slow: "--warning", failed: "--failed", unanswered: "--error" };
 
 class Timeline {
   #canvas = byId("timeline");
@@ -48,29 +48,38 @@ class Timeline {
 
   draw(rows, selected) {
     const { clientWidth: width, clientHeight: height } = this.#canvas;
-    const inputs = [rows, selected, width, devicePixelRatio];
-    if (inputs.every((input, at) => input === this.#drawn[at])) return;
-    const needsLayout = rows !== this.#drawn[0] || width !== this.#drawn[2];
-    this.#drawn = inputs;
-    if (needsLayout) this.#layOut(rows, width, height);
+    const inputs = [rows, width, devicePixelRatio];
+    if (inputs.some((input, at) => input !== this.#drawn[at])) {
+      this.#drawn = inputs;
+      this.#layOut(rows, width, height);
+      this.#paint(width, height);
+    }
+    byId("needle").hidden = !(selected && selected.time >= this.from && selected.time <= this.to);
+    if (selected) byId("needle").style.translate = `${Math.round(this.x(selected.time))}px`;
+  }
 
-    Object.assign(this.#canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+  #paint(width, height) {
+    const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+    if (size.width !== this.#canvas.width || size.height !== this.#canvas.height) Object.assign(this.#canvas, size);
     const pen = this.#canvas.getContext("2d");
+    pen.reset();
     pen.scale(devicePixelRatio, devicePixelRatio);
     this.#axes(pen, width, height);
     for (const [tone, variable] of Object.entries(TONES)) {
       pen.fillStyle = this.#colour(variable);
-      for (const bar of this.#bars) if (bar.tone === tone) pen.fillRect(bar.x, bar.y - 1.5, bar.width, 3);
-    }
-    if (selected && selected.time >= this.from && selected.time <= this.to) {
-      pen.fillStyle = this.#colour("--ink");
-      pen.fillRect(Math.round(this.x(selected.time)), 2, 1, height - PLOT.bottom);
+      for (const { x, y, width } of this.#bars.filter((bar) => bar.tone === tone)) {
+        if (tone === "unanswered") pen.fillRect(x, y - 5, 2, 11); // They share one line, so each start is marked.
+        pen.fillRect(x, y - 1, width, 3);
+      }
     }
   }
 
   #layOut(rows, width, height) {
     let [from, to] = [Infinity, -Infinity];
-    for (const row of rows) [from, to] = [Math.min(from, row.time), Math.max(to, row.time + (row.took ?? 0))];
+    for (const row of rows) {
+      from = Math.min(from, row.time);
+      to = Math.max(to, row.time + (row.took ?? 0));
+    }
     [this.from, this.to] = rows.length ? [from, Math.max(to, from + 0.01)] : [0, 1];
     const [floor, ceiling] = [height - PLOT.bottom - 2, PLOT.top + 12];
     this.x = (time) => PLOT.left + ((time - this.from) / (this.to - this.from)) * (width - PLOT.left - PLOT.right);
@@ -78,15 +87,18 @@ class Timeline {
       floor - Math.max(0, Math.min(1, (Math.log(took) - QUICKEST) / (SLOWEST - QUICKEST))) * (floor - ceiling);
 
     const cells = new Map();
+    const taken = new Uint8Array((Math.floor(width / PLOT.cell) + 1) * 256);
     const counts = { answered: 0, slow: 0, failed: 0, unanswered: 0 };
     for (const row of rows) {
       if (row.kind !== "request" || row.outcome === "unknown") continue;
       const tone = row.outcome === "answered" && isSlow(row) ? "slow" : row.outcome;
-      const [x, y] = [this.x(row.time), tone === "unanswered" ? PLOT.top : this.y(row.took)];
+      const x = this.x(row.time);
+      const y = tone === "unanswered" ? PLOT.top : this.y(row.took);
       const cell = Math.floor(x / PLOT.cell) * 256 + Math.floor(y / PLOT.cell);
       counts[tone]++;
-      if (cells.has(cell) && tone === "answered") continue;
-      const end = this.x(tone === "unanswered" ? this.to : row.time + row.took);
+      if (taken[cell] && tone === "answered") continue;
+      taken[cell] = 1;
+      const end = this.x(tone === "unanswered" ? Math.min(this.to, row.endedAt ?? this.to) : row.time + row.took);
       cells.set(cell, { row, tone, x, y, width: Math.max(PLOT.cell, end - x) });
     }
     this.#bars = [...cells.values()];

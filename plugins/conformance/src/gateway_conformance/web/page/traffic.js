@@ -47,11 +47,11 @@ class Traffic {
     const pending = this.#pending.get(connection);
 
     const kind = entry.side ? kindOf(message) : "event";
-    const id = kind === "request" || kind === "response" ? JSON.stringify(message.id) : "";
+    const id = kind === "request" || kind === "response" ? idOf(message) : "";
     const key = `${(entry.side === "client") === (kind === "request")} ${id}`;
     let row = kind === "response" ? pending.get(key)?.shift() : undefined;
-    if (row) {
-      if (!pending.get(key).length) pending.delete(key);
+    if (row && !pending.get(key).length) pending.delete(key);
+    if (row && row.index >= this.entries[0].index) {
       row.entries.push(entry);
       row.took = Math.max(0, entry.time - row.time);
       row.outcome = message.error == null ? "answered" : "failed";
@@ -61,16 +61,16 @@ class Traffic {
       const { index, line, time, side } = entry;
       const outcome = kind === "request" ? "unanswered" : "";
       row = { index, line, time, side, connection, kind, method, id, gist, outcome, took: undefined };
-      Object.assign(row, { entries: [entry], findings: [], matches: false, isOver: false });
+      Object.assign(row, { entries: [entry], findings: [], matches: false, isOver: false, endedAt: undefined });
       this.rows.push(row);
       if (method && entry.side) this.methods.add(method);
-      if (kind === "request") pending.set(key, [...(pending.get(key) ?? []), row]);
+      if (kind === "request") (pending.get(key) ?? pending.set(key, []).get(key)).push(row);
     }
     row.findings.push(...entry.findings);
     changed(row);
     if (kind === "event" && fields.event === "gap") this.#lose(connection, changed);
     if (kind === "event" && ENDINGS.includes(fields.event)) {
-      for (const left of [...pending.values()].flat()) left.isOver = true;
+      for (const left of [...pending.values()].flat()) Object.assign(left, { isOver: true, endedAt: entry.time });
       this.#pending.delete(connection);
     }
   }
@@ -115,6 +115,7 @@ class Traffic {
   }
 }
 
+const idOf = ({ id }) => (id !== null && typeof id === "object" ? "…" : JSON.stringify(id));
 const isSlow = (row) => row.took >= SLOW;
 const decoded = (base64) => new TextDecoder().decode(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)));
 const bodyOf = (frame) => frame.replace(/^[^]*?\r?\n\r?\n/, "");

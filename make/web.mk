@@ -1,0 +1,6 @@
+.PHONY: browser
+
+tools: browser
+
+browser:
+	scripts/install-browser

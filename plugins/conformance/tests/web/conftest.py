@@ -1,0 +1,29 @@
+"""A browser, and a page in it that may neither fail, nor break its policy, nor load anything but itself."""
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from plugins.conformance.tests.web.browsing import FLAGS
+from tests.support import program
+
+expect.set_options(timeout=60_000)
+
+
+# No wider than a module: while Playwright runs, no other event loop can in this thread.
+@pytest.fixture(scope="module")
+def browser():
+    chromium = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
+        context.set_default_timeout(60_000)
+        page, trouble = context.new_page(), []
+        page.on("pageerror", lambda error: trouble.append(error.stack))
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
+        yield page
+    assert trouble == []
