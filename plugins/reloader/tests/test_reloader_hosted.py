@@ -25,8 +25,8 @@ async def test_both_sdks_and_a_tool_file_share_the_bus(tmp_path, python_sdk, typ
         answer = await gateway.result("py_greet", {"name": "you", "times": "2"}, reports.append)
         assert (answer.result["structuredContent"], reports) == ({"result": "hello youhello you"}, ["half"])
         assert [await gateway.call("grow"), await gateway.call("grown")] == ["done", "new"]
-        write_files(tmp_path, {"greeting.mjs": "export const WORD = unheard;"})
-        with pytest.raises(GatewayError, match=r"(?s)server node did not start: it exited with status 1.*unheard"):
+        write_files(tmp_path, {"greeting.mjs": "export const WORD = ;"})
+        with pytest.raises(GatewayError, match=r"(?s)server node did not start: it exited with status 1.*SyntaxError"):
             await gateway.call("greet", name="you")
         assert {"greet", "py_greet", "own", "restart_server"} <= await names(gateway)
         assert await gateway.call("py_greet", name="me") == "hello me"

@@ -97,9 +97,9 @@ def test_the_typescript_sdk_through_an_edit_a_broken_edit_and_its_repair(tmp_pat
         assert client.request("prompts/list")["result"] == {"prompts": []}
         write_files(tmp_path, {"greeting.mjs": 'export const WORD = "howdy";\n'})
         assert asked() == "howdy me"
-        write_files(tmp_path, {"greeting.mjs": "export const WORD = unheard;\n"})
+        write_files(tmp_path, {"greeting.mjs": "export const WORD = ;\n"})
         failure = client.call("greet", name="you")
-        assert "exited with status 1" in failure and "unheard is not defined" in failure
+        assert "exited with status 1" in failure and "SyntaxError" in failure
         write_files(tmp_path, {"greeting.mjs": 'export const WORD = "again";\n'})
         assert client.call("greet", name="you") == "again you"
 

@@ -205,3 +205,17 @@ async def test_the_projects_own_environment_runs_it_and_a_new_package_is_found(t
         write_files(tmp_path, {"src/editable.py": "", "tools/later.py": "import editable\ndef later(): return 1\n"})
         write_files(next(tmp_path.glob(".venv/lib/*/site-packages")), {"editable.pth": f"{tmp_path}/src"})
         assert await gateway.call("later") == "1"
+
+
+async def test_a_new_file_that_hides_an_imported_one_counts(tmp_path):
+    write_files(tmp_path, {"lib.py": "PLACE = 'lib.py'"})
+    async with reloader(tmp_path, "import lib\ndef place(): return lib.PLACE\n") as gateway:
+        assert await gateway.call("place") == "lib.py"
+        for place in ("lib/__init__.py", "tools/lib.py"):
+            write_files(tmp_path, {place: f"PLACE = {place!r}"})
+            assert await gateway.call("place") == place
+
+
+async def test_an_async_generator_gives_its_items(tmp_path):
+    async with reloader(tmp_path, "async def numbers():\n    yield 1\n    yield 2\n") as gateway:
+        assert json.loads(await gateway.call("numbers")) == [1, 2]

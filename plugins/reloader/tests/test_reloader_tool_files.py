@@ -28,6 +28,7 @@ class Python:
     throw_later = "t = threading.Thread(target=lambda: 1 / 0); t.start(); t.join(); " + count
     pid = "return os.getpid()"
     broken = "return ("
+    optional_import = "try: from _later import VALUE\nexcept ImportError: VALUE = 'absent'"
 
     def tool(self, name, body, head=""):
         return f"import os, signal, threading, time; state = []\n{head}\ndef {name}(word: str = ''):\n    {body}\n"
@@ -59,6 +60,7 @@ class JavaScript:
     )
     pid = "return process.pid"
     broken = "return (;"
+    optional_import = "const { VALUE } = await import('./_later.js').catch(() => ({ VALUE: 'absent' }));"
 
     def tool(self, name, body, head=""):
         schema = "{type: 'object', properties: {word: {type: 'string'}}}"
@@ -102,6 +104,14 @@ async def listed(gateway):
 async def appears(path):
     while not path.exists():
         await trio.sleep(0.01)
+
+
+async def test_a_module_that_was_imported_in_vain_counts_once_it_is_saved(tmp_path, language, save):
+    save("optional", "return VALUE", language.optional_import)
+    async with reloader(tmp_path) as gateway:
+        assert await gateway.call("optional") == "absent"
+        write_files(tmp_path, {f"tools/_later.{language.suffix}": language.module("present")})
+        assert await gateway.call("optional") == "present"
 
 
 async def test_a_call_right_after_a_save_runs_the_new_code(tmp_path, save):

@@ -6,7 +6,7 @@ import net from "node:net";
 import { basename } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
-import { loader, read } from "./hooks.mjs";
+import { loader, read, resolver } from "./hooks.mjs";
 
 // Node has no dup2, but a descriptor that is closed is the next one to be opened.
 function takeOver(descriptor, flags, replacement) {
@@ -30,7 +30,7 @@ function send(message) {
 }
 
 function report(file) {
-  files.add(file.path);
+  if (file.digest) files.add(file.path);
   send({ method: "read", params: file });
 }
 
@@ -39,7 +39,7 @@ function drainReports() {
 }
 
 function reportImports() {
-  if (Module.registerHooks) return Module.registerHooks({ load: loader(report) });
+  if (Module.registerHooks) return Module.registerHooks({ resolve: resolver(report), load: loader(report) });
   const { port1, port2 } = new MessageChannel();
   Module.register("./hooks.mjs", import.meta.url, { data: { port: port2 }, transferList: [port2] });
   hookPort = port1.on("message", report);

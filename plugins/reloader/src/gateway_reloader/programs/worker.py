@@ -14,6 +14,7 @@ import hashlib
 import importlib.machinery
 import importlib.util
 import inspect
+import itertools
 import json
 import os
 import queue
@@ -23,7 +24,7 @@ import sys
 import threading
 import traceback
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -89,6 +90,10 @@ def _as_text(value: object) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False, default=_plain)
 
 
+async def _gathered(items: AsyncIterator[object]) -> list[object]:
+    return [item async for item in items]
+
+
 class Worker:
     def __init__(self) -> None:
         self._incoming, self._outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -130,13 +135,24 @@ class Worker:
     def _report_imports(self) -> None:
         source, extension = importlib.machinery.SourceFileLoader, importlib.machinery.ExtensionFileLoader
         cached_code, create_module, pid = source.get_code, extension.create_module, os.getpid()
+        find_in_folder = importlib.machinery.FileFinder.find_spec
+
+        def report(path: str, digest: str | None) -> None:
+            if os.getpid() == pid:
+                self._send(method="read", params={"path": os.path.abspath(path), "digest": digest})
 
         def read(loader: Any) -> bytes:
             data: bytes = loader.get_data(loader.path)
-            if os.getpid() == pid:
-                digest = hashlib.sha1(data).hexdigest()
-                self._send(method="read", params={"path": os.path.abspath(loader.path), "digest": digest})
+            report(loader.path, hashlib.sha1(data).hexdigest())
             return data
+
+        def find_spec(finder: Any, name: str, target: Any = None) -> Any:
+            """Report the files whose arrival would change what this import finds."""
+            stem = os.path.join(finder.path, name.rpartition(".")[2])
+            if not _standard(stem) and not _installed(stem) and finder.path != _OURS:
+                for path in itertools.filterfalse(os.path.isfile, [f"{stem}/__init__.py", f"{stem}.py"]):
+                    report(path, None)
+            return find_in_folder(finder, name, target)
 
         def get_code(loader: Any, name: str) -> Any:
             if _standard(loader.path):
@@ -151,6 +167,7 @@ class Worker:
             return create_module(loader, spec)
 
         source.get_code, extension.create_module = get_code, create_extension  # type: ignore[method-assign,assignment]
+        importlib.machinery.FileFinder.find_spec = find_spec  # type: ignore[method-assign,assignment]
 
     def _load(self, path: str, root: str) -> dict[str, Any]:
         self._root, folder = root, os.path.dirname(path)
@@ -273,6 +290,7 @@ class Worker:
         function, shape = self._tools[name]
         positional, keywords = shape.build(arguments)
         value = function(*positional, **keywords)
+        value = _gathered(value) if isinstance(value, AsyncIterator) else value
         return self._await(running, value) if inspect.isawaitable(value) else value
 
     def _await(self, running: Running, awaitable: Any) -> object:
