@@ -357,3 +357,19 @@ async def test_agrees_with_a_cold_ghc_after_any_edits(tmp_path, ghc, extension):
                 for text in (cold.stderr, await check(gateway, name))
             )
             assert wanted <= found and bool(found) == bool(wanted)
+
+
+async def test_notices_an_included_file_outside_the_project(tmp_path):
+    text = '{-# LANGUAGE CPP #-}\nmodule A where\n#include "../outer.h"\nx :: Int\nx = VALUE\n'
+    write_files(tmp_path, {"root/A.hs": text, "outer.h": '#include "inner.h"\n', "inner.h": "#define VALUE 1\n"})
+    async with open_gateway(tmp_path / "root", "haskell") as gateway:
+        assert await check(gateway, "A.hs") == "no problems in 1 file checked"
+        (tmp_path / "inner.h").write_text("#define VALUE True\n")
+        assert "Couldn't match" in await check(gateway, "A.hs")
+
+
+async def test_a_hole_that_a_line_pragma_places_in_another_file(tmp_path):
+    write_files(tmp_path, {"A.hs": 'module A where\n{-# LINE 5 "A.y" #-}\nx = not _h\n'})
+    async with open_gateway(tmp_path, "haskell") as gateway:
+        answer = await gateway.call("haskell_hole_fits", file_path="A.hs")
+        assert answer.startswith("A.y:5:9: _h :: Bool") and answer.endswith("1 hole in A.hs")

@@ -4,10 +4,12 @@ GHCi speaks only of the modules that it compiles again, and picks those by their
 problems are kept here, files are compared by content, and on any doubt all is loaded anew.
 """
 
+import contextlib
 import hashlib
+import os
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Final
 
@@ -27,11 +29,14 @@ _LENIENT: Final = f":set -fshow-valid-hole-fits {' '.join(f'-f{flag}' for flag i
 _SPLICES: Final = frozenset(["TemplateHaskell", "QuasiQuotes"])
 _READS_FILES: Final = _SPLICES | {"CPP", "cpp", "pgmF"}
 _EXTENSION: Final = re.compile(rf"(?:\b|-X)({'|'.join(_READS_FILES)})\b")
+_INCLUDE: Final = re.compile(rb'^#[ \t]*include[ \t]*"([^"\n\0]+)"', re.MULTILINE)
 _TICK_NS: Final = 20_000_000  # File times come from a coarser clock.
 
 
 class Report(msgspec.Struct, frozen=True):
     problems: list[Problem]
+    own: list[Problem]
+    """Those of the file itself, which a LINE pragma or an #include may place in another."""
     loaded: set[Path]
     """The modules that were checked to their end. Errors in types and names do not keep one out."""
     unlisted_holes: list[Problem]
@@ -40,6 +45,7 @@ class Report(msgspec.Struct, frozen=True):
 
 class _Source(msgspec.Struct, frozen=True):
     digest: bytes
+    """Also of the files that it includes, which may lie where nothing is watched."""
     modified: int
     changed: int
     extensions: frozenset[str]
@@ -99,7 +105,8 @@ class Loader:
             if not source or source.has_options or any(problem.is_error for problem in self._problems[path]):
                 self._excused.add(path)
         self._excused &= loaded
-        return Report(list(dict.fromkeys(problems)), loaded, list(self._unlisted))
+        own = list(dict.fromkeys(self._problems.get(target, ())))
+        return Report(list(dict.fromkeys(problems)), own, loaded, list(self._unlisted))
 
     async def _reload(self, target: Path, now: Sources, changes: Mapping[Path, Change]) -> Pass | None:
         """Compile what has changed. None if that cannot be trusted."""
@@ -170,10 +177,28 @@ def _source(path: Path) -> _Source | None:
     except OSError:
         return None
     pragmas = " ".join(re.findall(r"\{-#[^#]*", data.decode("latin-1")))
+    digest, changed = hashlib.sha256(data), status.st_ctime_ns
+    for content, included in _included(path, data):
+        digest.update(hashlib.sha256(content).digest())
+        changed = max(changed, included.st_ctime_ns)
     return _Source(
-        hashlib.sha256(data).digest(),
+        digest.digest(),
         status.st_mtime_ns,
-        status.st_ctime_ns,
+        changed,
         frozenset(_EXTENSION.findall(pragmas)),
         "OPTIONS" in pragmas.upper(),
     )
+
+
+def _included(path: Path, data: bytes) -> Iterator[tuple[bytes, os.stat_result]]:
+    """Each file that `#include "..."` reaches from the including file's own folder, at any depth."""
+    seen, pending = {path}, [(path, data)]
+    while pending:
+        includer, text = pending.pop()
+        for name in _INCLUDE.findall(text):
+            each = includer.parent / os.fsdecode(name)
+            with contextlib.suppress(OSError):
+                if each.is_file() and (real := each.resolve()) not in seen:
+                    seen.add(real)
+                    pending.append((each, content := each.read_bytes()))
+                    yield content, each.stat()

@@ -76,7 +76,7 @@ class Compiler:
         """For each typed hole (`_` or `_name`) in a Haskell file: its type, the bindings in scope, and what fits."""
         path, answer = await self._ask(workspace, file_path)
         report = answer.report
-        here = [each for each in _in_order(report.problems) if each.path == path and line in (None, each.line)]
+        here = [each for each in _in_order(report.own) if line in (None, each.line)]
         holes = [(problem, hole) for problem in here if (hole := messages.hole_in(problem))]
         if not holes:
             _require_loaded(workspace, report, path)
