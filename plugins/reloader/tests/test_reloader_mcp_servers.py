@@ -323,6 +323,15 @@ def test_junk_from_either_side_costs_nothing_else(tmp_path, scripted):
         assert sorted(answer["id"] for answer in client.read()) == ["a", "b"]
 
 
+def test_no_answer_is_lost_to_what_the_server_prints_or_cannot_encode(tmp_path, scripted):
+    with wrapped(tmp_path, scripted) as client:
+        client.initialize()
+        assert client.call("print_records") == "one"
+        assert "answer is not JSON" in client.request("tools/call", {"name": "nan"})["error"]["message"]
+        assert "limit of 64 MiB" in client.request("tools/call", {"name": "huge"})["error"]["message"]
+        assert (client.call("word"), len(starts(tmp_path))) == ("one", 1)
+
+
 @pytest.mark.parametrize("how", ["close", "terminate", "kill"])
 def test_the_server_ends_with_the_wrapper(tmp_path, scripted, how):
     with wrapped(tmp_path, scripted) as client:

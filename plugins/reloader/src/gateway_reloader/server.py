@@ -2,8 +2,10 @@
 
 import contextlib
 import itertools
+import json
 import logging
 import os
+import re
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final
@@ -19,6 +21,8 @@ log = logging.getLogger("gateway.reloader")
 
 _LAST_WORDS_SECONDS: Final = 0.2
 _EXIT_SECONDS: Final = 1.0
+_MESSAGE_START: Final = re.compile(rb'\{\s*"(?:jsonrpc|id|method|params|result|error)"')
+_MOST_STARTS: Final = 16  # Each try reads the rest of the line.
 
 Framing = type[LineFraming] | type[HeaderFraming]
 
@@ -109,19 +113,23 @@ class Server:
                     self._take(member)
             else:
                 log.warning("skipped a message from the server: %s", frame)
+                self._fail_calls(f"a message from the server, perhaps this answer, was dropped: {frame.message}")
         self.alive.cancel()
 
-    def _take(self, frame: bytes) -> None:
-        if not frame.startswith(b"{") and (start := frame.find(b'{"')) > 0:  # It printed, and ended no line.
-            log.warning("the server printed: %s", frame[:start][:200].decode(errors="replace"))
-            frame = frame[start:]
-        try:
-            message = decode_message(frame)
-        except RpcError as error:
-            if (id := getattr(error, "id", None)) is None or b'"method"' in frame:
-                log.warning("the server printed: %s", frame[:200].decode(errors="replace"))
-                return
-            message = Message(id)  # A malformed answer is the client's to judge.
+    def _take(self, line: bytes) -> None:
+        printed, message, frame = _message_in(line)
+        if printed:
+            log.warning("the server printed: %s", printed[:200].decode(errors="replace"))
+        if message:
+            self._deliver(message, frame)
+
+    def _fail_calls(self, reason: str) -> None:
+        """For an answer that may have been to any of them."""
+        for id in [id for id, waiter in self._waiting.items() if waiter.delays_restart]:
+            frame = frames.failure(id, frames.INTERNAL_ERROR, reason)
+            self._deliver(decode_message(frame), frame)
+
+    def _deliver(self, message: Message, frame: bytes) -> None:
         if message.method is not None:
             self._heard(self, message, frame)
         elif isinstance(message.id, int | str) and (waiter := self.forget(message.id)):
@@ -131,6 +139,32 @@ class Server:
     async def _await_exit(self) -> None:
         await self.child.wait()
         self.alive.relative_deadline = _LAST_WORDS_SECONDS  # A process that it started may keep the pipe open.
+
+
+def _message_in(line: bytes) -> tuple[bytes, Message | None, bytes]:
+    """What the server printed without ending its line; then the message after it, if any, and that one's frame."""
+    starts = itertools.islice(_MESSAGE_START.finditer(line, 1), _MOST_STARTS)
+    for start in itertools.chain([0], (each.start() for each in starts)):
+        frame = line[start:]
+        try:
+            return line[:start], decode_message(frame), frame
+        except RpcError as error:
+            if (id := _answered_id(frame)) is None:
+                continue
+            if error.code == frames.INVALID_REQUEST:  # A malformed answer is the client's to judge, if it is JSON.
+                return line[:start], Message(id), frame
+            frame = frames.failure(id, frames.INTERNAL_ERROR, f"the server's answer is {error.message}")
+            return line[:start], decode_message(frame), frame
+    return line, None, b""
+
+
+def _answered_id(frame: bytes) -> Id | None:
+    """Of an answer that cannot be decoded, as with a NaN in it. A printed record may have an `id` too."""
+    with contextlib.suppress(ValueError, RecursionError):
+        match json.loads(frame.decode(errors="replace")):
+            case {"jsonrpc": _, "id": int(id) | str(id), **rest} if "method" not in rest:
+                return id
+    return None
 
 
 @contextlib.asynccontextmanager

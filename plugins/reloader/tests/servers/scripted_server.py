@@ -37,6 +37,13 @@ def call(id, name, arguments):
         os._exit(7)
     elif name == "print":
         os.write(1, b"a whole line\nhalf a line")
+    elif name == "print_records":
+        record = json.dumps({"id": id, "name": "a row"}).encode()
+        os.write(1, record + b"\n" + record)
+    elif name == "nan":
+        return send(id=id, result={"content": [], "structuredContent": {"mean": float("nan")}})
+    elif name == "huge":
+        return print(json.dumps({"jsonrpc": "2.0", "id": id, "result": {"text": "x" * (64 << 20)}}), flush=True)
     elif name == "mumble":
         return send(id=id)
     elif name == "ask":
