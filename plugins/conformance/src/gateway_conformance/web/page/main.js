@@ -90,7 +90,8 @@ socket.onmessage = ({ data }) => {
     document.title = `${hello.title} · LSP traffic`;
     byId("list").focus();
   }
-  redraw();
+  // To draw after each batch would take longer than to read them all.
+  if (message.type !== "entries" || traffic.end >= hello.count || !list.rows.length) redraw();
 };
 socket.onclose = () => {
   hasEnded = true;

@@ -5,6 +5,8 @@
 const PLOT = { left: 78, right: 6, top: 9, bottom: 20, cell: 3 };
 const LEVELS = [[0.001, "1 ms"], [0.03, "30 ms"], [1, "1 s"]];
 const [QUICKEST, SLOWEST] = [Math.log(0.0001), Math.log(10)];
+/** Laying out goes through all rows, so after it the timeline rests this many times as long. */
+const REST = 30;
 const TONES = { answered: "--accent", slow: "--warning", failed: "--failed", unanswered: "--error" };
 
 class Timeline {
@@ -12,8 +14,10 @@ class Timeline {
   #bars = [];
   #drawn = [];
   #colours = null;
+  #isResting = false;
 
   constructor(choose, changed) {
+    this.changed = changed;
     this.#canvas.onmousemove = (event) => {
       const row = this.#nearest(event);
       this.#canvas.style.cursor = row ? "pointer" : "";
@@ -49,10 +53,16 @@ class Timeline {
   draw(rows, selected) {
     const { clientWidth: width, clientHeight: height } = this.#canvas;
     const inputs = [rows, width, devicePixelRatio];
-    if (inputs.some((input, at) => input !== this.#drawn[at])) {
-      this.#drawn = inputs;
+    if (inputs.some((input, at) => input !== this.#drawn[at]) && !this.#isResting) {
+      const began = performance.now();
+      [this.#drawn, this.#isResting] = [inputs, true];
       this.#layOut(rows, width, height);
       this.#paint(width, height);
+      const wake = () => {
+        this.#isResting = false;
+        this.changed();
+      };
+      setTimeout(wake, Math.min(1000, (performance.now() - began) * REST));
     }
     byId("needle").hidden = !(selected && selected.time >= this.from && selected.time <= this.to);
     if (selected) byId("needle").style.translate = `${Math.round(this.x(selected.time))}px`;
