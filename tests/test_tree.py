@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import trio
 
 from gateway.runtime.tree import MAX_DEPTH, MAX_IGNORED_ENTRIES, Change, watch
 from gateway.testing import write_files
@@ -119,3 +120,14 @@ async def test_running_out_of_watches_loses_nothing(tmp_path, monkeypatch):
     async with mirror(tmp_path, "inotify") as now:
         write_files(tmp_path, {"sub/a": "2"})
         assert await now() == {"sub/a": "2"}
+
+
+@KINDS
+async def test_a_watch_may_end_during_its_first_walk(tmp_path, kind):
+    write_files(tmp_path, {f"{number}/f": "" for number in range(300)})
+    for ticks in range(8):
+        async with watch(tmp_path, kind):
+            for _ in range(ticks):
+                await trio.lowlevel.checkpoint()
+    async with watch(tmp_path, kind) as tree:
+        assert len(await tree.paths(bool)) == 300

@@ -59,6 +59,8 @@ class Inotify(Watcher):
     def add(self, folder: str) -> None:
         try:
             watch = self._queue.add_watch(folder, self._mask)
+        except ValueError:  # The queue is closed. A scan in its thread, or a barrier, may outlast the watch.
+            return
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.ENOMEM) and not self._exhausted:
                 log.warning("out of inotify watches, so every call rescans: raise fs.inotify.max_user_watches")
@@ -74,10 +76,12 @@ class Inotify(Watcher):
             self._folders[watch].discard(folder)
             if not self._folders[watch]:
                 del self._folders[watch]
-                with contextlib.suppress(OSError):  # The kernel drops the watch of a deleted folder itself.
+                with contextlib.suppress(OSError, ValueError):  # The kernel drops a deleted folder's watch itself.
                     self._queue.rm_watch(watch)
 
     async def dirty(self) -> set[str] | None:
+        if self._queue.closed:
+            return None
         paths: set[str] = set()
         overflowed = False
         for event in self._queue.read(timeout=0):
@@ -87,7 +91,7 @@ class Inotify(Watcher):
         return None if overflowed or self._exhausted else paths
 
     async def wait(self) -> None:
-        if self._exhausted:
+        if self._exhausted or self._queue.closed:
             await super().wait()
         else:
             await trio.lowlevel.wait_readable(self._queue.fileno())
