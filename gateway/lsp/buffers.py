@@ -50,11 +50,11 @@ class Buffers:
         _compare_with_disk(path, buffer)
         self._tell(editor)
 
-    def saved(self, editor: object, path: Path) -> None:
+    def saved(self, editor: object, path: Path, text: str) -> None:
         if buffer := self._buffers.get(path, {}).get(editor):
             _compare_with_disk(path, buffer)
             if buffer.disk is not None:  # For a file that is not UTF-8, the editor's text is the only one.
-                buffer.saved, buffer.missed = buffer.text.string, []
+                buffer.saved, buffer.missed = text, []
 
     def written(self, paths: Iterable[Path]) -> None:
         """Files have changed on disk."""

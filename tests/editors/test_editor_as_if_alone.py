@@ -142,6 +142,15 @@ async def test_a_save_mends_the_text_of_an_editor_that_miscounts(tmp_path):
         assert await seen_by(editor) == "x😀abc\n"
 
 
+async def test_typing_that_overtakes_a_save_is_kept(tmp_path):
+    async with echoing(tmp_path) as (_, agent), editing(agent, tmp_path) as editor:
+        editor.open("a.py", "saved\n")
+        editor.type("a.py", 0, 0, "un")
+        write_files(tmp_path, {"a.py": "saved\n"})
+        editor.peer.notify("textDocument/didSave", {"textDocument": {"uri": editor.uri("a.py")}, "text": "saved\n"})
+        assert await seen_by(editor) == "unsaved\n"
+
+
 async def test_a_command_keeps_its_place_and_does_not_wait_for_an_earlier_one(tmp_path):
     async def command(params):
         await (trio.sleep_forever() if params["command"] == "slow" else trio.lowlevel.checkpoint())

@@ -65,6 +65,7 @@ class Texts:
     def _change(self, path: Path, version: int, changes: list[Json]) -> None:
         document = self._names.documents[path] = self._names.documents.pop(path)
         before, document.text, document.version = document.text, apply_changes(document.text, changes), version
+        document.earlier.append(hash(before.string))
         self._instance.buffers.update(self, path, document.text)
         self._instance.attached.activate(self._feed)
         if connection := self._instance.connection:
@@ -85,11 +86,13 @@ class Texts:
 
     def _save(self, path: Path, text: str | None) -> None:
         document = self._names.documents[path]
-        if isinstance(text, str) and not same_lines(text, document.text.string):
+        if not isinstance(text, str) or same_lines(text, document.text.string):
+            text = document.text.string
+        elif hash(text) not in document.earlier:  # Helix writes in the background, so typing can overtake a save.
             document.text = Text(text)
             self._instance.buffers.update(self, path, document.text)
             self._feed.edited()
-        self._instance.buffers.saved(self, path)
+        self._instance.buffers.saved(self, path, text)
         if (connection := self._instance.connection) and self._send(connection, path):
             connection.documents.save(path)
 

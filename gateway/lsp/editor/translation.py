@@ -6,6 +6,7 @@ What needs no translation keeps its original bytes.
 import itertools
 import os
 import re
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Final
@@ -23,6 +24,7 @@ _TOKEN_KEYS: Final = ("workDoneToken", "partialResultToken")
 _OPAQUE_KEYS: Final = frozenset({"data", "arguments"})  # The server's own, which come back to it as they were.
 _HAS_TOKEN: Final = re.compile(rb'Token"')
 _VERSIONS_KEPT: Final = 32
+_TEXTS_KEPT: Final = 1024
 _tokens = itertools.count(1)
 
 
@@ -35,6 +37,8 @@ class OpenDocument(msgspec.Struct):
     version: int
     versions: dict[int, int] = {}
     """From the server's recent versions to the editor's, where both are the same text."""
+    earlier: deque[int] = msgspec.field(default_factory=lambda: deque(maxlen=_TEXTS_KEPT))
+    """Hashes of its recent texts."""
 
     def matches(self, server_version: int) -> None:
         self.versions[server_version] = self.version
