@@ -1,6 +1,10 @@
 """The projects of the bench. In each, the main file calls `total` of the other file, after an emoji."""
 
+import venv
 from typing import NamedTuple
+
+from gateway.testing import write_files
+from tests.support import program
 
 
 class Sample(NamedTuple):
@@ -30,6 +34,12 @@ class Sample(NamedTuple):
     @property
     def other(self):
         return list(self.files)[1]
+
+    def write(self, root):
+        program(self.command[0])
+        write_files(root, self.files)
+        if self.language == "python":  # In ours, the checkout is a library, and a change there restarts the server.
+            venv.create(root / ".venv", symlinks=True)
 
     def place(self, text):
         """The line and column at which a text begins in the main file."""

@@ -21,7 +21,7 @@ from tests.editors.samples import PYTHON, RUST, TYPESCRIPT
 from tests.editors.sharing import Agent, running_servers
 from tests.editors.traffic import Traffic
 from tests.editors.vscode import VsCode
-from tests.support import GATEWAY, program
+from tests.support import GATEWAY
 
 KINDS = {"neovim": Neovim, "helix": Helix, "eglot": Eglot, "lsp-mode": LspMode, "vscode": VsCode}
 pytestmark = pytest.mark.timeout(600)
@@ -38,12 +38,6 @@ def session(request, tmp_path):
         return KINDS[request.param](sample, tmp_path / "project", traffic.command(*server), traffic, **options)
 
     return start
-
-
-def project(tmp_path, sample):
-    program(sample.command[0])
-    write_files(tmp_path / "project", sample.files)
-    return tmp_path / "project"
 
 
 def finish(editor, scenario):
@@ -95,7 +89,7 @@ def test_against_the_conformance_server(session, tmp_path):
 
 
 def test_through_the_proxy(session, tmp_path):
-    project(tmp_path, RUST)
+    RUST.write(tmp_path / "project")
     with session(RUST, *RUST.command) as editor:
         steps.opening(editor)
         steps.looking_up(editor, hover="pub fn total", completion="total", definition=RUST.other)
@@ -105,7 +99,8 @@ def test_through_the_proxy(session, tmp_path):
 
 @pytest.mark.parametrize("sample", [RUST, PYTHON, TYPESCRIPT], ids=lambda sample: sample.server)
 def test_through_the_gateway_beside_an_agent(session, tmp_path, sample):
-    root, behind = project(tmp_path, sample), Traffic(tmp_path, "server")
+    root, behind = tmp_path / "project", Traffic(tmp_path, "server")
+    sample.write(root)
     config = f"servers.{sample.server}.command = {json.dumps(behind.command(*sample.command))}"
     Path(os.environ["GATEWAY_HOME"], "gateway.toml").write_text(config)
     with Daemon("--socket") as daemon, Agent(sample, root) as agent:

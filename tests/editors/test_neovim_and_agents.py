@@ -2,17 +2,15 @@
 
 import contextlib
 
-from gateway.testing import write_files
 from tests.daemon.serving import Daemon
 from tests.editors.neovim import Neovim
 from tests.editors.samples import PYTHON
 from tests.editors.sharing import Agent, running_servers
-from tests.support import GATEWAY, program
+from tests.support import GATEWAY
 
 
 def test_neovim_and_three_agents_share_one_pyright(tmp_path):
-    program("pyright-langserver")
-    write_files(tmp_path, PYTHON.files)
+    PYTHON.write(tmp_path)
     with Daemon("--socket"), contextlib.ExitStack() as stack:
         agents = [stack.enter_context(Agent(PYTHON, tmp_path)) for _ in range(3)]
         assert agents[0].call("get_diagnostics", file_path="main.py").startswith("no ")

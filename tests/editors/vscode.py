@@ -16,6 +16,9 @@ SETTINGS = {
     "chat.disableAIFeatures": True,
     "files.autoSave": "off",
     "git.enabled": False,
+    "workbench.reduceMotion": "on",  # Without a GPU, every frame costs.
+    "editor.cursorBlinking": "solid",
+    "editor.minimap.enabled": False,
     "editor.autoIndent": "none",
     "editor.autoClosingBrackets": "never",
     "editor.autoClosingQuotes": "never",

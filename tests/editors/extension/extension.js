@@ -33,7 +33,7 @@ const steps = {
 
   async typeBelow(line, text) {
     select(editor().document.lineAt(line - 1).range.end);
-    for (const character of `\n${text}`) await run("type", { text: character });
+    for (const word of ["\n", ...text.split(/(?= )/)]) await run("type", { text: word });
   },
 
   async act(title) {
