@@ -86,7 +86,7 @@ def test_writing_only_adds(tmp_path, client, text, windows):
 def test_an_earlier_entry_is_updated_and_keeps_what_the_user_added(tmp_path, client, text):
     agent, load = AGENTS[client], tomllib.loads if client == "codex" else json.loads
     env = {"K": "v", "GATEWAY_HOME": os.environ["GATEWAY_HOME"]}
-    for options, args in (([], ["mcp", "--a"]), (["--b"], ["mcp", "--b"])):
+    for options, args in (([], ["mcp", "--a"]), (["--b"], ["mcp", "--a", "--b"])):
         entry = load(agent.merged(agent.file(tmp_path), text, options))[agent.key]["gateway"]
         assert entry == {"command": GATEWAY, "args": args, "env": env}
 
@@ -147,3 +147,28 @@ def test_helix_and_eglot_get_their_own_names_for_languages():
 @pytest.mark.parametrize("arguments", ["notepad", "helix --write", "codex --server tyy --write"])
 def test_wrong_usage_writes_nothing(tmp_path, arguments):
     assert (cli("setup", *arguments.split(), cwd=tmp_path).returncode, list(tmp_path.iterdir())) == (2, [])
+
+
+def test_a_new_option_replaces_only_those_of_its_name(tmp_path):
+    old = ["mcp", "--server", "ty", "--read-only", "--server=ruff", "--root", "/shop"]
+    text = json.dumps({"mcpServers": {"gateway": {"command": GATEWAY, "args": old}}})
+    merged = json.loads(AGENTS["cursor"].merged(tmp_path / "mcp.json", text, ["--server", "gopls"]))
+    assert merged["mcpServers"]["gateway"]["args"] == ["mcp", "--read-only", "--root", "/shop", "--server", "gopls"]
+
+
+@pytest.mark.parametrize(
+    ("client", "text"),
+    [
+        (
+            "cursor",
+            '{"mcpServers": {"gateway": {"command": "gateway", "args": ["mcp"], "env": {"K": "v" /* Why. */}}}}',
+        ),
+        ("codex", '[mcp_servers.gateway]\ncommand="gateway"\nargs=["mcp"]\n[mcp_servers.gateway.env]\nK="v" # Why.\n'),
+    ],
+    ids=["json", "toml"],
+)
+def test_the_users_environment_is_added_to_in_place(tmp_path, client, text):
+    agent, load = AGENTS[client], tomllib.loads if client == "codex" else load_json
+    merged = agent.merged(agent.file(tmp_path), text, [])
+    assert load(merged)[agent.key]["gateway"]["env"] == {"K": "v", "GATEWAY_HOME": os.environ["GATEWAY_HOME"]}
+    assert "Why." in merged

@@ -35,8 +35,10 @@ class Agent(msgspec.Struct, frozen=True):
         return next(filter(Path.exists, paths), paths[-1])
 
     def merged(self, file: Path, text: str, options: Sequence[str]) -> str:
-        """The text with our entry. One from before keeps its other keys, and its options unless there are new ones."""
-        load = tomllib.loads if file.suffix == ".toml" else splicing.load_json
+        """The text with our entry. One from before keeps its other keys, and each option that is not given anew."""
+        is_toml = file.suffix == ".toml"
+        load = tomllib.loads if is_toml else splicing.load_json
+        put = splicing.put_toml if is_toml else _put_json
         try:
             before = load(text)
         except (ValueError, RecursionError) as error:
@@ -47,13 +49,13 @@ class Agent(msgspec.Struct, frozen=True):
         old = servers.get(_NAME, {})
         if (old_options := self._options_in(old)) is None:
             raise GatewayError(f"{file} stays as it was: its {_NAME!r} does not run `gateway mcp`; rename or remove it")
-        entry = self._entry(options or old_options, old)
+        entry, path = self._entry(_combined(old_options, options), old), [self.key, _NAME]
         changes = {key: value for key, value in entry.items() if old.get(key) != value}
-        if file.suffix == ".toml":
-            text = splicing.put_toml(text, [self.key, _NAME], changes)
-        else:
-            for key, value in changes.items():
-                text = splicing.put_json(text, [self.key, _NAME, key], value)
+        if self.env_key in changes and (not is_toml or splicing.toml_header(text, [*path, self.env_key])):
+            del changes[self.env_key]  # Ours go in one by one, so that comments among the user's stay.
+            text = put(put(text, path, changes), [*path, self.env_key], installation.environment())
+        elif changes:
+            text = put(text, path, changes)
         with contextlib.suppress(ValueError):
             if load(text) == before | {self.key: servers | {_NAME: old | entry}}:
                 return text
@@ -90,6 +92,23 @@ class Agent(msgspec.Struct, frozen=True):
             return False
         installation.replace_file(file, merged.encode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"))
         return True
+
+
+def _put_json(text: str, table: Sequence[str], values: Mapping[str, object]) -> str:
+    for key, value in values.items():
+        text = splicing.put_json(text, [*table, key], value)
+    return text
+
+
+def _combined(old: Sequence[str], new: Sequence[str]) -> list[str]:
+    """An option that is given anew replaces the old ones of its name, with their values."""
+    kept, keeps = [], True
+    for word in old:
+        if word.startswith("--"):
+            keeps = word.partition("=")[0] not in new
+        if keeps:
+            kept.append(word)
+    return [*kept, *new]
 
 
 AGENTS: Final = {

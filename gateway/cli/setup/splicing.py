@@ -72,12 +72,15 @@ def toml_value(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def toml_header(text: str, table: Sequence[str]) -> re.Match[str] | None:
+    name = r"[ \t]*\.[ \t]*".join(f"[\"']?{re.escape(part)}[\"']?" for part in table)
+    return re.search(rf"^[ \t]*\[[ \t]*{name}[ \t]*\][^\r\n]*", text, re.M)
+
+
 def put_toml(text: str, table: Sequence[str], values: Mapping[str, object]) -> str:
     """It knows a table by its header and a value by its line. TOML has other spellings, so check the result."""
     newline = _newline(text)
-    name = r"[ \t]*\.[ \t]*".join(f"[\"']?{re.escape(part)}[\"']?" for part in table)
-    header = re.search(rf"^[ \t]*\[[ \t]*{name}[ \t]*\][^\r\n]*", text, re.M)
-    if header is None:
+    if (header := toml_header(text, table)) is None:
         lines = [f"[{'.'.join(table)}]", *(f"{key} = {toml_value(value)}" for key, value in values.items()), ""]
         return text + ("" if not text else newline if text.endswith("\n") else 2 * newline) + newline.join(lines)
     body, *rest = re.split(r"^(?=[ \t]*\[)", text[header.end() :], maxsplit=1, flags=re.M)
