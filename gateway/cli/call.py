@@ -64,7 +64,10 @@ def tools(
 def _arguments(pairs: list[str]) -> dict[str, str]:
     arguments: dict[str, str] = {}
     for pair in pairs:
-        key, equals, value = pair.partition("=")
+        try:  # Bytes that the locale could not read would go out as question marks, perhaps into a file.
+            key, equals, value = pair.encode(errors="surrogateescape").decode().partition("=")
+        except UnicodeError:
+            raise UsageError(f"the argument {os.fsencode(pair)!r} is not UTF-8, which is all that MCP takes") from None
         if not equals or key in arguments:
             raise UsageError(f"{key} is given twice" if equals else f"write each argument as KEY=VALUE, not {pair!r}")
         arguments[key] = value

@@ -33,7 +33,8 @@ def run(options: Options, main: Callable[[Gateway], Awaitable[T]], quiet: bool =
 
     async def until_signal() -> T | None:
         result = None
-        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+        hang_up = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]  # As nohup asks.
+        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, *hang_up) as signals:
             async with plain_nursery() as nursery:
 
                 async def await_signal() -> None:

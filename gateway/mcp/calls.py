@@ -105,14 +105,15 @@ class Call:
 
     async def _learn_roots(self) -> None:
         """Bring `client.mcp_roots` up to date, if they matter. A client that does not answer has none."""
-        known = self._request.method not in _MAY_ASK if self._modern else self._session.knows_roots
+        announced = self._session.roots_announced
+        known = self._request.method not in _MAY_ASK if self._modern else self._session.roots_known_at == announced
         if known or self.client.root or "roots" not in self.client_capabilities:
             return
         roots = []
         with trio.move_on_after(_ROOTS_SECONDS), contextlib.suppress(RpcError, LookupError, TypeError):
             answer = await self.ask("roots/list", key="roots")
             roots = [path for root in answer["roots"] if (path := uri_to_path(root["uri"])) and path.is_dir()]
-        self.client.mcp_roots, self._session.knows_roots = roots, not self._modern
+        self.client.mcp_roots, self._session.roots_known_at = roots, None if self._modern else announced
 
     def _answers_in_request(self, questions: Mapping[str, Question]) -> dict[str, Any]:
         # The answers of earlier rounds hold for this very call: a yes to one thing must not pass for a yes to another.

@@ -39,7 +39,10 @@ class Session:
         self.peer = Peer(transport, msgspec.structs.replace(MCP, omits_unknown_id=True), self._request, self._notified)
         self.revision: str | None = None
         self.capabilities: Json = {}
-        self.knows_roots = False
+        self.roots_announced = 0
+        """How often the client has said that its roots changed."""
+        self.roots_known_at: int | None = None
+        """That count when it was last asked for them."""
         self._registry = registry
 
     async def run(self, *, linger: float = 0, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
@@ -56,7 +59,7 @@ class Session:
 
     def _notified(self, message: Message) -> None:
         if message.method == "notifications/roots/list_changed":
-            self.knows_roots = False
+            self.roots_announced += 1
 
     def _request(self, request: Request) -> Json | Awaitable[Json]:
         if isinstance(request.message, RepairedMessage):

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -153,3 +154,19 @@ def test_the_ports_libraries_are_imported_only_for_a_port():
     script = "import sys, gateway.cli\ntry: gateway.cli.main()\nfinally: print(*sys.modules, file=sys.stderr)"
     run = subprocess.run([sys.executable, "-c", script, "serve", "--stdio", "--socket"], input=b"", capture_output=True)
     assert {b"trio", b"h11", b"trio_websocket"} & set(run.stderr.split()) == {b"trio"}
+
+
+def test_call_never_alters_an_argument():
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert cli("call", "echo", "text=é", "--plugins", "probe", env=env).stdout == "\\xe9\n"
+    refused = cli("call", "echo", "text=\udce9", "--plugins", "probe", env=env)
+    assert (refused.returncode, "is not UTF-8" in refused.stderr) == (2, True)
+
+
+def test_a_hang_up_ends_the_daemon_unless_it_runs_under_nohup():
+    with Daemon("--socket", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as daemon:
+        daemon.process.send_signal(signal.SIGHUP)
+        assert daemon.process.wait(60) == 0
+    with Daemon("--socket", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)) as daemon:
+        daemon.process.send_signal(signal.SIGHUP)
+        assert "stopped" in cli("stop").stdout

@@ -231,3 +231,22 @@ def test_only_a_daemon_that_a_forwarder_started_ends_when_idle():
                 assert {each["pid"] for each in daemons()} == {stays, by_hand.pid}
         finally:
             by_hand.terminate()
+
+
+def test_roots_that_change_while_they_are_asked_for_are_asked_for_again(tmp_path):
+    with agent(capabilities={"roots": {"listChanged": True}}) as process:
+        for name in ("old", "new"):
+            (tmp_path / name).mkdir()
+            call = process.send("tools/call", {"name": "who"})
+            question = process.read()
+            assert question.get("method") == "roots/list"
+            process.notify("notifications/roots/list_changed")
+            process.write(
+                {"jsonrpc": "2.0", "id": question["id"], "result": {"roots": [{"uri": (tmp_path / name).as_uri()}]}}
+            )
+            assert json.loads(text_of(process.response(call)))["root"] == str(tmp_path / name)
+
+
+def test_an_empty_root_fixes_the_working_directory(tmp_path):
+    with agent("--root=", cwd=tmp_path) as process:
+        assert "has fixed the root" in process.call("move", folder="/")

@@ -28,7 +28,7 @@ def hello_from_here(wants: str, root: str | None, **more: object) -> Json:
         cwd = os.getcwd()
     except FileNotFoundError:
         raise UsageError("the working directory is gone: change to the project's folder") from None
-    root = root and os.path.abspath(os.path.expanduser(root))
+    root = None if root is None else os.path.abspath(os.path.expanduser(root))
     return {"wants": wants, "cwd": cwd, "env": dict(os.environ), "root": root, **more}
 
 
