@@ -250,3 +250,12 @@ def test_roots_that_change_while_they_are_asked_for_are_asked_for_again(tmp_path
 def test_an_empty_root_fixes_the_working_directory(tmp_path):
     with agent("--root=", cwd=tmp_path) as process:
         assert "has fixed the root" in process.call("move", folder="/")
+
+
+def test_a_file_ends_although_some_requests_are_refused_without_their_id(tmp_path):
+    refused = [rpc("ping", id=True), [rpc("ping", id=3)], rpc("ping", {"a": float("nan")}, id=4)]
+    lines = [rpc("initialize", HELLO, id=0), *refused, tool("echo", id=2, text="end")]
+    (tmp_path / "requests").write_text("\n".join(map(json.dumps, lines)))
+    with open(tmp_path / "requests") as requests:
+        answers = list(map(json.loads, cli("mcp", stdin=requests).stdout.splitlines()))
+    assert [each.get("id") for each in answers] == [0, None, None, None, 2]

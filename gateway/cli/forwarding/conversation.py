@@ -19,6 +19,7 @@ _ENVELOPE: Final = re.compile(
     rb'(\s*\{(?:\s*"(?:jsonrpc|id|method)"\s*:\s*(?:"[^"\\]*"|\d+)\s*,){1,3}\s*"(?:params|result)"\s*:)'
 )
 _MALFORMED: Final = (LookupError, TypeError, AttributeError, ValueError)
+_DECODER: Final = json.JSONDecoder(parse_constant=int)  # Which refuses NaN and Infinity, as the daemon does.
 
 
 def frame(**fields: object) -> bytes:
@@ -27,7 +28,7 @@ def frame(**fields: object) -> bytes:
 
 def _parse(data: bytes) -> Any:
     try:
-        return json.loads(data.decode(errors="replace"))
+        return _DECODER.decode(data.decode(errors="replace"))
     except (ValueError, RecursionError):
         return None
 
@@ -42,11 +43,15 @@ def _messages(data: bytes, *, id_comes_first: bool) -> list[Json]:
 
 def _id(message: Json) -> Id | None:
     id = message.get("id")
-    return id if isinstance(id, int | str) else None
+    return id if type(id) in (int, str) else None
 
 
 def _methods(data: bytes) -> list[object]:
     return [message.get("method") for message in _messages(data, id_comes_first=False)]
+
+
+def _is_batch(data: bytes) -> bool:
+    return data.lstrip().startswith(b"[")
 
 
 def is_response(data: bytes) -> bool:
@@ -97,6 +102,8 @@ class Conversation:
                         self._answered(*request, succeeded="result" in message)
                 elif id is not None and str(id).startswith(REPLAY_ID):
                     return None
+                elif id is None:
+                    self._refused_without_id()
             elif method == "gateway/state":
                 self.state = _parse(data)["params"]
                 return None
@@ -123,7 +130,7 @@ class Conversation:
         """The daemon is gone. Returns the frames for the client, and the requests to send to the next daemon."""
         told, again = [*map(self._cancel, self._asked), *self._undone()], []
         for id, (method, data) in self.pending.items():
-            if self._may_repeat(method, first=id not in self._repeated) and not data.lstrip().startswith(b"["):
+            if self._may_repeat(method, first=id not in self._repeated) and not _is_batch(data):
                 self._repeated.add(id)
                 again.append(data)
             else:
@@ -167,6 +174,11 @@ class Conversation:
 
     def _daemon_said(self, method: str, data: bytes) -> None:
         pass
+
+    def _refused_without_id(self) -> None:
+        """Outside the one revision of MCP that has batches, that is all the answer that a batch gets."""
+        if (self.initialize or {}).get("protocolVersion") != "2025-03-26":
+            self.pending = {id: each for id, each in self.pending.items() if not _is_batch(each[1])}
 
     def _undone(self) -> list[bytes]:
         return []
