@@ -176,7 +176,7 @@ def test_the_daemon_shows_each_of_its_connections(page, tmp_path):
         expect(page.locator("#console")).to_be_hidden()
         agent.call("get_info_on_location", file_path="a.py", line=1, column=1)
         agent.call("restart_lsp_server")
-        agent.call("get_outline", file_path="a.py")
+        assert agent.call("get_outline", file_path="a.py").endswith("1 symbol")
         expect(page.get_by_label("Connection").locator("option")).to_have_count(3)
         page.get_by_label("Connection").select_option(index=1)
         page.get_by_label("Method", exact=True).fill("hover")
