@@ -53,9 +53,9 @@ def select(
 ) -> Selection:
     """Those named in `use`; else the user's own; else the one that an editor runs; else the first that is installed."""
     able = [server for server in choices.servers.values() if server.takes(file_name)]
-    if named := [server for name in use or choices.use if (server := choices.named(name)) in able]:
-        return Selection(sorted(named, key=lambda server: server.companion), [])
     companions = [server for server in able if server.companion and find_program(server, root, env)]
+    if named := [server for name in use or choices.use if (server := choices.named(name)) in able]:
+        return Selection(sorted(named, key=lambda each: each.companion), [s for s in companions if s not in named])
     mains = [server for server in able if not server.companion]
     active = (
         [server for server in mains if server.name in choices.own]

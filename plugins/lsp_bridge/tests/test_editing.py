@@ -54,7 +54,7 @@ async def test_a_rename_leaves_every_other_byte(root, server):
             "bom.py:1:17:" in found and "bom.py:1:24:" in found and "wide.py:2:18:" in found and "wide.py:5:1:" in found
         )
         answer = await agent.call("rename_symbol", symbol="total", new_name="größe")
-    assert answer.endswith("NOTES.md:1:6: Call total.\n`total` still stands in 1 place, listed above")
+    assert answer.endswith("NOTES.md:1:6: Call total.\n`total` still stands in 1 place")
     del files["NOTES.md"]
     as_bytes = {name: text if isinstance(text, bytes) else text.encode() for name, text in files.items()}
     same(root, {name: data.replace(b"total", "größe".encode()) for name, data in as_bytes.items()})
@@ -276,3 +276,37 @@ async def test_a_worktree_under_the_root_and_a_relative_link_are_left_alone(root
             await agent.call("rename_file", file_path="link.txt", new_path="pkg/link.txt")
     assert (root / "tests/t.py").read_text() == "from pkg.n import g\ng()\n"
     assert {name: (root / "trees/w" / name).read_text() for name in files} == files
+
+
+@pytest.mark.parametrize("server", ["ty", "pyright"])
+@pytest.mark.parametrize("start", ["B.run", "C.run"])
+async def test_a_method_is_renamed_with_its_overrides_and_not_its_namesakes(root, server, start):
+    family = "".join(f"class {name}:\n    def run(self): ...\n" for name in ("B", "C(B)")) + "class M(B): ...\n"
+    family += "class D(M):\n    def run(self): ...\nD().run()\n"
+    stranger = "class E:\n    def run(self): ...\n    def walk(self): ...\n"
+    async with project(root, {"a.py": family + stranger}, server) as agent:
+        with pytest.raises(GatewayError, match=r"E\.walk exists, on line 11"):
+            await agent.call("rename_symbol", symbol="E.run", new_name="walk")
+        await agent.call("rename_symbol", symbol=start, new_name="start")
+    same(root, {"a.py": family.replace("run", "start") + stranger})
+
+
+async def test_a_string_that_names_a_moved_module_makes_the_answer_incomplete(root):
+    files = {"A-RECORD": "pkg/data\n" * 99, "pkg/data.py": "", "main.py": 'data = __import__("pkg.data")\n'}
+    async with project(root, files) as agent:
+        lines = (await agent.call("rename_file", file_path="pkg/data.py", new_path="pkg/facts.py")).splitlines()
+    assert lines[0].startswith("incomplete: 1 string in code") and lines[4].startswith("main.py:1:24: ")
+
+
+async def test_edit_symbol_keeps_commas_and_goes_round_overloads(root):
+    literal = "export const o = {\n  m() {\n    return 1;\n  },\n  n: 2,\n};\n"
+    overloads = (
+        "from typing import overload\n@overload\ndef f(a: int): ...\n@overload\ndef f(a: str): ...\ndef f(a): ...\n"
+    )
+    async with project(root, {"src/a.ts": literal, "a.py": overloads} | TSCONFIG, "typescript", "ty") as agent:
+        await agent.call("edit_symbol", symbol="o.m", action="replace", text="m() {\n  return 3;\n}")
+        await agent.call("edit_symbol", symbol="f", action="insert_after", text="def g(): ...")
+        with pytest.raises(GatewayError, match="f has 3 definitions; add the line of one"):
+            await agent.call("edit_symbol", symbol="f", action="replace", text="def f(): ...")
+        await agent.call("format_file", file_path="a.py", dry_run=True)
+    same(root, {"src/a.ts": literal.replace("1", "3"), "a.py": overloads + "def g(): ...\n"})

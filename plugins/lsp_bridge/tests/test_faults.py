@@ -299,7 +299,7 @@ def contents(root):
 async def test_uses_that_a_rename_missed_are_listed(tmp_path):
     async with scripted(tmp_path, renaming(lambda server: changes(tmp_path, ["a.foo"]))) as agent:
         answer = await agent.call("rename_symbol", **AT, new_name="sum")
-    assert answer.endswith("b.foo:1:5: use total\n`total` still stands in 1 place, listed above")
+    assert answer.endswith("b.foo:1:5: use total\n`total` still stands in 1 place")
 
 
 async def test_an_edit_that_also_renames_a_file(tmp_path):

@@ -122,11 +122,8 @@ async def apply_code_action(
             plan = await server.plan(edit_of_action)
         else:
             plan = await _planned_command(server, command["command"], command.get("arguments") or [], [])
-    if action.get("edit") and command and command["command"] in (server.options(_COMMAND) or {}).get("commands", ()):
-        workspace.caveats.append(
-            f"the action also has a command, for execute_command: {msgspec.json.encode(command).decode()}"
-        )
-    return await writing.conclude(workspace, plan, f"applied {title!r}", dry_run)
+    follows = f" (without its follow-up command {command['command']})" if action.get("edit") and command else ""
+    return await writing.conclude(workspace, plan, f"applied {title!r}{follows}", dry_run)
 
 
 async def _planned_command(server: Server, command: str, arguments: list[Any], results: list[Any]) -> Plan:

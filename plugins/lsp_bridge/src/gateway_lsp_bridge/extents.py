@@ -34,6 +34,8 @@ class Extent(msgspec.Struct, frozen=True):
     """One past the last line."""
     shares_line: bool = False
     """Other code stands on its first or last line."""
+    comma: bool = False
+    """It is an item of a list, such as a method in an object literal."""
     needs_pass: bool = False
     """It is all that a Python block holds."""
 
@@ -60,7 +62,14 @@ def extent_of(target: Target) -> Extent:
         first = opening
     comments, decorators = leading([text.line(index) for index in range(first, last + 1)], target.path)
     body = min(first + comments + decorators, target.position["line"])
-    return Extent(_comment_above(text, first, target.path), min(first + comments, body), body, last + 1, shares_line)
+    return Extent(
+        _comment_above(text, first, target.path),
+        min(first + comments, body),
+        body,
+        last + 1,
+        shares_line,
+        after.lstrip()[:1] == ",",
+    )
 
 
 def source(target: Target) -> str:

@@ -34,6 +34,13 @@ def is_code(path: Path) -> bool:
     return bool(path.suffix) and path.suffix.lower() not in _NOT_CODE
 
 
+def is_source(workspace: Workspace, path: Path) -> bool:
+    """Code in a language that some known server is for."""
+    return is_code(path) and any(
+        each.language_of(path.name) for each in workspace.descriptions(workspace.root_of(path))
+    )
+
+
 def by_server(workspace: Workspace, paths: Iterable[Path]) -> tuple[list[list[Path]], list[str]]:
     """The files in groups that share their servers; and, in words, the code for which none is installed."""
     groups: dict[tuple[object, ...], list[Path]] = {}

@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Any, Final
 
 from gateway.api import GatewayError, Plan, Workspace, joined, path_to_uri
-from gateway_lsp_bridge import answers, python_imports, writing
+from gateway_lsp_bridge import answers, leftovers, python_imports, writing
 from gateway_lsp_bridge.languages import C_FAMILY, by_server, is_code
 from gateway_lsp_bridge.navigation import cover
-from gateway_lsp_bridge.renaming import leftovers
 
 _WILL_RENAME: Final = "workspace/willRenameFiles"
 _NAMED_BY_FOLDER: Final = ("__init__", "index", "mod")
@@ -36,14 +35,14 @@ async def rename_file(workspace: Workspace, file_path: str, new_path: str, dry_r
     at_risk = [path for group in by_server(workspace, filter(is_code, holding))[0] for path in group]
     done = f"moved {workspace.name(old)} to {workspace.name(new)}"
     lines = await writing.carry_out(workspace, plan, done, at_risk=at_risk)
-    return answers.answer(
-        workspace, *lines, *(await leftovers(workspace, word, root) if word != _import_word(new, old) else ())
-    )
+    if word != _import_word(new):
+        lines += await leftovers.of_module(workspace, word, root)
+    return answers.answer(workspace, *lines)
 
 
-def _import_word(path: Path, like: Path | None = None) -> str:
+def _import_word(path: Path) -> str:
     """The word that an import of this file or folder holds."""
-    if (like or path).is_dir() or path.suffix in _NAMED_IN_FULL or not is_code(path):
+    if path.is_dir() or path.suffix in _NAMED_IN_FULL or not is_code(path):
         return path.name
     return (
         path.parent.name

@@ -124,6 +124,8 @@ async def get_hierarchy(
     """The call or type hierarchy of a TARGET, as a tree."""
     prepare, step, member = _DIRECTIONS[direction]
     target = await resolve(workspace, symbol, file_path, line, column)
+    if direction == "subtypes" and all(each.options(prepare) is None for each in await workspace.servers(target.path)):
+        raise GatewayError("this file's server has no type hierarchy: try find_definition with kind=implementation")
     server, params = await _covered(workspace, target, prepare)
     if not (starts := await server.request(prepare, params)):
         where = answers.place(workspace, target.path, target.position)

@@ -87,13 +87,14 @@ async def check(
         await gather(check_group, groups)
     if scope.cancelled_caught:
         workspace.caveats.append(f"only {len(report)} of {total} files were checked in time")
-    return report
+    return {path: report[path] for path in paths if path in report}
 
 
 def at_least(severity: Severity, problems: Iterable[Problem]) -> list[Problem]:
-    """The worst first."""
+    """The worst first; among equals, in the order in which their files were asked for."""
     found = [each for each in problems if each.rank <= SEVERITIES.index(severity)]
-    return sorted(found, key=lambda each: (each.rank, str(each.path), each.line, each.column))
+    files = {path: index for index, path in enumerate(dict.fromkeys(each.path for each in found))}
+    return sorted(found, key=lambda each: (each.rank, files[each.path], each.line, each.column))
 
 
 def missing_from(others: list[Problem], problems: list[Problem], spell: Callable[[str], str] = str) -> list[Problem]:

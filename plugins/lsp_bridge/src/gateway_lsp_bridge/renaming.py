@@ -2,16 +2,17 @@
 
 import keyword
 import re
-from pathlib import Path
 from typing import Any, Final
 
-from gateway.api import GatewayError, Server, Workspace
-from gateway_lsp_bridge import answers, writing
+from gateway.api import GatewayError, Server, Workspace, joined
+from gateway_lsp_bridge import answers, leftovers, writing
 from gateway_lsp_bridge.navigation import REFERENCES, references
-from gateway_lsp_bridge.outline import word_pattern
+from gateway_lsp_bridge.outline import OUTLINE, outline, word_pattern
+from gateway_lsp_bridge.python_overrides import with_overrides
 from gateway_lsp_bridge.targets import DEFINITION, Target, resolve, word_at
 
 _RENAME: Final = "textDocument/rename"
+_OVERLOADING: Final = ("cpp", "java", "csharp", "kotlin", "scala", "swift")
 _PLAIN_NAMES: Final = re.compile(r"python|(type|java)script(react)?|go|rust|c|cpp|java|lua")
 
 
@@ -32,12 +33,18 @@ async def rename_symbol(
         old_name = word_at(document, target.position)
         _check_name(new_name, old_name, document.language_id)
         target = await _at_definition(workspace, server, target, old_name)
+        await _refuse_a_clash(server, target, new_name)
+        is_python = document.language_id == "python"
+        family = await with_overrides(workspace, server, target, old_name) if is_python else [target]
         if server.options(REFERENCES) is not None:
             for path in {each.path for each in await references(workspace, target) if not workspace.caveats}:
                 await server.open(path)  # Some servers rename only in open files.
 
         async def renamed() -> Any:
-            return await server.request(_RENAME, await target.params(server) | {"newName": new_name})
+            edits = [
+                await server.request(_RENAME, await each.params(server) | {"newName": new_name}) for each in family
+            ]
+            return edits[0] if len(edits) == 1 else _as_one(edits)
 
         plan = await server.plan(renamed)
     if not plan.files:
@@ -59,7 +66,7 @@ async def rename_symbol(
         at_risk=list(filter(server.serves, holding)),
         spell=lambda words: either.sub("", words),
     )
-    return answers.answer(workspace, *lines, *await leftovers(workspace, old_name, server.root))
+    return answers.answer(workspace, *lines, *await leftovers.of_name(workspace, old_name, server.root))
 
 
 def _check_name(new: str, old: str, language: str) -> None:
@@ -86,12 +93,21 @@ async def _at_definition(workspace: Workspace, server: Server, target: Target, n
     return target
 
 
-async def leftovers(workspace: Workspace, word: str, root: Path) -> list[str]:
-    pattern, places = word_pattern(word), []
-    for path in await workspace.mentioning(word, root):
-        if "\0" not in (text := workspace.text(path)).string:
-            places += [(path, text.position(found.start())) for found in pattern.finditer(text.string)]
-    if not places:
-        return [f"`{word}` stands nowhere else"]
-    lines = answers.first_few(places, lambda each: answers.place(workspace, *each), 2000, "grep for them")
-    return [*lines, f"`{word}` still stands in {answers.count(len(places), 'place')}, listed above"]
+async def _refuse_a_clash(server: Server, target: Target, new_name: str) -> None:
+    document = await target.document(server)
+    if server.options(OUTLINE) is None or document.language_id in _OVERLOADING:
+        return
+    symbols = await outline(server, document)
+    for own in [each for each in symbols if each.position == target.position]:
+        if twin := next((each for each in symbols if each.names == (*own.names[:-1], new_name)), None):
+            raise GatewayError(
+                f"nothing was written: {'.'.join(twin.names)} exists, on line {twin.position['line'] + 1}"
+            )
+
+
+def _as_one(edits: list[Any]) -> dict[str, Any]:
+    """Renames that were all computed for the same texts."""
+    by_uri: dict[str, list[Any]] = {}
+    for change in joined(*edits)["documentChanges"]:
+        by_uri.setdefault(change["textDocument"]["uri"], []).extend(change["edits"])
+    return {"changes": {uri: list({str(each): each for each in found}.values()) for uri, found in by_uri.items()}}

@@ -9,7 +9,7 @@ from gateway_lsp_bridge.extents import Extent, extent_of, leading
 from gateway_lsp_bridge.indentation import fitted, indent_of
 from gateway_lsp_bridge.navigation import references
 from gateway_lsp_bridge.outline import OUTLINE, holds, outline
-from gateway_lsp_bridge.targets import DEFINITION, Target, resolve, several
+from gateway_lsp_bridge.targets import DEFINITION, Target, resolve
 
 Action = Literal["replace", "insert_before", "insert_after", "delete"]
 
@@ -30,7 +30,9 @@ async def edit_symbol(
     if (action == "delete") == bool(text.strip()):
         raise GatewayError("delete takes no text" if action == "delete" else f"{action} needs text")
     with writing.whole_or_refused(workspace):
-        target = await _definition(workspace, await resolve(workspace, symbol, file_path, line, column), line is None)
+        target = await _definition(
+            workspace, await resolve(workspace, symbol, file_path, line, column), action, line is None
+        )
         server = await workspace.server(target.path, OUTLINE)
         document = await target.document(server)
         extent = extent_of(target)
@@ -46,7 +48,7 @@ async def edit_symbol(
     return await writing.conclude(workspace, plan, f"{done} {name}", dry_run)
 
 
-async def _definition(workspace: Workspace, target: Target, by_name: bool) -> Target:
+async def _definition(workspace: Workspace, target: Target, action: Action, by_name: bool) -> Target:
     """The entry in an outline that a target is, or leads to."""
     found = await _entries_at(workspace, target)
     if not found:
@@ -65,9 +67,12 @@ async def _definition(workspace: Workspace, target: Target, by_name: bool) -> Ta
             for s in symbols
             if s.is_named and s.names == first.symbol.names
         ]
-    if len(found) > 1:
-        raise several(workspace, first.symbol.names[-1], found)
-    return first
+    if len(found) > 1 and not (by_name and action.startswith("insert")):
+        places = [answers.place(workspace, each.path, each.position) for each in found]
+        raise GatewayError(
+            "\n".join([f"{first.symbol.names[-1]} has {len(found)} definitions; add the line of one:", *places])
+        )
+    return found[-1 if action == "insert_after" else 0]
 
 
 async def _entries_at(workspace: Workspace, target: Target) -> list[Target]:
@@ -104,6 +109,8 @@ def _edit(text: Text, target: Target, extent: Extent, action: Action, code: str)
         return _deletion(text, extent, indent)
     tabs = "\t" in indent or (not indent and re.search(r"(?m)^\t", text.string) is not None)
     lines = fitted(code, indent, tabs=tabs)
+    if extent.comma and not lines[-1].endswith(","):
+        lines[-1] += ","
     if action == "replace":
         comments, decorators = leading(lines, target.path)
         old = [text.line(index) for index in range(extent.comment, extent.body)]
