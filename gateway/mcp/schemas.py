@@ -59,7 +59,7 @@ class Parameters:
         checked = {}
         for name, value in arguments.items():
             if name not in self._types:
-                near = difflib.get_close_matches(name, self._types, 1)
+                near = [each for each in self._types if name in each] or difflib.get_close_matches(name, self._types, 1)
                 hint = f"did you mean {near[0]}?" if near else f"it takes {', '.join(self._types) or 'none'}"
                 raise ArgumentError(f"unknown argument {name}; {hint}")
             if value is not None:

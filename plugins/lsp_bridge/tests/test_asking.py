@@ -115,6 +115,7 @@ async def test_bad_input_says_what_to_do(tmp_path):
             ({"column": 9}, "column 9 is past the end: line 1 has 5 characters"),
             ({"line": 0}, "count from 1"),
             ({"line": "one"}, "line: Expected `int"),
+            ({"path": "a"}, "did you mean file_path"),
             ({"colum": 1}, "did you mean column"),
             ({"file_path": "a.unheard"}, r"no language server for \.unheard files: add one under \[servers\]"),
             ({"file_path": "a.zig"}, "zls was not found: install it with"),
