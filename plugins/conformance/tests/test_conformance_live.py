@@ -116,6 +116,18 @@ def test_a_killed_proxy_leaves_a_whole_record_and_no_process(tmp_path, how):
     assert (exit["message"]["method"], ending["event"], ending["code"]) == ("exit", "signal", how)
 
 
+def test_a_killed_proxy_records_what_a_busy_server_had_kept_it_from_reading(tmp_path):
+    with Editor(tmp_path, "proxy", "--", "sleep", "600") as editor:
+        editor.send(method="custom", params=["x" * 70_000])  # More than the server's pipe holds.
+        deadline = time.monotonic() + 60
+        while not (editor.trace.exists() and editor.trace.stat().st_size > 70_000) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        editor.send(method="exit")
+        editor.process.kill()
+        editor.findings()
+    assert [line["message"]["method"] for line in editor.lines() if "message" in line] == ["custom", "exit"]
+
+
 def test_the_proxy_ends_as_its_server_does(tmp_path):
     with Editor(tmp_path, "proxy", "--", sys.executable, "-c", "print('last words'); exit(7)") as editor:
         assert (editor.process.stdout.read(), editor.process.wait()) == (b"last words\n", 7)

@@ -58,11 +58,10 @@ class _Relay:
                     self._code = await self._child.wait()
                     self._ending = self._ending or "server-exit"
                     self._reading.cancel()
-            for side, source in self._sources.items():
-                for data in left_in(source):
-                    self._pass(side, data)
+            self._pass_what_is_left()
             await self._pipes["server"].flush()
             writing.cancel_scope.cancel()
+        self._pass_what_is_left()  # A signal cuts the block above short.
         self._check()
         self._recorder.event(self._ending, code=self._code)
         if self._code is None:
@@ -92,6 +91,11 @@ class _Relay:
         self._pipes[side].send(data)
         self._unchecked.append((side, data, time.monotonic()))
         self._traffic.set()
+
+    def _pass_what_is_left(self) -> None:
+        for side, source in self._sources.items():
+            for data in left_in(source):
+                self._pass(side, data)
 
     async def _check_in_lulls(self) -> None:
         """Checking at once would hold up the response that is about to come."""
