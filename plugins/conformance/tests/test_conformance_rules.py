@@ -90,7 +90,7 @@ def test_one_fixture_breaks_the_rule_and_the_other_does_not(rule):
             *("position-inside-character", "server", f"result.changes.{URI}[0].range.start.character"),
         ),
         (
-            opened() + published(range=span(0, 5, 6)),
+            opened() + published(version=1, range=span(0, 5, 6)),
             "position-inside-character",
             "server",
             "params.diagnostics[0].range.start.character",
@@ -114,7 +114,7 @@ INSIDE = {"contents": "a", "range": span(0, 5, 6)}
     "script",
     [
         opened() + ask() + change({"text": TEXT}) + result(INSIDE),
-        opened() + change({"text": TEXT}) + published(range=span(0, 5, 6)),
+        opened() + change({"text": TEXT}) + published(version=2, range=span(0, 5, 6)),
         opened(hoverProvider=False) + dynamic.register("textDocument/hover", {"documentSelector": None}) + ask(),
         opened(textDocumentSync=2) + client("textDocument/didSave", NAMED | {"text": TEXT}),
         ready("window") + server("window/showMessage", {"type": 3, "message": "a"}),

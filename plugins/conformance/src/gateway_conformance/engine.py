@@ -127,7 +127,7 @@ class Checker:
             m.sound = False  # A rule of the envelope says so.
             return
         self._type(m, m.spec.params, m.params, ("params",))
-        if m.sound and m.method == "$/progress" and (token := self.session.tokens.get(m.params["token"])):
+        if m.sound and m.method == "$/progress" and (token := self.session.sole_use(m.params["token"])):
             value, wanted = m.params["value"], _ANY_PROGRESS
             if token.use != "partialResultToken":
                 self._type(m, _PROGRESS_TYPES.get(str(dig(value, "kind")), wanted), value, ("params", "value"))

@@ -4,6 +4,7 @@ All that is remembered is bounded, or is given up when its request is answered o
 """
 
 import functools
+import math
 from typing import Any, Final, Literal, TypeVar
 
 import msgspec
@@ -93,6 +94,14 @@ class Token(msgspec.Struct):
     answer: Literal["none", "result", "error"] = "none"
     stage: Stage = "new"
     percentage: float = 0
+    is_shared: bool = False
+    """It was given out while it was in use, so that progress on it may belong to either use."""
+
+    @property
+    def is_in_use(self) -> bool:
+        if self.use == "created":
+            return self.stage != "ended" and self.answer != "error"
+        return self.answer == "none"
 
 
 class Message(msgspec.Struct):
@@ -152,6 +161,7 @@ class Session:
         self.ready = self.initialized = self.shut_down = self.exited = False
         self.shutdown: Call | None = None
         self.exit_was_orderly = False
+        self.exited_at = math.inf
         self.pending: dict[Side, Recent[Id, Call]] = {"client": Recent(), "server": Recent()}
         self.answered: dict[Side, Recent[Id, int]] = {"client": Recent(), "server": Recent()}
         self.unread: set[Side] = set()
@@ -165,6 +175,8 @@ class Session:
         self.tokens: Recent[Id, Token] = Recent()
         self.registrations: Recent[str, set[str]] = Recent()
         """The methods that are registered under each id."""
+        self.withdrawn: Recent[str, bool] = Recent()
+        """The methods that were ever unregistered. By its id, a static capability can be too."""
         self.ever_registered: Recent[str, dict[str, Any]] = Recent()
         """All options that each method has had. A message may cross an unregistration, so they are kept."""
         self.results: Recent[tuple[str, str], int | None] = Recent()
@@ -214,8 +226,18 @@ class Session:
         if type(m.params) is dict:
             for use in ("workDoneToken", "partialResultToken"):
                 if use in m.params and is_id(token := m.params[use]):
-                    self.tokens.put(token, Token(call, use))
+                    self._give_out(token, Token(call, use))
         return call
+
+    def _give_out(self, name: Id, token: Token) -> None:
+        if earlier := self.tokens.get(name):
+            is_repeat = earlier.use == token.use == "created" and earlier.stage == "new"
+            token.is_shared = earlier.is_shared or (earlier.is_in_use and not is_repeat)
+        self.tokens.put(name, token)
+
+    def sole_use(self, name: Id) -> Token | None:
+        """What progress on a token is about, if that is sure."""
+        return token if (token := self.tokens.get(name)) and not token.is_shared else None
 
     def _answer(self, m: Message) -> None:
         if (call := m.request) is None:
@@ -249,10 +271,13 @@ class Session:
     def _keep_result(self, m: Message, result_id: str) -> None:
         if "semanticTokens" not in m.method or type(uri := dig(m.params, "textDocument.uri")) is not str:
             return
-        size = None
-        if m.sound and type(m.result.get("data")) is list:
+        if m.method.endswith("/range") and (identity(uri), result_id) in self.results:
+            return  # A delta builds on the full result of that id.
+        is_streamed = "partialResultToken" in m.params and not (m.result.get("data") or m.result.get("edits"))
+        size, is_whole_result = None, m.sound and not is_streamed and not m.method.endswith("/range")
+        if is_whole_result and type(m.result.get("data")) is list:
             size = len(m.result["data"])
-        elif m.sound and (before := self.previous_size(m)) is not None and m.each("SemanticTokensDelta"):
+        elif is_whole_result and (before := self.previous_size(m)) is not None and m.each("SemanticTokensDelta"):
             size = before + sum(len(edit.get("data", ())) - edit["deleteCount"] for edit in m.result["edits"])
         self.results.put((identity(uri), result_id), size)
 
@@ -274,6 +299,7 @@ class Session:
                 self.shutdown = self.shutdown or call
             case "exit" if not self.exited:
                 self.exited, self.exit_was_orderly = True, self.shutdown is not None
+                self.exited_at = m.entry.t
             case "$/setTrace" if dig(m.params, "value") != "off":
                 self.trace = "messages"  # Never back to off: a trace may cross the request to stop.
             case "textDocument/didOpen" | "notebookDocument/didOpen" if uri := subject(m):
@@ -287,12 +313,17 @@ class Session:
     def _open(self, m: Message, uri: str) -> None:
         self.opened[identity(uri)] = uri
         self.documents.pop(identity(uri), None)
-        if m.sound and m.method == "textDocument/didOpen" and self.encoding in CODECS:
+        if m.sound and m.method == "textDocument/didOpen" and self.encoding in CODECS and self._is_told_of_changes():
             item = m.params["textDocument"]
             mirror = Mirror(uri, item["version"], item["text"], self.encoding, m.entry.line)
             mirror.edited = identity(uri) in self.newest
             self.documents[identity(uri)] = mirror
         self._note_version(m, uri)
+
+    def _is_told_of_changes(self) -> bool:
+        """A server may ask for `didOpen` alone. The text then changes without a word."""
+        sync = dig(self.server, "textDocumentSync")
+        return type(sync) is not dict or bool(sync.get("change")) or "textDocument/didChange" in self.ever_registered
 
     def _note_version(self, m: Message, uri: str) -> None:
         if is_whole(version := dig(m.params, "textDocument.version")):
@@ -310,12 +341,12 @@ class Session:
 
     def _follow(self, m: Message, call: Call | None) -> None:
         match m.method:
-            case "$/progress" if token := self.tokens.get(m.params["token"]):
+            case "$/progress" if token := self.sole_use(m.params["token"]):
                 self._progress(token, m.params["value"])
             case "$/cancelRequest" if cancelled := self.pending[m.sender].get(m.params["id"]):
                 cancelled.cancelled_at = m.entry.t
             case "window/workDoneProgress/create" if call:
-                self.tokens.put(m.params["token"], Token(call, "created"))
+                self._give_out(m.params["token"], Token(call, "created"))
             case "client/registerCapability":
                 for registration in m.params["registrations"]:
                     methods = self.registrations.get(registration["id"], set())
@@ -323,6 +354,7 @@ class Session:
                     self._note_options(registration["method"], registration.get("registerOptions"))
             case "client/unregisterCapability":
                 for registration in m.params["unregisterations"]:
+                    self.withdrawn.put(registration["method"], True)
                     self._unregister(registration)
 
     def _note_options(self, method: str, options: Any) -> None:

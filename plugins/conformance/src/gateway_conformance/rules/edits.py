@@ -10,6 +10,7 @@ from gateway_conformance.session import Message
 from gateway_conformance.shapes import shown
 
 _SUPPORT: Final = "workspace.workspaceEdit"
+_OPERATIONS: Final = {"create": ("uri",), "rename": ("oldUri", "newUri"), "delete": ("uri",)}
 _EDIT_LISTS: Final = results(
     "formatting", "rangeFormatting", "rangesFormatting", "onTypeFormatting", "willSaveWaitUntil"
 )
@@ -30,7 +31,9 @@ def document_edits(edit: Json) -> Iterator[tuple[str, list[Json]]]:
 
 
 def _is_text_edit(change: Json) -> bool:
-    return change.get("kind") not in ("create", "rename", "delete")
+    """A text edit may have a `kind` too, as a property that the protocol does not know."""
+    uris = _OPERATIONS.get(str(change.get("kind")))
+    return not uris or any(type(change.get(key)) is not str for key in uris)
 
 
 def _workspace_edits(m: Message) -> list[Json]:

@@ -71,7 +71,9 @@ def _ranges(m: Message) -> Iterator[tuple[Mirror | None, Range]]:
     documents = m.session.documents
     if m.method == "textDocument/publishDiagnostics":
         # Servers publish old ranges under a new version, so only a text that never changed is safe.
-        if (document := documents.get(identity(m.params["uri"]))) and not document.edited:
+        # Without a version they may be about the file on disk, and have crossed `didOpen`.
+        document = documents.get(identity(m.params["uri"]))
+        if document and not document.edited and m.params.get("version") == document.version:
             yield from ((document, diagnostic["range"]) for diagnostic in m.params["diagnostics"])
         return
     asked = m.settled(m.document)

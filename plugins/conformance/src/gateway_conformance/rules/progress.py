@@ -16,7 +16,7 @@ def _token(m: Message) -> Token | None:
 
 def _work(m: Message) -> Iterator[tuple[Token, dict[str, Any]]]:
     """The token and the value, if this is work done progress."""
-    if (token := _token(m)) and token.use != "partialResultToken":
+    if (token := m.session.sole_use(m.params["token"])) and token.use != "partialResultToken":
         yield token, m.params["value"]
 
 
@@ -140,7 +140,7 @@ def progress_after_response(m: Message) -> Faults:
 
     The token is valid only until then.
     """
-    if (token := _token(m)) and token.use != "created" and token.answer != "none":
+    if (token := m.session.sole_use(m.params["token"])) and token.use != "created" and token.answer != "none":
         yield Fault(f"{token.request.method} of line {token.request.line} is already answered", m.params, "token")
 
 
@@ -184,7 +184,7 @@ def progress_cancel_unknown(m: Message) -> Faults:
 
     Progress on a request's own token is cancelled by cancelling the request.
     """
-    if ((token := _token(m)) is None or token.use != "created") and not (
+    if ((token := _token(m)) is None or (token.use != "created" and not token.is_shared)) and not (
         m.session.tokens.overflowed or m.session.unread
     ):
         yield Fault(f"the server did not create {_named(m)}", m.params, "token")

@@ -60,7 +60,8 @@ def registered_statically_too(m: Message) -> Faults:
             static = dig(session.server, path)
             identifier = dig(registration, "registerOptions.identifier")
             same = selector == dig(static, "documentSelector") and identifier == dig(static, "identifier")
-            if path and same and is_on(static) and declares(session, method):
+            is_withdrawn = dig(static, "id") is not None and method in session.withdrawn
+            if path and same and is_on(static) and declares(session, method) and not is_withdrawn:
                 yield Fault(f"`{path}` was already declared in the result of initialize", registration, "method")
 
 

@@ -38,7 +38,8 @@ def abandoned(m: Message) -> Iterator[tuple[Side, Call]]:
 
 
 def was_cancelled_long_ago(m: Message, call: Call) -> bool:
-    return call.cancelled_at is not None and m.entry.t - call.cancelled_at > SETTLED
+    """Time after `exit` does not count, however long the process takes to end."""
+    return call.cancelled_at is not None and min(m.entry.t, m.session.exited_at) - call.cancelled_at > SETTLED
 
 
 @error("requestMessage", "request")
@@ -47,6 +48,8 @@ def request_id_in_use(m: Message) -> Faults:
 
     The two responses could not be told apart. Each side has ids of its own, and may use one again once it is answered.
     """
+    if OTHER[m.sender] in m.session.unread:  # What could not be read may have been the response.
+        return
     if is_id(id := m.body["id"]) and (earlier := m.session.pending[m.sender].get(id)):
         yield Fault(f"the id {shown(id)} belongs to {earlier.method} of line {earlier.line}", m.body, "id")
 
@@ -104,9 +107,12 @@ def request_unanswered(m: Message) -> Faults:
 def request_timeout(m: Message) -> Faults:
     """A request got no response within the time allowed.
 
-    Every request gets a response. `test` and `server` wait for `--timeout` seconds.
+    Every request gets a response. `test` and `server` wait for `--timeout` seconds. Requests that may wait for a person
+    or for a change are excused, unless they were cancelled.
     """
     if (call := m.request) and not (call.early or call.late):
+        if call.method in _MAY_STAY_OPEN and call.cancelled_at is None:
+            return
         waited = m.entry.t - call.t
         yield Fault(f"no response to {call.method} after {waited:.0f} s", side=m.entry.details["side"])
 
