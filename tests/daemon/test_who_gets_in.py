@@ -207,6 +207,7 @@ def test_a_subcommand_learns_an_address_that_a_browser_can_use():
     with subprocess.Popen([GATEWAY, "probe"], stdout=subprocess.PIPE, text=True) as process:
         try:
             url = urlsplit(process.stdout.readline().strip())
+            assert Path(os.environ["GATEWAY_HOME"], "token").read_text().strip() not in url.query
             browser = http.client.HTTPConnection(url.netloc)
             browser.request("POST", f"{url.path}?{url.query}", "hi", {"origin": f"http://{url.netloc}"})
             assert browser.getresponse().read() == b"POST /page/ {'a': '1'} hi"

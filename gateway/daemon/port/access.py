@@ -9,7 +9,7 @@ import socket
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 from gateway.api.routes import HttpRequest, HttpResponse
 from gateway.protocol.errors import UsageError
@@ -21,6 +21,8 @@ class Access:
         """`name` is what `--host` said, and `bound` the address that it stands for."""
         address = ipaddress.ip_address(bound)
         self._token = None if no_auth else _token(Path(home.private(), "token"))
+        # Addresses get printed, and editors copy stderr to their logs. So they carry one that dies with the process.
+        self._passing_token = secrets.token_urlsafe(32)
         self._origins = {_origin(origin) for origin in origins}
         self._on_loopback, self._port = address.is_loopback, port
         self._names = {"localhost", name.lower(), *(urlsplit(origin).hostname for origin in self._origins)}
@@ -31,7 +33,7 @@ class Access:
 
     def url(self, path: str) -> str:
         """An address that a browser can open."""
-        token = f"{'&' if '?' in path else '?'}token={quote(self._token, safe='')}" if self._token else ""
+        token = f"{'&' if '?' in path else '?'}token={self._passing_token}" if self._token else ""
         return f"{self._reachable}{path}{token}"
 
     def stranger(self, request: HttpRequest) -> HttpResponse | None:
@@ -48,7 +50,8 @@ class Access:
         """The refusal of a request without the token."""
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         given = bearer.strip() if scheme.lower() == "bearer" else request.query.get("token", "")
-        if self._token is None or hmac.compare_digest(given.encode(errors="replace"), self._token.encode()):
+        ours = (self._token or "", self._passing_token)
+        if self._token is None or any(hmac.compare_digest(given.encode(errors="replace"), t.encode()) for t in ours):
             return None
         advice = "Send the content of the file `token` in GATEWAY_HOME, as `Authorization: Bearer` or as ?token=.\n"
         return HttpResponse(advice, 401, headers={"www-authenticate": "Bearer"})

@@ -9,6 +9,11 @@ from typing import Any, Final
 from gateway.lsp.description import Json
 
 STATUS: Final = "experimental/serverStatus"
+# Without this support, the specification allows the editor to be told only a boolean.
+_OPTIONS_NEED: Final = {
+    "renameProvider": ("rename", "prepareSupport"),
+    "codeActionProvider": ("codeAction", "codeActionLiteralSupport"),
+}
 _MESSAGE_TYPES: Final = {"error": 1, "warning": 2}
 
 
@@ -18,13 +23,16 @@ def dig(value: Any, *keys: str) -> Any:
     return value
 
 
-def offered(capabilities: Json, *, pulls: bool) -> Json:
+def offered(capabilities: Json, editor: Json, *, pulls: bool) -> Json:
     """A server's capabilities, as an editor is told them.
 
     We ask for each save with its text: it is the one sign that a buffer is saved, and it mends our copy of a buffer
     whose editor has miscounted a change.
     """
     told = {key: value for key, value in capabilities.items() if pulls or key != "diagnosticProvider"}
+    for provider, support in _OPTIONS_NEED.items():
+        if isinstance(told.get(provider), dict) and not dig(editor, "textDocument", *support):
+            told[provider] = True
     if sync := told.get("textDocumentSync"):  # Without one, the server registers what it wants.
         options = sync if isinstance(sync, dict) else {"openClose": True, "change": sync}
         told["textDocumentSync"] = options | {"save": {"includeText": True}}

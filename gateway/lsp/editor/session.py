@@ -15,7 +15,7 @@ from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json, merged
 from gateway.lsp.editor.commands import EXECUTE, Commands
 from gateway.lsp.editor.feed import Feed
-from gateway.lsp.editor.fitting import flattened, offered
+from gateway.lsp.editor.fitting import dig, flattened, offered
 from gateway.lsp.editor.texts import Texts
 from gateway.lsp.editor.translation import Translation
 from gateway.lsp.instance import Instance
@@ -145,7 +145,9 @@ class _Editor:
         self._state = "attached"
         self._tasks.start_soon(self._keep_fresh)
         self._tasks.start_soon(self._keep_running)
-        capabilities = offered(connection.greeting["capabilities"], pulls=self._feed.pulls(connection))
+        capabilities = offered(
+            connection.greeting["capabilities"], params["capabilities"], pulls=self._feed.pulls(connection)
+        )
         return connection.greeting | {"capabilities": capabilities}
 
     async def _attach(self, params: Json) -> None:
@@ -159,6 +161,7 @@ class _Editor:
             # An editor on a single file. Its documents are checked by stat.
             root = self._pool.journal.with_name("no-project")
             root.mkdir(parents=True, exist_ok=True)
+        self._client.name, self._client.mcp_roots = str(dig(params, "clientInfo", "name") or "editor"), [root]
         self._names = Translation(root, given if given.resolve() == root else root)
         instance = self._instance = await self._pool.instance_for_editor(self._client, self._name, root, params)
         self._feed = Feed(self.peer, instance, params["capabilities"], self._names, self._tasks)

@@ -93,7 +93,8 @@ def test_a_trace_that_is_cut_off_anywhere_is_checked_that_far_and_says_so(tmp_pa
         assert found == [(line, rule) for line, rule in whole if line <= data[: size + 1].count(b"\n")]
     run = check(tmp_path, data[:-50])
     assert run.stdout.startswith("incomplete: t.jsonl is cut off in line 7")
-    assert run.stdout.endswith("2 errors, 0 warnings\n")
+    assert run.stdout.endswith("2 errors, 0 warnings\n") and run.returncode == 1
+    assert check(tmp_path, data[: data.index(b"didOpen")]).returncode == 3
 
 
 @pytest.mark.parametrize(

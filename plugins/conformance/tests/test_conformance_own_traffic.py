@@ -13,7 +13,7 @@ from tests.test_editors import PUSH_ONLY, editing
 @pytest.mark.parametrize(
     ("name", "command", "language", "capabilities"),
     [
-        ("ty", "ty", "python", CLIENT),
+        ("ty", "ty", "python", {}),
         ("pyright", "pyright-langserver", "python", CLIENT),
         ("typescript", "typescript-language-server", "typescript", PUSH_ONLY),
         ("gopls", "gopls", "go", CLIENT),

@@ -89,7 +89,7 @@ def check(
         sys.stdout.flush()
         page = Page(", ".join(names), feed, notice=" ".join(notices))
         modes.serve(ctx.obj, Options(port=web_ui_port or 0), page, lambda host: modes.present(host, opens))
-    raise typer.Exit(int(reports.fails(findings, strict)))
+    raise typer.Exit(1 if reports.fails(findings, strict) else 3 if notices else 0)
 
 
 def _opened(name: str) -> contextlib.AbstractContextManager[BinaryIO]:
