@@ -36,6 +36,7 @@ class Editor:
         self.home = Path(self.cleanup.enter_context(folder))
         settings = {
             "command": self.command,
+            "path": os.environ["PATH"],
             "root": str(self.root),
             "file": str(self.root / self.sample.main),
             "language": self.sample.language,

@@ -1,5 +1,6 @@
 """What each editor does in every scenario. A step is over when its effect has been seen."""
 
+import contextlib
 import json
 
 
@@ -55,9 +56,14 @@ def acting(editor, place, title):
 
 
 def saving(editor, *wanted):
-    file = editor.root / editor.sample.main
+    def is_saved():
+        with contextlib.suppress(FileNotFoundError):  # Helix moves the old file away before it writes.
+            saved = (editor.root / editor.sample.main).read_bytes()
+            return all(text.encode() in saved for text in wanted)
+        return False
+
     editor.save()
-    editor.until(lambda: all(text in file.read_text() for text in wanted))
+    editor.until(is_saved)
 
 
 def showing(editor, problem):

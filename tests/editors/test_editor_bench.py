@@ -34,6 +34,8 @@ def session(request, tmp_path):
     """Starts the editor on a sample, with the conformance proxy before a command, or with the conformance server."""
 
     def start(sample, *server, **options):
+        if request.param == "vscode" and sample is TYPESCRIPT:
+            pytest.skip("VS Code's built-in TypeScript has commands and code actions of the same names")
         traffic = Traffic(tmp_path, "editor")
         return KINDS[request.param](sample, tmp_path / "project", traffic.command(*server), traffic, **options)
 

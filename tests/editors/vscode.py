@@ -24,8 +24,6 @@ SETTINGS = {
     "editor.autoClosingQuotes": "never",
     "editor.quickSuggestions": False,
     "editor.suggestOnTriggerCharacters": False,
-    "typescript.validate.enable": False,  # The built-in extension's problems would pass for the server's.
-    "typescript.disableAutomaticTypeAcquisition": True,
 }
 SERVER = "--disable-telemetry --disable-update-check --disable-proxy --disable-workspace-trust --bind-addr 127.0.0.1:0"
 BROWSER = (

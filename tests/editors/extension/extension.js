@@ -63,10 +63,11 @@ async function takeStep() {
 exports.activate = async () => {
   if (!vscode.workspace.workspaceFolders) return; // The folder has been closed.
   const bench = JSON.parse(fs.readFileSync(home("bench.json"), "utf8"));
+  process.env.PATH = bench.path; // VS Code has taken a login shell's.
   const [command, ...args] = bench.command;
   const options = { documentSelector: [{ scheme: "file", language: bench.language }], initializationOptions: bench.options };
   client = new LanguageClient("bench", { command, args }, options);
-  await client.start(); // Before a .ts file is open, or the server's commands clash with the built-in extension's.
+  await client.start();
   await steps.visit(bench.file);
   setInterval(takeStep, 20);
 };
