@@ -142,6 +142,15 @@ async def test_a_save_mends_the_text_of_an_editor_that_miscounts(tmp_path):
         assert await seen_by(editor) == "x😀abc\n"
 
 
+async def test_a_registration_does_not_take_the_text_out_of_saves(tmp_path):
+    saves = {"id": "r", "method": "textDocument/didSave", "registerOptions": {"includeText": False}}
+    async with echoing(tmp_path) as (server, agent), editing(agent, tmp_path) as editor:
+        await server.request("client/registerCapability", {"registrations": [saves]})
+        await editor.news.until(lambda: editor.told("client/registerCapability"))
+        (told,) = editor.told("client/registerCapability")
+        assert told["registrations"][0]["registerOptions"] == {"includeText": True}
+
+
 async def test_typing_that_overtakes_a_save_is_kept(tmp_path):
     async with echoing(tmp_path) as (_, agent), editing(agent, tmp_path) as editor:
         editor.open("a.py", "saved\n")

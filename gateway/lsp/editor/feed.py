@@ -15,7 +15,7 @@ from gateway.lsp.buffers import same_lines
 from gateway.lsp.capabilities import ASK_AGAIN, PULL, WATCHED_FILES
 from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json, merged
-from gateway.lsp.editor.fitting import STATUS, complaint, dig
+from gateway.lsp.editor.fitting import STATUS, complaint, dig, registered
 from gateway.lsp.editor.translation import Translation
 from gateway.lsp.instance import Instance
 from gateway.lsp.traffic import LspMessage
@@ -235,7 +235,7 @@ class Feed:
         kept = (WATCHED_FILES,) if self.pulls(connection) else (WATCHED_FILES, PULL)
         if any(each["method"] == PULL for each in registrations):
             self.edited()
-        if theirs := [each for each in registrations if each["method"] not in kept]:
+        if theirs := [registered(each) for each in registrations if each["method"] not in kept]:
             self._registered |= {each["id"]: each["method"] for each in theirs}
             self._tell("client/registerCapability", {"registrations": theirs})
 

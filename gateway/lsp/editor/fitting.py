@@ -39,6 +39,14 @@ def offered(capabilities: Json, editor: Json, *, pulls: bool) -> Json:
     return told
 
 
+def registered(registration: Json) -> Json:
+    """A server's registration, as an editor is told it. In VS Code the last word on saves counts for all files."""
+    if registration["method"] != "textDocument/didSave":
+        return registration
+    options = registration.get("registerOptions") or {"documentSelector": None}
+    return registration | {"registerOptions": options | {"includeText": True}}
+
+
 def flattened(symbols: list[Json], uri: str, container: str = "") -> Iterator[Json]:
     """A tree of `DocumentSymbol`s as a list of `SymbolInformation`."""
     for symbol in symbols:
