@@ -14,6 +14,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -c constraints.txt -e .
+	$(BIN)/python -m compileall -q gateway plugins/*/src
 	touch $@
 
 .venv/developing: .venv/installed

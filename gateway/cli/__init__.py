@@ -13,6 +13,13 @@ def main() -> None:
 
             if parsed := arguments.parse(sys.argv[1], sys.argv[2:]):
                 sys.exit(forwarder.forward(**parsed))
+        if sys.argv[1:2] == ["serve"]:
+            from gateway.cli import launching
+            from gateway.cli.forwarding import arguments
+
+            if launching.stdin_is_a_client() and (parsed := arguments.parse("serve", sys.argv[2:])):
+                launching.serve_plainly(parsed)
+                return
         from gateway.cli.app import app
 
         if isinstance(sys.stdout, io.TextIOWrapper):  # An answer may hold what the locale cannot.

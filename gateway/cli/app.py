@@ -73,6 +73,6 @@ def _main(
     ] = False,
 ) -> None:
     """One daemon between coding agents, editors and language servers."""
-    from gateway.cli.serve import Launcher
+    from gateway.cli.launching import Launcher
 
     context.obj = Launcher()

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from gateway.api import LogLevel, Options
+from gateway.api import LogLevel
+from gateway.cli.launching import gathered as gathered
 
 Plugins = Annotated[str | None, typer.Option("--plugins", metavar="A,B", help="Run these plugins and no others.")]
 Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="Ours, a cclsp.json or an mcpls.toml.")]
@@ -14,17 +15,3 @@ Servers = Annotated[list[str] | None, typer.Option("--server", metavar="NAME", h
 ReadOnly = Annotated[bool, typer.Option("--read-only", help="Leave out the tools that write.")]
 Level = Annotated[LogLevel | None, typer.Option("--log-level", metavar="LEVEL", help="From debug to emergency.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def gathered(
-    plugins: str | None,
-    config: Path | None,
-    root: Path | None = None,
-    servers: list[str] | None = None,
-    read_only: bool = False,
-    log_level: LogLevel | None = None,
-) -> Options:
-    names = None if plugins is None else [name.strip() for name in plugins.split(",") if name.strip()]
-    return Options(
-        plugins=names, config=config, root=root, servers=servers or (), read_only=read_only, log_level=log_level
-    )

@@ -1,22 +1,13 @@
-"""`gateway serve`, and the same for plugins' subcommands."""
+"""`gateway serve`."""
 
-import contextlib
-import os
-import stat
-import sys
-from collections.abc import Awaitable, Callable
 from typing import Annotated, Final
 
 import msgspec
-import trio
 import typer
 
-from gateway.api import Host, Options, UsageError
+from gateway.api import UsageError
 from gateway.cli import options as opt
-from gateway.daemon import process
-from gateway.daemon.core import Gateway
-from gateway.runtime.tasks import plain_nursery
-from gateway.runtime.transports import private_stdio
+from gateway.cli.launching import serve_on, stdin_is_a_client
 
 DEFAULT_PORT: Final = 7431
 
@@ -42,7 +33,7 @@ def serve(
     socket and port 7431. --stdio, --socket and --port choose outright, and combine.
     """
     if not (stdio or socket or port is not None):
-        stdio = sys.stdin is not None and not stat.S_ISCHR(os.fstat(0).st_mode)
+        stdio = stdin_is_a_client()
         socket, port = not stdio, None if stdio else DEFAULT_PORT
     if port is None and (host is not None or no_auth or allow_origin):
         raise UsageError("--host, --no-auth and --allow-origin are about the port: add --port N")
@@ -54,45 +45,4 @@ def serve(
         no_auth=no_auth,
         allow_origins=allow_origin or (),
     )
-    _serve(options, stdio, socket, handed_over)
-
-
-def _serve(options: Options, stdio: bool, socket: bool, handed_over: tuple[int, str] | None = None) -> None:
-    """Until stdin ends, the socket is told to stop, or a signal comes."""
-
-    async def main(gateway: Gateway) -> None:
-        async def until(ending: Callable[..., Awaitable[None]], *arguments: object) -> None:
-            await ending(gateway, *arguments)
-            nursery.cancel_scope.cancel()
-
-        async with plain_nursery() as nursery:
-            if user_socket:
-                process.announce(gateway, f"unix:{user_socket.path}")
-                nursery.start_soon(until, user_socket.serve)
-            if descriptors:
-                nursery.start_soon(until, process.serve_stdio, *descriptors)
-            await trio.sleep_forever()
-
-    with contextlib.ExitStack() as stack:
-        user_socket = None
-        if socket:
-            from gateway.daemon.user_socket import open_user_socket
-
-            user_socket = stack.enter_context(open_user_socket(handed_over))
-        descriptors = stack.enter_context(private_stdio()) if stdio else None
-        process.run(options, main)
-
-
-class Launcher:
-    """What `gateway.api.Launcher` describes."""
-
-    def serve(self, options: Options) -> None:
-        _serve(options, stdio=True, socket=False)
-
-    def run(self, options: Options, main: Callable[[Host], Awaitable[None]]) -> None:
-        async def hosted(gateway: Gateway) -> None:
-            async with plain_nursery() as nursery:
-                await main(gateway.host("command", nursery))
-                nursery.cancel_scope.cancel()
-
-        process.run(options, hosted)
+    serve_on(options, stdio, socket, handed_over)

@@ -10,6 +10,8 @@ from gateway.lsp.description import Json, LanguageServer
 
 # A token is often created a moment before its progress begins. One that never begins must not hold us for ever.
 CREATED_SECONDS: Final = 1.0
+_FIRST_PROGRESS_SECONDS: Final = 0.5
+_AT_START: Final = "gateway/start"
 
 
 class Activity:
@@ -27,6 +29,11 @@ class Activity:
         self.logged_ready = not server.ready_log
         self._created: dict[int | str, float] = {}
 
+    def greeted(self) -> None:
+        """A server of which we know nothing may begin to index a moment after `initialized`."""
+        if self._server.indexing == "" and not self._server.ready_log:
+            self._created[_AT_START] = trio.current_time() + _FIRST_PROGRESS_SECONDS
+
     def created(self, token: int | str) -> None:
         if token not in self.running and self._server.indexing is not None:
             self._created = {key: until for key, until in self._created.items() if until > trio.current_time()}
@@ -35,6 +42,7 @@ class Activity:
     def progressed(self, token: int | str, value: Json) -> str:
         """Take in a `$/progress`, and say it in words."""
         self._created.pop(token, None)
+        self._created.pop(_AT_START, None)
         if value.get("kind") == "begin":
             self.running[token] = dict(value)
             self.begun[str(token).rpartition("/")[0]] += 1

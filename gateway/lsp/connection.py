@@ -107,6 +107,7 @@ class Connection:
         if static.get("positionEncoding") not in (None, "utf-16"):
             raise GatewayError(f"chose the encoding {static['positionEncoding']}, though only utf-16 was offered")
         self.greeting, self.capabilities.static, self.greeted_at = greeting, static, trio.current_time()
+        self.activity.greeted()
         self.peer.notify("initialized", {})
         # Some servers ask for their settings, or set to work at all, only once they are told of a change.
         self.peer.notify("workspace/didChangeConfiguration", {"settings": self.server.settings})

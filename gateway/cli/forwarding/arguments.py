@@ -1,9 +1,9 @@
-"""The forwarders' command lines, read without typer. It gets those that ask for help or are wrong, and explains."""
+"""The command lines that clients wait for, read without typer. It gets all others, and explains what is wrong."""
 
 from typing import Any, Final
 
 _SHARED: Final = ("--plugins", "--config", "--root")
-_WITH_VALUE: Final = {"mcp": (*_SHARED, "--server", "--log-level"), "lsp": _SHARED}
+_WITH_VALUE: Final = dict.fromkeys(["mcp", "serve"], (*_SHARED, "--server", "--log-level")) | {"lsp": _SHARED}
 _LEVELS: Final = (None, "debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
 
@@ -20,7 +20,7 @@ def parse(command: str, arguments: list[str]) -> dict[str, Any] | None:
                 parsed["use"].append(value)
             else:
                 parsed[option[2:].replace("-", "_")] = value
-        elif (command, argument) == ("mcp", "--read-only"):
+        elif argument == "--read-only" and command != "lsp":
             parsed["read_only"] = True
         elif not argument.startswith("-"):
             names.append(argument)
