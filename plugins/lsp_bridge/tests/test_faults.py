@@ -107,6 +107,7 @@ async def test_a_cold_call_waits_for_indexing_and_shows_progress(tmp_path):
     server, indexed, reports = ScriptedServer(EVERYTHING), trio.Event(), []
 
     async def index(params):
+        await trio.sleep(0.05)  # So that a request could be answered first.
         await server.request("window/workDoneProgress/create", {"token": "t"})
         server.notify("$/progress", {"token": "t", "value": {"kind": "begin", "title": "Indexing", "percentage": 5}})
         await trio.sleep(1.3)

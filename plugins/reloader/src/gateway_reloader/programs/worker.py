@@ -22,6 +22,7 @@ import signal
 import site
 import sys
 import threading
+import time
 import traceback
 import types
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -35,6 +36,7 @@ else:
     sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))  # PYTHONSAFEPATH leaves it out.
     import signatures
 
+_START_NS = 30_000_000_000
 _MAX_MESSAGE = 64 << 20
 _PACKAGE = "__tools__"
 _FOLDER_VARIABLE = "_GATEWAY_TOOL_FOLDER"
@@ -70,6 +72,11 @@ def _make_package() -> None:
 
 def _package_folders() -> set[tuple[str, int]]:
     return {(folder, os.stat(folder).st_mtime_ns) for folder in site.getsitepackages() if os.path.isdir(folder)}
+
+
+def _settled_package_folders() -> set[tuple[str, int]]:
+    """Without those that changed so lately that it may have been while this interpreter started."""
+    return {(folder, changed) for folder, changed in _package_folders() if time.time_ns() - changed > _START_NS}
 
 
 def _plain(value: Any) -> Any:
@@ -113,7 +120,7 @@ class Worker:
     def run(self) -> None:
         self._report_imports()
         json.dumps(signatures.of_function(_as_text).schema)  # Pays for first uses while we are still a spare.
-        before = _package_folders()
+        before = _settled_package_folders()
         request = json.loads(self._incoming.readline() or sys.exit())
         for folder, _ in _package_folders() - before:  # An editable install since our start has left a .pth file.
             site.addsitedir(folder)
