@@ -1,0 +1,72 @@
+"""What a release offers is kept for good. tests/released holds its names, and a sample of each stored format."""
+
+import inspect
+import json
+import re
+
+import msgspec
+import typer
+
+import gateway.api
+import gateway.testing
+from gateway.api.hooks import Hooks
+from gateway.cli.app import app
+from gateway.daemon import config, servers
+from tests.support import REPOSITORY, cli
+
+RELEASED = REPOSITORY / "tests/released"
+PLUGINS = "conformance,haskell,lsp_bridge,nudo,reloader"
+
+
+def commands(command, path):
+    yield f"command {path}"
+    for parameter in command.params:
+        yield from (f"command {path} {flag}" for flag in parameter.opts if flag.startswith("-"))
+    for name in command.list_commands(None) if hasattr(command, "list_commands") else ():
+        yield from commands(command.get_command(None, name), f"{path} {name}")
+
+
+def names(path, value):
+    yield f"python {path}"
+    if inspect.isfunction(value):
+        yield from (f"python {path}({name})" for name in inspect.signature(value).parameters if name != "self")
+    elif inspect.isclass(value) and value.__module__.startswith("gateway"):
+        for name, member in vars(value).items():
+            if not name.startswith("_"):
+                yield from names(f"{path}.{name}", member)
+
+
+def surface(folder):
+    yield from commands(typer.main.get_command(app), "gateway")
+    for tool in json.loads(cli("tools", "--json", "--plugins", PLUGINS, cwd=folder).stdout):
+        yield f"tool {tool['name']}"
+        yield from (f"tool {tool['name']} {argument}" for argument in tool["inputSchema"]["properties"])
+    sections = {"": config.Config, "servers.NAME.": config.ServerConfig, "projects.DIR.": config.ProjectConfig}
+    for plugin in PLUGINS.split(","):
+        manifest = getattr(__import__(f"gateway_{plugin}"), "gateway_manifest", gateway.api.Manifest)()
+        sections |= {f"plugin.{plugin}.": manifest.config} if manifest.config else {}
+    for prefix, section in sections.items():
+        yield from (f"config {prefix}{field.encode_name}" for field in msgspec.structs.fields(section))
+    for module in (gateway.api, gateway.testing):
+        for name in module.__all__:
+            yield from names(f"{module.__name__}.{name}", getattr(module, name))
+    yield from (line for line in names("hooks", Hooks) if line != "python hooks")
+
+
+def test_the_surface_is_the_released_one(tmp_path):
+    now, released = set(surface(tmp_path)), set((RELEASED / "surface.txt").read_text().splitlines())
+    (tmp_path / "surface.txt").write_text("".join(f"{line}\n" for line in sorted(now)))
+    assert released <= now, "a released name is gone"
+    assert now <= released, f"new names are kept for good; if you mean that, copy {tmp_path}/surface.txt to {RELEASED}"
+
+
+def test_a_released_configuration_opens_whole():
+    loaded = config.load(RELEASED / "gateway-0.1.toml")
+    mine = servers.chooser(loaded, [])(REPOSITORY).servers["mine"]
+    assert (mine.language_of("a.foo"), mine.settings, loaded.deadline) == ("foo", {"foo": {"strict": True}}, 50)
+
+
+def test_a_released_trace_opens_whole():
+    result = cli("conformance", "check", RELEASED / "trace-1.jsonl", "--format", "json")
+    assert [(finding["line"], finding["side"]) for finding in json.loads(result.stdout)] == [(5, "server")]
+    assert not re.search("cut off|not a trace", result.stderr)
