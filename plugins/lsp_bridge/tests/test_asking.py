@@ -343,3 +343,10 @@ async def test_a_package_under_src_is_found_from_the_tests(tmp_path, server):
     files = {"src/pkg/__init__.py": "f = 1\n", "tests/t.py": "import pkg\nprint(pkg.f)\n"}
     async with shop(tmp_path, server, files) as agent:
         assert await agent.call("get_diagnostics", file_path="tests/t.py") == CLEAN
+
+
+async def test_an_import_in_a_doc_comment_makes_no_dependent(tmp_path):
+    files = {"a.ts": "export {};\n", "b.ts": "/**\n * import { x } from 'shop';\n */\nexport {};\n"}
+    async with shop(tmp_path, "typescript", files) as agent:
+        write_files(tmp_path, {"a.ts": "export const x = 1;\n"})
+        assert await agent.call("get_diagnostics") == CLEAN

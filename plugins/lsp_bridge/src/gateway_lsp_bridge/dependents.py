@@ -42,6 +42,8 @@ def _python(data: bytes) -> frozenset[str]:
 
 def _script(data: bytes) -> frozenset[str]:
     names = set()
+    # The examples in doc comments import the package itself, which would make every file a dependent.
+    data = re.sub(rb"(?m)^[ \t]*+(?:\*|//)[ \t]++import\b.*", b"", data)
     for quoted in re.findall(rb"""\b(?:from|import|require|path[ \t]*+=)\s*+\(?\s*+['"]([^'"\n]{1,500}+)['"]""", data):
         module = quoted.decode(errors="replace")
         last = module.rstrip("/").rpartition("/")[2]
