@@ -11,9 +11,10 @@ import threading
 import time
 from pathlib import Path
 
+SAVED = Path("cfg/word.json").read_text()  # Before the start is told, after which a test may save again.
 with open("starts", "a") as starts:
     print(os.getpid(), file=starts)
-WORD = json.loads(Path("cfg/word.json").read_text())
+WORD = json.loads(SAVED)
 if WORD == "hang":
     threading.Event().wait()
 if "port" in sys.argv:
