@@ -47,7 +47,7 @@ class Visit(msgspec.Struct, frozen=True):
 class Gateway:
     def __init__(self, options: Options, config: Config, plugins: list[Plugin], pool: Pool, home: Path) -> None:
         self.options, self.config, self.plugins, self.pool, self.home = options, config, plugins, pool, home
-        self.registry = Registry({workspace.Workspace: self._workspace}, self.plugins_started)
+        self.registry = Registry(workspace.Workspace, self._lease, self.plugins_started)
         self.registry.misuse_as_results = options.lsp_mcp_manners
         self.routes: dict[str, list[Route | WebSocketRoute]] = {}
         """By plugin."""
@@ -115,11 +115,8 @@ class Gateway:
                     await started.wait()
             self._starting = []
 
-    @contextlib.asynccontextmanager
-    async def _workspace(self, call: Call) -> AsyncIterator[workspace.Workspace]:
-        await call._learn_roots()
-        with workspace.lease(self.pool, call.client, call.progress) as leased:
-            yield leased
+    def _lease(self, call: Call) -> contextlib.AbstractContextManager[workspace.Workspace]:
+        return workspace.lease(self.pool, call.client, call.progress)
 
     async def _run_plugin(self, plugin: Plugin, task_status: trio.TaskStatus[None]) -> None:
         started, announced = trio.Event(), False

@@ -64,7 +64,7 @@ class Activity:
         for begin in self.running.values():
             if self._is_indexing(begin):
                 return _in_words(begin)
-        return "" if self.expected_until() > trio.current_time() else None
+        return "" if self._created and self.expected_until() > trio.current_time() else None
 
     def _is_indexing(self, begin: Json | None) -> bool:
         pattern = self._server.indexing

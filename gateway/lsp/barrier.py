@@ -24,6 +24,8 @@ def accumulate(pending: Changes, changes: Changes) -> None:
 def needs_restart(connection: Connection, changes: Changes, tree: Tree) -> bool:
     """Servers take up new settings and dependencies late or never, and give no sign when they have."""
     launch, server = connection.launch, connection.server
+    if not changes:
+        return launch.dependencies_changed()
     settings = (path for path in changes if server.reads_settings_from(path.name))
     # In an ignored folder, such a file is a build's output.
     if launch.dependencies_changed() or any(not tree.ignores(path.parent / "_") for path in settings):
@@ -37,6 +39,17 @@ def needs_restart(connection: Connection, changes: Changes, tree: Tree) -> bool:
 
 
 def tell(connection: Connection, changes: Changes, buffers: Buffers) -> None:
+    documents, unsaved = connection.documents, buffers.unsaved_paths()
+    if changes:
+        _tell_changes(connection, changes)
+    else:
+        documents.refresh_all(unsaved)
+    for path in unsaved:
+        if not documents.get(path) and connection.server.language_of(path.name) and inside(path, connection.root):
+            documents.open(path)
+
+
+def _tell_changes(connection: Connection, changes: Changes) -> None:
     documents, server = connection.documents, connection.server
     relevant = {
         path: change
@@ -60,8 +73,5 @@ def tell(connection: Connection, changes: Changes, buffers: Buffers) -> None:
         if change in server.recipe.reopens and server.language_of(path.name) and not documents.get(path):
             documents.open_if_readable(path)
             documents.close(path)
-    if changes and server.recipe.told:
+    if server.recipe.told:
         server.recipe.told(connection, changes)
-    for path in buffers.unsaved_paths():
-        if not documents.get(path) and server.language_of(path.name) and inside(path, connection.root):
-            documents.open(path)

@@ -72,6 +72,8 @@ class Buffers:
             listener(editor)
 
     def unsaved(self, path: Path) -> Text | None:
+        if not self._buffers:
+            return None
         for buffer in reversed(self._buffers.get(path, {}).values()):
             if buffer.text.string != buffer.saved:
                 _compare_with_disk(path, buffer)  # An editor sends no didSave unless the server asked for it.
@@ -80,7 +82,7 @@ class Buffers:
         return None
 
     def unsaved_paths(self) -> list[Path]:
-        return [path for path in self._buffers if self.unsaved(path)]
+        return list(filter(self.unsaved, self._buffers))
 
 
 def _compare_with_disk(path: Path, buffer: _Buffer) -> None:

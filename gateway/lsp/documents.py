@@ -102,6 +102,12 @@ class Documents:
                 self.save_if_on_disk(path)
         return True
 
+    def refresh_all(self, unsaved: Container[Path]) -> None:
+        """As `refresh` for each document, at the price of one `stat` for most."""
+        for path, stamp in list(self._stamps.items()):
+            if stamp is None or path in unsaved or not files.unchanged(str(path), stamp):
+                self.refresh(path)
+
     def resend(
         self, path: Path, text: Text | None = None, changes: Sequence[Json] = (), *, reopen: bool = False
     ) -> Document:

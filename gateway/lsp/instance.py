@@ -83,18 +83,31 @@ class Instance:
 
     async def fresh(self) -> Connection:
         """The current process, once it has been told of every write that ended before this call."""
+        if connection := self.fresh_at_once():
+            return connection
         await self.tree.settle()
         if self._outside:
             await self._outside.settle()
-        connection = await self.running()
+        return self._told(await self.running()) or await self.running()
+
+    def fresh_at_once(self) -> Connection | None:
+        """As `fresh`; None if that takes waiting."""
+        connection, outside = self.connection, self._outside
+        if connection and self.runs(connection) and self.tree._is_settled() and outside and outside.is_settled():
+            return self._told(connection)
+        return None
+
+    def _told(self, connection: Connection) -> Connection | None:
+        """None if the process had to be stopped instead."""
         changes, self._pending = self._pending, {}
         if barrier.needs_restart(connection, changes, self.tree):
             log.info("%s starts again: the project's settings or dependencies have changed", self.name)
             self.stop()
-            return await self.running()
+            return None
         epoch = connection.documents.epoch
         barrier.tell(connection, changes, self.buffers)
-        self._open_held(connection, self.held.keys() & changes.keys())
+        if changes:
+            self._open_held(connection, self.held.keys() & changes.keys())
         if connection.documents.epoch != epoch:
             self.attached.outdated()
         return connection

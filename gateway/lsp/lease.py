@@ -1,10 +1,13 @@
 """A language server in the hands of one call. Answers are fresh and whole, or `Incomplete` by the deadline."""
 
 import contextlib
+import itertools
+import operator
 import re
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Final, TypeVar
+from typing import TYPE_CHECKING, Any, Final, TypeVar, TypeVarTuple
 
 import msgspec
 import trio
@@ -18,7 +21,7 @@ from gateway.lsp.instance import Instance
 from gateway.lsp.roots import is_dependency, root_of
 from gateway.lsp.traffic import LspMessage
 from gateway.protocol.errors import GatewayError, Incomplete
-from gateway.protocol.jsonrpc import RpcError
+from gateway.protocol.jsonrpc import RpcError, load
 from gateway.protocol.positions import Range, Text
 from gateway.protocol.uris import uri_to_path
 from gateway.runtime.files import UnreadableFile, inside
@@ -30,10 +33,14 @@ if TYPE_CHECKING:
     from gateway.lsp.workspace import Workspace
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
+_COMMAND: Final = "workspace/executeCommand"
+_SILENT: Final = "has not answered"
+_START, _LINE = operator.itemgetter("start"), operator.itemgetter("line")
 _ATTEMPTS: Final = 8
 _REGISTER_SECONDS: Final = 0.5
-_ABOUT_ONE_FILE: Final = ("hover", "completion", "documentSymbol", "formatting", "codeAction", "signatureHelp")
+_ABOUT_ONE_FILE: Final = ("/hover", "/completion", "/documentSymbol", "/formatting", "/codeAction", "/signatureHelp")
 
 
 class Location(msgspec.Struct, frozen=True):
@@ -60,8 +67,10 @@ class Server:
 
     async def refresh(self) -> None:
         """The barrier: tell the server of every write so far. It is passed for you at the lease, and after `apply`."""
-        with self._bounded():
-            self._connection, self._fresh = await self._instance.fresh(), True
+        if (connection := self._instance.fresh_at_once()) is None:
+            with self._bounded():
+                connection = await self._instance.fresh()
+        self._connection, self._fresh = connection, True
 
     async def open(self, path: Path, language_id: str = "") -> Document:
         """A file as the server has it: with an editor's unsaved text, or else the disk's."""
@@ -72,19 +81,15 @@ class Server:
 
     async def request(self, method: str, params: Any) -> Any:
         """The result of a request that only reads. It is sent again after a crash, or if indexing overtook it."""
-
-        async def send(message: LspMessage) -> Any:
-            return await self._surely(lambda connection: _ask(connection, message.method, message.params))
-
-        return await self._intercepted(method, params, send)
+        if not self._instance.traffic.interceptors:
+            return await self._surely(self._ask, method, params)
+        return await self._intercepted(method, params, lambda it: self._surely(self._ask, it.method, it.params))
 
     async def locations(self, method: str, params: Any) -> list[Location]:
         """The places in the answer to a request such as `textDocument/references`, each right for today's text."""
         for _ in range(2):
-            found = self._locations(await self.request(method, params))
-            on_first_line = {each.path for each in found if each.range["start"]["line"] == 0}
-            paths = {each.path for each in found}
-            if not await self._open_all([path for path in paths if self._may_be_off(path, path in on_first_line)]):
+            found, doubtful = self._locations(await self.request(method, params))
+            if not doubtful or not await self._open_all(doubtful):
                 break
         return found
 
@@ -98,10 +103,11 @@ class Server:
             self._instance.stop()
         searches = (await self._workspace._project(self.root)).searches
         if server.needs_open_files or server.recipe.unseen:
-            mentions = sorted(await searches.find((self.name, word), server.language_of, has_word(word)), key=str)
+            mentions = list(await searches.find((self.name, word), server.language_of, has_word(word)))
             if unseen := server.recipe.unseen:
-                mentions = list(filter(await self._surely(lambda it: unseen(it, document.path)), mentions))
-            await self._open_all(mentions)
+                with self._bounded():
+                    mentions = list(filter(await self._surely(unseen, document.path), mentions))
+            await self._open_all(sorted(mentions, key=str))
         foreign = await searches.find(self.name, server.language_of, is_not_utf8)
         return [path for path in foreign if word in self._workspace.text(path).string.replace("\0", "")]
 
@@ -146,9 +152,8 @@ class Server:
                     connection.apply_edit = None
 
         params = {"command": command, "arguments": arguments}
-        result = await self._intercepted(
-            "workspace/executeCommand", params, lambda message: self._surely(lambda it: run(it, message), again=False)
-        )
+        with self._bounded():
+            result = await self._intercepted(_COMMAND, params, lambda it: self._surely(run, it, again=False))
         return result, plans.joined(*edits)
 
     async def plan(self, compute: Callable[[], Awaitable[Json | None]], *, repeatable: bool = True) -> plans.Plan:
@@ -214,16 +219,21 @@ class Server:
             await gather(self.diagnostics, readable)
         return opened
 
-    def _locations(self, result: Any) -> list[Location]:
-        found, paths = [], dict[str, Path | None]()
+    def _locations(self, result: Any) -> tuple[list[Location], list[Path]]:
+        """With the files in which the server may have counted in another text than ours."""
+        by_uri: defaultdict[str, list[Range]] = defaultdict(list)
         for item in [result] if isinstance(result, dict) else result or ():
-            if (uri := item.get("uri") or item["targetUri"]) not in paths:
-                if (path := uri_to_path(uri)) is None:
-                    self._workspace.caveats.append(f"{self.name} also names {uri[:200]}, which is no file")
-                paths[uri] = None if path is None or self._is_in_other_worktree(path) else path
-            if path := paths[uri]:
-                found.append(Location(path, item.get("range") or item["targetSelectionRange"]))
-        return found
+            by_uri[item.get("uri") or item["targetUri"]].append(item.get("range") or item["targetSelectionRange"])
+        found: list[Location] = []
+        doubtful = []
+        for uri, spans in by_uri.items():
+            if (path := uri_to_path(uri)) is None:
+                self._workspace.caveats.append(f"{self.name} also names {uri[:200]}, which is no file")
+            elif (watched := self._instance.tree.watches(path)) or not self._is_in_other_worktree(path):
+                found += map(Location, itertools.repeat(path), spans)
+                if self._may_be_off(path, spans, watched) and not self._connection.documents.get(path):
+                    doubtful.append(path)
+        return found, doubtful
 
     def _is_in_other_worktree(self, path: Path) -> bool:
         """A server takes a worktree under its root for a part of the project."""
@@ -233,12 +243,10 @@ class Server:
             and root_of(path, self.root, ()) != self.root
         )
 
-    def _may_be_off(self, path: Path, on_first_line: bool) -> bool:
-        if self._connection.documents.get(path):
-            return False
-        if not self._instance.tree.watches(path) or self._instance.launch.server.needs_open_files:
+    def _may_be_off(self, path: Path, spans: list[Range], watched: bool) -> bool:
+        if not watched or self._instance.launch.server.needs_open_files:
             return inside(path, self.root) and not is_dependency(path, self.root)
-        return on_first_line and not self._is_known_from_disk(path)
+        return 0 in map(_LINE, map(_START, spans)) and not self._is_known_from_disk(path)
 
     def _is_known_from_disk(self, path: Path) -> bool:
         """Servers differ on whether a BOM is a column, and hear of no change in an ignored folder."""
@@ -258,54 +266,63 @@ class Server:
             await self.refresh()
         return self._connection
 
-    async def _surely(self, action: Callable[[Connection], Awaitable[T]], *, again: bool = True) -> T:
+    async def _surely(
+        self, action: Callable[[Connection, *Ts], Awaitable[T]], *arguments: *Ts, again: bool = True
+    ) -> T:
+        """`action` must keep to the deadline, or be called within `_bounded`."""
         crashes = refusals = 0
-        with self._bounded():
-            while True:
-                connection, trials = await self._current(), self._instance.trials
-                try:
-                    result = await action(connection)
-                except Disconnected:
+        while True:
+            connection, trials = await self._current(), self._instance.trials
+            try:
+                result = await action(connection, *arguments)
+            except Disconnected:
+                with self._bounded():
                     await connection.news.until(lambda: connection.ending)  # noqa: B023
-                    crashes += not connection.retired
-                    if crashes > 1 or not again:
-                        raise GatewayError(f"{self.name} {connection.ending}\nThe next call starts it again.") from None
-                except RpcError as error:
-                    refusals += 1
-                    if error.code not in ASK_AGAIN or not again:
-                        raise GatewayError(f"{self.name} answered with an error: {error}") from error
-                    if refusals > _ATTEMPTS:
+                crashes += not connection.retired
+                if crashes > 1 or not again:
+                    raise GatewayError(f"{self.name} {connection.ending}\nThe next call starts it again.") from None
+            except RpcError as error:
+                refusals += 1
+                if error.code not in ASK_AGAIN or not again:
+                    raise GatewayError(f"{self.name} answered with an error: {error}") from error
+                if refusals > _ATTEMPTS:
+                    with self._bounded():
                         await trio.sleep(0.05)  # Back off from a server that keeps refusing.
-                else:
-                    if self._instance.trials == trials or not again:
-                        return result
+            else:
+                if self._instance.trials == trials or not again:
+                    return result
+
+    async def _ask(self, connection: Connection, method: str, params: Any) -> Any:
+        """Ask once the server is ready, and again if it turns out to have been indexing."""
+        local = method.endswith(_ABOUT_ONE_FILE)
+        earlier: list[Any] = []
+        while True:
+            if not (connection.is_ready() if local and not earlier else connection.is_idle()):
+                with self._bounded():
+                    await (connection.until(connection.is_ready) if local and not earlier else connection.idle())
+            ended = connection.activity.ended
+            try:
+                result = load(await connection.peer.ask(method, params).result(self._workspace.deadline))
+            except trio.TooSlowError:
+                raise self._late() from None
+            # Some servers report progress on the request itself; then two answers that agree are the whole one.
+            if (local and result) or (connection.activity.ended == ended and connection.is_idle()):
+                return result
+            if earlier == [result]:
+                return result
+            earlier = [result]
 
     @contextlib.contextmanager
-    def _bounded(self, what: str = "has not answered", margin: float = 0) -> Iterator[None]:
+    def _bounded(self, what: str = _SILENT, margin: float = 0) -> Iterator[None]:
         with trio.move_on_at(self._workspace.deadline - margin) as scope:
             yield
         if scope.cancelled_caught:
-            connection, seconds = self._instance.connection, self._workspace._pool.limits.deadline
-            if connection is None:
-                what = "is still starting"
-            elif not connection.is_idle():
-                what = (
-                    f"is still indexing ({words})" if (words := connection.activity.indexing()) else "is still indexing"
-                )
-            raise Incomplete(f"{self.name} {what} after {seconds:g} s; call again, or use restart_lsp_server")
+            raise self._late(what)
 
-
-async def _ask(connection: Connection, method: str, params: Any) -> Any:
-    """Ask once the server is ready, and again if it turns out to have been indexing."""
-    local = method.rpartition("/")[2] in _ABOUT_ONE_FILE
-    await (connection.until(connection.is_ready) if local else connection.idle())
-    earlier: list[Any] = []
-    while True:
-        ended = connection.activity.ended
-        result = await connection.peer.request(method, params)
-        quiet = connection.is_idle() and connection.activity.ended == ended
-        # Some servers report progress on the request itself; then two answers that agree are the whole one.
-        if quiet or (local and result) or earlier == [result]:
-            return result
-        earlier = [result]
-        await connection.idle()
+    def _late(self, what: str = _SILENT) -> Incomplete:
+        connection, seconds = self._instance.connection, self._workspace._pool.limits.deadline
+        if connection is None:
+            what = "is still starting"
+        elif not connection.is_idle():
+            what = f"is still indexing ({words})" if (words := connection.activity.indexing()) else "is still indexing"
+        return Incomplete(f"{self.name} {what} after {seconds:g} s; call again, or use restart_lsp_server")

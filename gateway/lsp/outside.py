@@ -31,6 +31,11 @@ class Outside:
         self._revision = 0
         self._caught_up = Signal()
 
+    def is_settled(self) -> bool:
+        if self._revision != self._connection.capabilities.revision:
+            return False
+        return all(map(trees.Tree._is_settled, self._trees.values()))
+
     async def settle(self) -> None:
         connection = self._connection
         await self._caught_up.until(lambda: self._revision in (connection.capabilities.revision, -1))

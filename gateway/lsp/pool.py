@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 import weakref
 from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
@@ -113,19 +112,17 @@ class Pool:
 
     def select(self, client: Client, root: Path, file_name: str) -> Selection:
         selections, choices = self.state_of(client).selections, self.choices(root)
-        kind = file_name if file_name in choices.file_names else os.path.splitext(file_name)[1] or file_name
-        if (root, kind) not in selections:
+        key = root, file_name if file_name in choices.file_names else file_name[max(file_name.rfind("."), 0) :]
+        if (selection := selections.get(key)) is None:
             in_editor = {each.name for each in self.instances if each.root == root and each.attached.initialize_params}
-            selections[root, kind] = select(choices, file_name, root, client.env, client.use, in_editor)
-        return selections[root, kind]
+            selection = selections[key] = select(choices, file_name, root, client.env, client.use, in_editor)
+        return selection
 
     async def instance_for(self, client: Client, server: LanguageServer, root: Path) -> Instance:
         """The instance that an agent uses: by preference one that an editor does."""
-        known = self.state_of(client).instances
-        if (instance := known.get((root, server.name))) is None or instance.closed:
-            project = await self.project(root)
-            launch = Launch(server, root, client.env)
-            instance = known[root, server.name] = next(iter(self._matching(launch)), None) or self._add(launch, project)
+        project, launch = await self.project(root), Launch(server, root, client.env)
+        instance = next(iter(self._matching(launch)), None) or self._add(launch, project)
+        self.state_of(client).instances[root, server.name] = instance
         return instance
 
     async def instance_for_editor(self, client: Client, name: str, root: Path, params: Json) -> Instance:

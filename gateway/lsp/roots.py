@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Final
 
+from gateway.protocol.uris import as_path
 from gateway.runtime.files import inside
 from gateway.runtime.ignore import repository_of_worktree
 
@@ -23,18 +24,32 @@ def is_dependency(path: Path, root: Path) -> bool:
 def root_of(path: Path, client_root: Path | None, markers: Collection[str]) -> Path | None:
     """The root for a file or folder. What belongs to no project, as a library's source, goes to the client's root."""
     if client_root and inside(path, client_root):
-        folder, top = str(path), len(str(client_root))
-        while len(folder) > top:
-            if os.access(f"{folder}/.git", os.F_OK) and repository_of_worktree(folder):
-                return Path(folder)
-            folder = os.path.dirname(folder)
-        return client_root
+        return root_within(path, client_root)
     if client_root and is_dependency(path, client_root):
         return client_root
     folders = [folder for folder in (path, *path.parents) if folder.is_dir() and not is_too_wide(folder)]
     repositories = (folder for folder in folders if (folder / ".git").exists())
     marked = (folder for folder in reversed(folders) if any((folder / marker).exists() for marker in markers))
     return next(repositories, None) or next(marked, None) or client_root or next(iter(folders), None)
+
+
+def root_within(path: Path, root: Path) -> Path:
+    """For a path under a root: the worktree in between, or else that root."""
+    folder, top = str(path), len(str(root))
+    while len(folder) > top:
+        if os.access(f"{folder}/.git", os.F_OK) and repository_of_worktree(folder):
+            return Path(folder)
+        folder = folder.rpartition("/")[0]
+    return root
+
+
+def plainly_under(root: Path, name: str) -> Path | None:
+    """The path that a name gives if it leads straight down from a root, with no link on the way; most do."""
+    path = str(root).rstrip("/")
+    for part in name.removeprefix(f"{path}/").split("/"):
+        if part in ("", ".", "..") or os.path.islink(path := f"{path}/{part}"):
+            return None
+    return as_path(path)
 
 
 def writable_roots(root: Path) -> list[Path]:

@@ -42,6 +42,7 @@ class Choices(msgspec.Struct, dict=True):
 
 
 class Selection(msgspec.Struct, frozen=True):
+    root: Path
     active: list[LanguageServer]
     """The main one first."""
     spare: list[LanguageServer]
@@ -55,7 +56,8 @@ def select(
     able = [server for server in choices.servers.values() if server.takes(file_name)]
     companions = [server for server in able if server.companion and find_program(server, root, env)]
     if named := [server for name in use or choices.use if (server := choices.named(name)) in able]:
-        return Selection(sorted(named, key=lambda each: each.companion), [s for s in companions if s not in named])
+        named.sort(key=lambda each: each.companion)
+        return Selection(root, named, [server for server in companions if server not in named])
     mains = [server for server in able if not server.companion]
     active = (
         [server for server in mains if server.name in choices.own]
@@ -67,7 +69,7 @@ def select(
         kind = f"{Path(file_name).suffix} files" if Path(file_name).suffix else file_name
         advice = f"{missing(mains[0])}, or add another" if mains else "add one"
         raise NoServer(f"no language server for {kind}: {advice} under [servers] in the configuration", bool(mains))
-    return Selection(active, [server for server in companions if server not in active])
+    return Selection(root, active, [server for server in companions if server not in active])
 
 
 class NoServer(GatewayError):

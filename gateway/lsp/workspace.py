@@ -14,6 +14,7 @@ from gateway.lsp.instance import Instance
 from gateway.lsp.lease import Server
 from gateway.lsp.plans import Plan
 from gateway.lsp.pool import Pool, Project, ServerStatus
+from gateway.lsp.selection import Selection
 from gateway.protocol.errors import GatewayError, Incomplete
 from gateway.protocol.positions import Text
 from gateway.protocol.uris import as_path, uri_to_path
@@ -42,6 +43,7 @@ class Workspace:
         self._roots = self._state.roots_from(client)
         self._servers: dict[Instance, Server] = {}
         self._projects: list[Project] = []
+        self._selected: tuple[Path, Selection] | None = None
         self._has_written = False
 
     @property
@@ -66,7 +68,7 @@ class Workspace:
         if self.client.root_is_fixed and not files.inside(folder, self.root):
             raise GatewayError(f"--root has fixed the root at {self.root}: name a file or folder under it")
         if not self.client.root_is_fixed:
-            self.client.root, self._roots = folder, [folder]
+            self.client.root, self._roots, self._selected = folder, [folder], None
 
     def path(self, file_path: str, *, follow: bool = True) -> Path:
         """The one name by which we know a file. A relative `file_path` starts at the root."""
@@ -74,7 +76,10 @@ class Workspace:
             raise GatewayError("a path cannot hold a NUL character")
         if file_path.startswith("file:"):
             file_path = str(uri_to_path(file_path) or file_path)
-        file_path = os.path.expanduser(file_path)
+        if file_path.startswith("~"):
+            file_path = os.path.expanduser(file_path)
+        if self._roots and (plain := roots.plainly_under(self._roots[0], file_path)):
+            return plain
         given = file_path if os.path.isabs(file_path) else f"{self.root}/{file_path}"
         folder, _, name = given.rstrip("/").rpartition("/")
         is_whole = follow or name in ("", ".", "..")
@@ -100,15 +105,20 @@ class Workspace:
 
     def unsaved(self) -> list[Path]:
         """The project's files for which servers have an editor's unsaved text in place of the disk's."""
+        if not (unsaved := self._pool.buffers.unsaved_paths()):
+            return []
         ours = [*self._roots, *(server.root for server in self._servers.values())]
-        return [path for path in self._pool.buffers.unsaved_paths() if any(files.inside(path, root) for root in ours)]
+        return [path for path in unsaved if any(files.inside(path, root) for root in ours)]
 
     def root_of(self, path: Path) -> Path:
         """The root of the project that holds a file or folder."""
-        own = next((root for root in self._roots if files.inside(path, root)), self._roots[0] if self._roots else None)
-        if (root := roots.root_of(path, own, self._pool.choices(own or path).root_markers)) is None:
+        for root in self._roots:
+            if files.inside(path, root):
+                return roots.root_within(path, root)
+        own = self._roots[0] if self._roots else None
+        if (found := roots.root_of(path, own, self._pool.choices(own or path).root_markers)) is None:
             raise GatewayError(f"{path} is in no project, and / and the home folder are never indexed: pass --root")
-        return root
+        return found
 
     def descriptions(self, root: Path) -> list[LanguageServer]:
         """All servers that are known for a project, installed or not."""
@@ -116,19 +126,18 @@ class Workspace:
 
     def server_names(self, path: Path) -> list[str]:
         """The servers for a file, without starting them. Raises `NoServer` if there is none."""
-        return [server.name for server in self._pool.select(self.client, self.root_of(path), path.name).active]
+        return [server.name for server in self._selection(path).active]
 
     async def servers(self, path: Path) -> list[Server]:
         """All servers for a file, the main one first, running and told of every write so far."""
-        root = self.root_of(path)
-        return await gather(
-            lambda each: self._lease(each, root), self._pool.select(self.client, root, path.name).active
-        )
+        selection = self._selection(path)
+        if len(selection.active) == 1:
+            return [await self._lease(selection.active[0], selection.root)]
+        return await gather(lambda each: self._lease(each, selection.root), selection.active)
 
     async def server(self, path: Path, method: str) -> Server:
         """The first server for a file that supports a method."""
-        root = self.root_of(path)
-        selection = self._pool.select(self.client, root, path.name)
+        root = (selection := self._selection(path)).root
         for candidates in (selection.active, selection.spare):
             for description in candidates:
                 if (server := await self._lease(description, root)).options(method) is not None:
@@ -232,6 +241,7 @@ class Workspace:
             if instance in self._state.instances.values() or any(files.inside(instance.root, r) for r in self._roots):
                 instance.stop()
         self._pool.reconsider()
+        self._selected = None
 
     def status(self) -> list[ServerStatus]:
         return self._pool.status()
@@ -250,6 +260,11 @@ class Workspace:
     def _exact_text(self, path: Path) -> Text:
         return self._pool.buffers.unsaved(path) or files.read_source(path).text
 
+    def _selection(self, path: Path) -> Selection:
+        if self._selected is None or self._selected[0] is not path:  # A call mostly asks about one file, many times.
+            self._selected = path, self._pool.select(self.client, self.root_of(path), path.name)
+        return self._selected[1]
+
     async def _project(self, root: Path) -> Project:
         if self not in (project := await self._pool.project(root)).users:
             project.users.add(self)
@@ -258,7 +273,8 @@ class Workspace:
 
     async def _lease(self, description: LanguageServer, root: Path) -> Server:
         root = (root / os.path.expanduser(description.root)).resolve() if description.root else root
-        instance = await self._pool.instance_for(self.client, description, root)
+        if (instance := self._state.instances.get((root, description.name))) is None or instance.closed:
+            instance = await self._pool.instance_for(self.client, description, root)
         if (server := self._servers.get(instance)) is None:
             server = self._servers[instance] = Server(self, instance)
             instance.users.add(self)

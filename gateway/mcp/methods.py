@@ -82,7 +82,8 @@ async def list_tools(registry: Registry, call: Call, params: Json) -> Json:
 
 async def call_tool(registry: Registry, call: Call, params: Json) -> Json:
     named = parse(params, _Named)
-    await registry.settle_tools(named.name)
+    if registry.tool_barriers:
+        await registry.settle_tools(named.name)
     entry = registry.tools.get(named.name)
     if entry is None or (entry.offer.writes and call.client.read_only):
         near = difflib.get_close_matches(named.name, [entry.name for entry in _tools_for(registry, call)], 1)
@@ -96,14 +97,16 @@ async def call_tool(registry: Registry, call: Call, params: Json) -> Json:
         as_result = registry.misuse_as_results or call.revision >= revisions.SINCE_ARGUMENT_ERRORS_AS_RESULTS
         return _misuse(call, f"Invalid arguments for {entry.name}: {error}", as_result=as_result)
     try:
-        value = await registry.invoke(entry.offer.function, entry.parameters.provided, arguments, call)
+        value = await registry.invoke(entry.offer.function, entry.parameters, arguments, call)
     except Incomplete as error:
         value = f"incomplete: {error}"
     except (Exception, SystemExit) as error:
         if call.revision == revisions.MODERN and isinstance(error, CannotAsk):
             raise
         value = ToolResult([_text(f"Error: {_explain(entry.name, error)}")], is_error=True)
-    return _tool_result(value if isinstance(value, ToolResult) else ToolResult([_text(_as_text(value))]), call.revision)
+    if isinstance(value, ToolResult):
+        return _tool_result(value, call.revision)
+    return {"content": [_text(_as_text(value))]}
 
 
 def _misuse(call: Call, reason: str, *, as_result: bool) -> Json:
@@ -132,7 +135,7 @@ async def _invoke(registry: Registry, call: Call, function: Callable[..., Any], 
     """Call the function of a resource or a prompt, whose failures can only be told as errors."""
     parameters = registry.parameters(function)
     try:
-        return await registry.invoke(function, parameters.provided, parameters.check(arguments), call)
+        return await registry.invoke(function, parameters, parameters.check(arguments), call)
     except RpcError:
         raise
     except Incomplete as error:

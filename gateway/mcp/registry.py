@@ -4,8 +4,8 @@ import contextlib
 import functools
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any, Final, Generic, Literal, TypeVar
 
 import msgspec
@@ -18,7 +18,6 @@ from gateway.mcp.schemas import Parameters
 from gateway.protocol.errors import GatewayError
 
 ListName = Literal["tools", "resources", "prompts"]
-Provider = Callable[[Call], AbstractAsyncContextManager[Any]]
 Offer = TypeVar("Offer", Tool, Resource, Prompt)
 
 _TOOL_NAME: Final = re.compile(r"[A-Za-z0-9_-]{1,64}")  # One name outside this hides all tools in some clients.
@@ -33,7 +32,11 @@ class Entry(msgspec.Struct, Generic[Offer]):
 
 
 class Registry:
-    def __init__(self, providers: Mapping[type, Provider], ready: Callable[[], Awaitable[None]]) -> None:
+    """A function's parameter of the type `leased` gets what `lease` gives for the call, once the roots are known."""
+
+    def __init__(
+        self, leased: type, lease: Callable[[Call], AbstractContextManager[Any]], ready: Callable[[], Awaitable[None]]
+    ) -> None:
         self.tools: dict[str, Entry[Tool]] = {}
         self.resources: dict[str, Entry[Resource]] = {}
         self.prompts: dict[str, Entry[Prompt]] = {}
@@ -43,7 +46,7 @@ class Registry:
         self.tool_barriers: dict[str, Callable[[str | None], Awaitable[None]]] = {}
         self.misuse_as_results = False
         """Tell an unknown tool or bad arguments as a failed result in every revision, as lsp-mcp does."""
-        self._providers = providers
+        self._leased, self._lease = leased, lease
         self._listeners: list[Callable[[ListName], None]] = []
 
     @contextlib.contextmanager
@@ -97,16 +100,19 @@ class Registry:
         return None
 
     def parameters(self, function: Callable[..., Any]) -> Parameters:
-        return Parameters(function, {Call, *self._providers})
+        return Parameters(function, (Call, self._leased))
 
     async def invoke(
-        self, function: Callable[..., Any], provided: Mapping[str, type], arguments: dict[str, Any], call: Call
+        self, function: Callable[..., Any], parameters: Parameters, arguments: dict[str, Any], call: Call
     ) -> Any:
         """Call a plugin's function. A plain one runs in a thread, so that it cannot stall the loop."""
-        async with contextlib.AsyncExitStack() as stack:
-            for name, kind in provided.items():
-                arguments[name] = call if kind is Call else await stack.enter_async_context(self._providers[kind](call))
-            if inspect.iscoroutinefunction(function):
+        leases = self._leased in parameters.provided.values()
+        if leases:
+            await call._learn_roots()
+        with self._lease(call) if leases else contextlib.nullcontext() as leased:
+            for name, kind in parameters.provided.items():
+                arguments[name] = call if kind is Call else leased
+            if parameters.is_async:
                 return await function(**arguments)
             result = await trio.to_thread.run_sync(functools.partial(function, **arguments), abandon_on_cancel=True)
             return await result if inspect.isawaitable(result) else result

@@ -33,7 +33,9 @@ class Parameters:
     def __init__(self, function: Callable[..., object], provided: Container[type]) -> None:
         hints = typing.get_type_hints(function, include_extras=True)
         self.provided: dict[str, type] = {}
+        self.is_async = inspect.iscoroutinefunction(function)
         self._types: dict[str, Any] = {}
+        self._plain: set[tuple[str, type]] = set()  # A value of just that type needs no conversion.
         properties: dict[str, Schema] = {}
         required = []
         for name, parameter in inspect.signature(function).parameters.items():
@@ -48,6 +50,7 @@ class Parameters:
             except TypeError as error:
                 raise TypeError(f"parameter {name}: {error}") from None
             self._types[name] = hint
+            self._plain.update((name, kind) for kind in (str, int, bool) if hint in (kind, kind | None))
             if parameter.default is parameter.empty:
                 required.append(name)
             elif isinstance(parameter.default, str | int | float) and parameter.default not in ("", False):
@@ -58,11 +61,13 @@ class Parameters:
         """The arguments as their annotated types. A null counts as left out."""
         checked = {}
         for name, value in arguments.items():
-            if name not in self._types:
+            if (name, type(value)) in self._plain:
+                checked[name] = value
+            elif name not in self._types:
                 near = [each for each in self._types if name in each] or difflib.get_close_matches(name, self._types, 1)
                 hint = f"did you mean {near[0]}?" if near else f"it takes {', '.join(self._types) or 'none'}"
                 raise ArgumentError(f"unknown argument {name}; {hint}")
-            if value is not None:
+            elif value is not None:
                 checked[name] = self._convert(name, value)
         if missing := [name for name in self.schema.get("required", ()) if name not in checked]:
             raise ArgumentError(f"missing {', '.join(missing)}")

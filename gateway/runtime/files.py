@@ -1,9 +1,11 @@
 """Reading source files, and telling by `stat` whether one may have changed."""
 
 import codecs
+import operator
 import os
 import stat
 import time
+import weakref
 from pathlib import Path
 from typing import Final
 
@@ -18,6 +20,8 @@ MAX_FILE: Final = 32 << 20
 _TICK_NS: Final = 50_000_000
 _COARSE_TICK_NS: Final = 2_000_000_000
 UNSURE: Final = -1
+_identity: Final = operator.attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
+_texts: Final = weakref.WeakValueDictionary[Path, Text]()
 
 
 class UnreadableFile(GatewayError):
@@ -29,7 +33,7 @@ def stamp_of(status: os.stat_result) -> int:
     tick = _TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
     if abs(time.time_ns() - status.st_ctime_ns) < tick:
         return UNSURE
-    return abs(hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)))
+    return abs(hash(_identity(status)))
 
 
 def stamp(path: Path | str) -> int | None:
@@ -41,7 +45,12 @@ def stamp(path: Path | str) -> int | None:
 
 
 def unchanged(path: Path | str, known: int | None) -> bool:
-    return known != UNSURE and stamp(path) == known
+    if known is None:
+        return not os.access(path, os.F_OK)
+    try:
+        return known == abs(hash(_identity(os.stat(path))))
+    except OSError:
+        return False
 
 
 class Source(msgspec.Struct, frozen=True):
@@ -77,10 +86,18 @@ def read_source(path: Path) -> Source:
     if b"\0" in data:
         raise UnreadableFile(f"{path} is binary, or text that is not UTF-8: name a source file in UTF-8")
     try:
-        return Source(Text(data.decode("utf-8-sig")), data.startswith(codecs.BOM_UTF8), before)
+        return _source(path, data, before, "strict")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UnreadableFile(f"{path} is not UTF-8 (see line {line}): convert it, for example with iconv") from None
+
+
+def _source(path: Path, data: bytes, stamp: int, errors: str) -> Source:
+    """Whoever reads the same text gets the same object, so that it is split, outlined and held in memory once."""
+    string = data.decode("utf-8-sig", errors)
+    if (text := _texts.get(path)) is None or text.string != string:
+        text = _texts[path] = Text(string)
+    return Source(text, data.startswith(codecs.BOM_UTF8), stamp)
 
 
 def inside(path: Path, folder: Path) -> bool:
@@ -94,18 +111,18 @@ class RecentSources:
     _MAX_CHARACTERS: Final = 2 << 20
 
     def __init__(self) -> None:
-        self._sources: dict[Path, Source] = {}
+        self._sources: dict[str, Source] = {}
         self._size = 0
 
     def read(self, path: Path) -> Source:
         """Bytes that are not UTF-8 read as U+FFFD: this is for showing, never for editing."""
-        if source := self._sources.pop(path, None):
-            self._size -= len(source.text.string)
-        if source is None or not unchanged(path, source.stamp):
-            data, before = read_bytes(path)
-            source = Source(Text(data.decode("utf-8-sig", "replace")), data.startswith(codecs.BOM_UTF8), before)
+        if source := self._sources.get(name := str(path)):
+            if unchanged(name, source.stamp):
+                return source
+            self._size -= len(self._sources.pop(name).text.string)
+        source = _source(path, *read_bytes(name), "replace")
         while self._size > self._MAX_CHARACTERS:
             self._size -= len(self._sources.pop(next(iter(self._sources))).text.string)
-        self._sources[path] = source
+        self._sources[name] = source
         self._size += len(source.text.string)
         return source

@@ -4,7 +4,6 @@ Messages are taken up in the order of arrival and answered in any. Each request 
 wrong in one request stays there.
 """
 
-import contextlib
 import inspect
 import itertools
 import logging
@@ -62,23 +61,28 @@ class Pending:
     """A request that went out."""
 
     def __init__(self, peer: "Peer", id: int, send: Send) -> None:
+        self.deadline = math.inf
         self._peer, self._id, self._send = peer, id, send
         self._answered = trio.Event()
-        self._outcome: Raw | GatewayError = Raw()
+        self._outcome: Raw | Exception | None = None
 
-    def resolve(self, outcome: Raw | GatewayError) -> None:
+    def resolve(self, outcome: Raw | Exception) -> None:
         self._outcome = outcome
         self._answered.set()
 
-    async def result(self) -> Raw:
-        """Wait for the answer. If the wait is cancelled, so is the request."""
+    async def result(self, deadline: float = math.inf) -> Raw:
+        """Wait for the answer. A cancellation withdraws the request; so does `deadline`, with `trio.TooSlowError`."""
+        self.deadline, alarm = deadline, self._peer._alarm
+        if deadline < alarm.deadline:
+            alarm.deadline = deadline
         try:
             await self._answered.wait()
         finally:
-            if not self._answered.is_set():
+            if not isinstance(self._outcome, Raw):
                 self._peer.withdraw(self._id, self._send)
-        if isinstance(self._outcome, GatewayError):
+        if isinstance(self._outcome, Exception):
             raise self._outcome
+        assert self._outcome is not None
         return self._outcome
 
 
@@ -106,11 +110,13 @@ class Peer:
         self._running: dict[Id, trio.CancelScope] = {}
         self._silent = False
         self._tasks: trio.Nursery | None = None
+        self._alarm = trio.CancelScope()
 
     async def run(self, *, linger: float = 0, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         """Serve until the connection ends. Requests that still run then get `linger` seconds to answer."""
         async with trio.open_nursery() as connection:
             connection.start_soon(self._pump, connection.cancel_scope)
+            connection.start_soon(self._keep_deadlines)
             try:
                 async with trio.open_nursery() as self._tasks:
                     task_status.started()
@@ -145,8 +151,7 @@ class Peer:
 
     async def request(self, method: str, params: object = None, *, within: float = math.inf) -> Any:
         """The decoded result. Raises `RpcError`, `Disconnected`, or `trio.TooSlowError` after `within` seconds."""
-        with contextlib.nullcontext() if within == math.inf else trio.fail_after(within):
-            return jsonrpc.load(await self.ask(method, params).result())
+        return jsonrpc.load(await self.ask(method, params).result(trio.current_time() + within))
 
     def withdraw(self, id: int, send: Send) -> None:
         if self._pending.pop(id, None) and not self._silent:
@@ -260,6 +265,18 @@ class Peer:
     async def _pump(self, connection: trio.CancelScope) -> None:
         await self._transport.pump()
         connection.cancel()
+
+    async def _keep_deadlines(self) -> None:
+        """One alarm for all that is pending, since a cancel scope for each costs a tenth of a warm call."""
+        while True:
+            with self._alarm:
+                await trio.sleep_forever()
+            now = trio.current_time()
+            for pending in self._pending.values():
+                if pending.deadline <= now:
+                    pending.resolve(trio.TooSlowError())
+            later = (pending.deadline for pending in self._pending.values() if pending.deadline > now)
+            self._alarm = trio.CancelScope(deadline=min(later, default=math.inf))
 
     def _end(self) -> None:
         self.ended.set()

@@ -1,6 +1,7 @@
 """Finding files by content. A search is done once, and from then on only the files that changed are read again."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
@@ -45,7 +46,7 @@ class Searches:
 
         `key` stands for the two functions.
         """
-        search = self._searches[key] = self._searches.pop(key, _Search())
+        search = self._searches[key] = self._searches.pop(key) if key in self._searches else _Search()
         if len(self._searches) > _KEPT:
             del self._searches[next(iter(self._searches))]
         if search.found is None or search.unread:
@@ -72,6 +73,7 @@ class Searches:
         return hits
 
 
+@functools.lru_cache(_KEPT)
 def has_word(word: str) -> Callable[[bytes], bool]:
     """A test for a whole word."""
     needle = word.encode()

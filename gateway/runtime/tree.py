@@ -61,7 +61,7 @@ class Tree:
         self._lost_track = False
         self._rules = IgnoreRules(self._root)
         self._folders: dict[str, _Folder] = {}
-        self._links: set[str] = set()  # A write to the target of a linked file raises no event for the link.
+        self._links: dict[str, int | None] = {}  # A write to the target of a linked file raises no event for the link.
         self._listeners: list[tuple[Callable[[Changes], None], bool]] = []
         self._folder_changes: Changes = {}
         self._busy = True
@@ -78,6 +78,8 @@ class Tree:
 
     async def settle(self) -> None:
         """The barrier."""
+        if self._is_settled():
+            return
         await self._idle.until(lambda: not self._busy)
         self._busy = True
         try:
@@ -102,7 +104,16 @@ class Tree:
         return folder is None or bool(folder.ignored_top) or self._rules.ignores(str(path))
 
     def watches(self, path: Path) -> bool:
-        return os.path.dirname(path) in self._folders
+        return str(path).rpartition("/")[0] in self._folders
+
+    def _is_settled(self) -> bool:
+        """Whether a barrier would find nothing to do, as most do."""
+        if self._busy or self._lost_track or self._root not in self._folders or not self._watcher.is_quiet():
+            return False
+        return not (self._links and self._changed_links())
+
+    def _changed_links(self) -> list[str]:
+        return [link for link, stamp in self._links.items() if not files.unchanged(link, stamp)]
 
     async def _follow(self, nursery: trio.Nursery) -> None:
         """Take up changes as they come. A failure here fails the next barrier, not whoever owns the tree."""
@@ -127,13 +138,7 @@ class Tree:
             self._rules = IgnoreRules(self._root)
             await _to_the_end(self._scan, self._root, changes)
             return changes
-        if not dirty and not self._links:
-            return changes
-        dirty.update([path.rpartition("/")[0] for path in dirty if path.endswith(MARKERS)])
-        for link in self._links:
-            folder, name = os.path.split(link)
-            if not files.unchanged(link, self._folders[folder].files.get(name)):
-                dirty.add(link)
+        dirty.update([path.rpartition("/")[0] for path in dirty if path.endswith(MARKERS)], self._changed_links())
         if len(dirty) > _INLINE_PATHS or any(map(os.path.isdir, dirty)):
             await _to_the_end(self._visit_all, dirty, changes)
         else:
@@ -185,9 +190,9 @@ class Tree:
             folder.folders.discard(name)
             self._drop(path, changes)
         if is_link and not stat.S_ISDIR(mode):
-            self._links.add(path)
+            self._links[path] = status and files.stamp_of(status)
         else:
-            self._links.discard(path)
+            self._links.pop(path, None)
         known = folder.files.pop(name, None)
         if status and stat.S_ISREG(mode):
             folder.files[name] = files.stamp_of(status)
@@ -217,7 +222,7 @@ class Tree:
     def _drop(self, path: str, changes: Changes | None) -> None:
         self._watcher.remove(path)
         folder = self._folders.pop(path, _Folder(""))
-        self._links = {link for link in self._links if os.path.dirname(link) != path}
+        self._links = {link: stamp for link, stamp in self._links.items() if os.path.dirname(link) != path}
         for name in folder.folders:
             self._drop(f"{path}/{name}", changes)
         if changes is not None:

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import logging
 import os
+import select
 import sys
 import tempfile
 import threading
@@ -30,6 +31,10 @@ class Watcher:
     def remove(self, folder: str) -> None:
         pass
 
+    def is_quiet(self) -> bool:
+        """Whether it is known, without waiting, that `dirty` has nothing to tell."""
+        return False
+
     async def dirty(self) -> set[str] | None:
         """The paths touched since the last call; None if any may have been."""
         return None
@@ -55,6 +60,8 @@ class Inotify(Watcher):
         self._folders: dict[int, set[str]] = {}  # Several, where a symlink leads to a folder.
         self._watches: dict[str, int] = {}
         self._exhausted = False
+        self._unread = select.poll()
+        self._unread.register(self._queue, select.POLLIN)
 
     def add(self, folder: str) -> None:
         try:
@@ -78,6 +85,9 @@ class Inotify(Watcher):
                 del self._folders[watch]
                 with contextlib.suppress(OSError, ValueError):  # The kernel drops a deleted folder's watch itself.
                     self._queue.rm_watch(watch)
+
+    def is_quiet(self) -> bool:
+        return not (self._exhausted or self._queue.closed or self._unread.poll(0))
 
     async def dirty(self) -> set[str] | None:
         if self._queue.closed:

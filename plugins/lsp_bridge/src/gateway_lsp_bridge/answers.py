@@ -1,15 +1,18 @@
 """The form of an answer: what it may lack comes first, then places as compilers write them, then a count."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Final, TypeVar
 
 import msgspec
 
-from gateway.api import Position, Text, UnreadableFile, Workspace
+from gateway.api import Location, Position, UnreadableFile, Workspace
+from gateway_lsp_bridge.outline import order
 
 T = TypeVar("T")
+
+Spot = tuple[int, int]
+"""A server's line and character."""
 
 Limit = Annotated[int, msgspec.Meta(ge=1)] | None
 Offset = Annotated[int, msgspec.Meta(ge=0)]
@@ -30,54 +33,87 @@ def some(names: Sequence[str], most: int = 3) -> str:
 
 def place(workspace: Workspace, path: Path, position: Position) -> str:
     """`path:line:column: code`."""
-    return places_in(workspace, path)(position)
+    return _places(workspace, path, [order(position)])[0]
 
 
-def places_in(workspace: Workspace, path: Path) -> Callable[[Position], str]:
-    name = workspace.name(path)
+def _places(workspace: Workspace, path: Path, spots: list[Spot]) -> list[str]:
+    name, lines = workspace.name(path), []
     try:
-        return functools.partial(_place, name, workspace.text(path))
+        text = workspace.text(path)
     except UnreadableFile:
-        return lambda position: f"{name}:{position['line'] + 1}:{position['character'] + 1}: (cannot be read)"
+        return [f"{name}:{line + 1}:{character + 1}: (cannot be read)" for line, character in spots]
+    for line, character in spots:
+        whole = text.line(line)
+        if character > len(whole) or not whole.isascii():
+            character = text.line_and_column({"line": line, "character": character})[1] - 1
+        if len(code := whole.strip()) > _CODE_WIDTH:
+            code = _around(whole, character + 1)
+        lines.append(f"{name}:{line + 1}:{character + 1}: {code}")
+    return lines
 
 
-def _place(name: str, text: Text, position: Position) -> str:
-    line, column = text.line_and_column(position)
-    whole = text.line(line - 1)
-    if len(code := whole.strip()) > _CODE_WIDTH:
-        start = max(column - _CODE_WIDTH // 2, 0)
-        before, after = whole[:start].strip() and "…", whole[start + _CODE_WIDTH :].strip() and "…"
-        code = f"{before}{whole[start : start + _CODE_WIDTH].strip()}{after}"
-    return f"{name}:{line}:{column}: {code}"
+def _around(line: str, column: int) -> str:
+    start = max(column - _CODE_WIDTH // 2, 0)
+    before, after = line[:start].strip() and "…", line[start + _CODE_WIDTH :].strip() and "…"
+    return f"{before}{line[start : start + _CODE_WIDTH].strip()}{after}"
 
 
-def page(
-    items: Sequence[T], show: Callable[[T], str], limit: int | None, offset: int, budget: int = BUDGET
-) -> list[str]:
+def by_file(locations: Iterable[Location]) -> list[tuple[Path, list[Spot]]]:
+    """In order, and without repeats."""
+    files: dict[str, tuple[Path, set[Spot]]] = {}
+    path = None
+    for each in locations:
+        if each.path is not path:  # Servers list a file's places together, and comparing paths is slow.
+            spots = files.setdefault(str(path := each.path), (path, set()))[1]
+        spots.add(order(each.range["start"]))
+    return [(path, sorted(spots)) for _, (path, spots) in sorted(files.items())]
+
+
+def listing(
+    workspace: Workspace, files: list[tuple[Path, list[Spot]]], limit: int | None, offset: int
+) -> tuple[list[str], int]:
+    """As `page` with `place`; and how many places there are in all."""
+    lines: list[str] = []
+    total, end = 0, offset + (limit or _MAX_LINES)
+    for path, spots in files:
+        if total < end and (shown := spots[max(offset - total, 0) : end - total]):
+            lines += _places(workspace, path, shown)
+        total += len(spots)
+    fits = limit or len("\n".join(lines).encode(errors="replace")) < BUDGET
+    return _framed(lines if fits else _within(lines, BUDGET), total, offset), total
+
+
+def page(items: Sequence[T], show: Callable[[T], str], limit: int | None, offset: int) -> list[str]:
     """The lines for a part of a list, with how to get the rest. Only those that are shown are worked out."""
+    shown = map(show, items[offset : offset + (limit or _MAX_LINES)])
+    return _framed(list(shown) if limit else _within(shown, BUDGET), len(items), offset)
+
+
+def _within(entries: Iterable[str], budget: int) -> list[str]:
     lines: list[str] = []
     height = 0
-    for item in items[offset : None if limit is None else offset + limit]:
-        line = show(item)
-        budget -= len(line.encode(errors="replace")) + 1
-        height += line.count("\n") + 1
-        if limit is None and (budget < 0 or height > _MAX_LINES):
-            lines = lines or [clipped(line, "pass limit=1 for all of it")]
-            break
-        lines.append(line)
-    end = offset + len(lines)
-    if end < len(items):
-        lines.append(f"({offset + 1} to {end} of {len(items)} shown; pass offset={end} or a limit for the rest)")
-    elif offset:
-        lines.append(f"({offset + 1} to {end} of {len(items)} shown)" if lines else f"(nothing at offset {offset})")
+    for entry in entries:
+        budget -= len(entry.encode(errors="replace")) + 1
+        height += entry.count("\n") + 1
+        if budget < 0 or height > _MAX_LINES:
+            return lines or [clipped(entry, "pass limit=1 for all of it")]
+        lines.append(entry)
+    return lines
+
+
+def _framed(lines: list[str], total: int, offset: int) -> list[str]:
+    """A page with how to get the rest."""
+    if (end := offset + len(lines)) < total:
+        return [*lines, f"({offset + 1} to {end} of {total} shown; pass offset={end} or a limit for the rest)"]
+    if offset:
+        return [*lines, f"({offset + 1} to {end} of {total} shown)" if lines else f"(nothing at offset {offset})"]
     return lines
 
 
 def first_few(items: Sequence[T], show: Callable[[T], str], budget: int, advice: str = "") -> list[str]:
     """As `page`, for a list within an answer, which has no offset of its own."""
-    lines = page(items, show, None, 0, budget)
-    if lines and lines[-1].endswith("for the rest)"):
-        lines[-1] = f"(and {len(items) - len(lines) + 1} more{advice and '; '}{advice})"
+    if len(lines := _within(map(show, items), budget)) < len(items):
+        lines.append(f"(and {len(items) - len(lines)} more{advice and '; '}{advice})")
     return lines
 
 

@@ -1,6 +1,5 @@
 """The tools that follow a name: its definition, its uses, its hierarchy and its type."""
 
-import functools
 import re
 from typing import Annotated, Any, Final, Literal
 
@@ -40,24 +39,13 @@ async def cover(workspace: Workspace, server: Server, document: Document, word: 
         workspace.caveats.append(f"`{word}` also stands in {names}, which is not UTF-8")
 
 
-def _in_order(locations: list[Location]) -> list[Location]:
-    unique = {(str(each.path), order(each.range["start"])): each for each in locations}
-    return [unique[key] for key in sorted(unique)]
-
-
 async def references(workspace: Workspace, target: Target) -> list[Location]:
     """All of them, the definition included; or fewer, and a caveat."""
     server, params = await _covered(workspace, target, REFERENCES)
     found = await server.locations(REFERENCES, params | {"context": {"includeDeclaration": True}})
     if not found:
         workspace.caveats.append(f"{server.name} found nothing, not even the definition: is this a name in code?")
-    return _in_order(found)
-
-
-def _listing(workspace: Workspace, found: list[Location], summary: str, limit: int | None, offset: int) -> str:
-    places_in = functools.cache(lambda path: answers.places_in(workspace, path))
-    lines = answers.page(found, lambda each: places_in(each.path)(each.range["start"]), limit, offset)
-    return answers.answer(workspace, *lines, summary)
+    return found
 
 
 async def find_references(
@@ -73,9 +61,10 @@ async def find_references(
     TARGET is symbol (a name, or Class.method), narrowed by file_path and line if need be; or file_path, line and
     column, from 1.
     """
-    found = await references(workspace, await resolve(workspace, symbol, file_path, line, column))
-    summary = f"{answers.count(len(found), 'reference')} in {answers.count(len({each.path for each in found}), 'file')}"
-    return _listing(workspace, found, summary, limit, offset)
+    files = answers.by_file(await references(workspace, await resolve(workspace, symbol, file_path, line, column)))
+    lines, total = answers.listing(workspace, files, limit, offset)
+    summary = f"{answers.count(total, 'reference')} in {answers.count(len(files), 'file')}"
+    return answers.answer(workspace, *lines, summary)
 
 
 async def find_definition(
@@ -96,11 +85,11 @@ async def find_definition(
     else:
         server = await workspace.server(target.path, method)
         params = await target.params(server)
-    found = _in_order(await server.locations(method, params))
+    found = await server.locations(method, params)
     if kind == "definition" and target.symbol and _is_whole_definition(target, found):
         found = [Location(target.path, {"start": target.position, "end": target.position})]
-    noun = "type definition" if kind == "type" else kind
-    return _listing(workspace, found, answers.count(len(found), noun), limit, offset)
+    lines, total = answers.listing(workspace, answers.by_file(found), limit, offset)
+    return answers.answer(workspace, *lines, answers.count(total, "type definition" if kind == "type" else kind))
 
 
 def _is_whole_definition(target: Target, found: list[Location]) -> bool:
@@ -158,12 +147,12 @@ async def get_hierarchy(
 async def hover(workspace: Workspace, target: Target) -> str:
     """What all of a file's servers say about a position."""
     servers = [each for each in await workspace.servers(target.path) if each.options(HOVER) is not None]
-    texts = []
+    texts: list[str] = []
     for server in servers or [await workspace.server(target.path, HOVER)]:
         result = await server.request(HOVER, await target.params(server))
         contents = result and result["contents"]
-        texts += [_markup(part) for part in (contents if isinstance(contents, list) else [contents]) if part]
-    return "\n\n".join(text for text in texts if text)
+        texts += map(_markup, filter(None, contents if isinstance(contents, list) else [contents]))
+    return "\n\n".join(filter(None, texts))
 
 
 def _markup(part: str | dict[str, str]) -> str:

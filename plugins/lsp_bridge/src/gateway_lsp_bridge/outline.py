@@ -1,8 +1,10 @@
 """A document's symbols as one flat list, the same whichever of LSP's two forms and whatever names a server uses."""
 
+import functools
+import operator
 import re
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Final
 
 import msgspec
@@ -44,6 +46,8 @@ _CALLABLE: Final = ("method", "constructor", "function")
 _RECEIVER: Final = re.compile(r"^\(\*?(\w+)(?:\[.*\])?\)")  # gopls: (*Cart).Total
 _IMPL: Final = re.compile(r"impl\b(?:<.*?>)? (?:.* for )?&?(?:\w+::)*(\w+)")  # rust-analyzer: impl Display for Cart
 
+order: Final[Callable[[Position], tuple[int, int]]] = operator.itemgetter("line", "character")
+
 # An outline depends on nothing but its text, and a text never changes.
 _known: "weakref.WeakKeyDictionary[Text, dict[str, list[Symbol]]]" = weakref.WeakKeyDictionary()
 
@@ -63,16 +67,13 @@ class Symbol(msgspec.Struct, frozen=True):
     """False for a block that only holds others, such as Rust's `impl`."""
 
 
+@functools.lru_cache(1024)
 def split_name(name: str) -> tuple[str, ...]:
     return tuple(part for part in re.split(r"[.:]+", name.strip()) if part) or (name,)
 
 
 def word_pattern(word: str) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w){re.escape(word)}(?![\w$])")
-
-
-def order(position: Position) -> tuple[int, int]:
-    return position["line"], position["character"]
 
 
 def holds(span: Range, position: Position) -> bool:

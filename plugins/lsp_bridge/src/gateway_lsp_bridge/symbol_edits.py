@@ -1,7 +1,7 @@
 """edit_symbol: replacing, deleting and writing beside a whole definition."""
 
 import re
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from gateway.api import GatewayError, Position, Text, Workspace
 from gateway_lsp_bridge import answers, writing
@@ -12,6 +12,8 @@ from gateway_lsp_bridge.outline import OUTLINE, holds, outline
 from gateway_lsp_bridge.targets import DEFINITION, Target, resolve
 
 Action = Literal["replace", "insert_before", "insert_after", "delete"]
+
+_USES_SHOWN: Final = 30
 
 
 async def edit_symbol(
@@ -96,10 +98,10 @@ async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, 
         if each.path != target.path or not extent.comment <= each.range["start"]["line"] < extent.end
     ]
     if users:
-        lines = answers.first_few(users, lambda each: answers.place(workspace, each.path, each.range["start"]), 8000)
-        raise GatewayError(
-            "\n".join([f"nothing was written: {name} still has {answers.count(len(users), 'use')}:", *lines])
-        )
+        lines, total = answers.listing(workspace, answers.by_file(users), _USES_SHOWN, 0)
+        more = [f"(and {total - _USES_SHOWN} more; find_references lists them)"] if total > _USES_SHOWN else []
+        head = f"nothing was written: {name} still has {answers.count(total, 'use')}:"
+        raise GatewayError("\n".join([head, *lines[:_USES_SHOWN], *more]))
 
 
 def _edit(text: Text, target: Target, extent: Extent, action: Action, code: str) -> dict[str, Any]:

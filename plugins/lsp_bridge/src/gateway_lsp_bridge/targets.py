@@ -78,6 +78,10 @@ async def definitions_named(workspace: Workspace, name: str, paths: Sequence[Pat
     found: list[Target] = []
     for group in by_server(workspace, paths)[0]:
         found += await _outlined(workspace, group, wanted)
+    return _locals_last(found)
+
+
+def _locals_last(found: list[Target]) -> list[Target]:
     return [each for each in found if each.symbol and not each.symbol.is_local] or found
 
 
@@ -97,11 +101,10 @@ async def _anywhere(workspace: Workspace, name: str) -> list[Target]:
 
 
 async def _in_file(workspace: Workspace, path: Path, name: str) -> list[Target]:
-    server = (await workspace.servers(path))[0]
-    text = (await server.open(path)).text
-    if found := await definitions_named(workspace, name, [path]):
+    *containers, word = wanted = split_name(name)
+    if found := _locals_last(await _outlined(workspace, [path], wanted)):
         return await _distinct(workspace, found)
-    *containers, word = split_name(name)
+    text = (await (await workspace.servers(path))[0].open(path)).text
     uses = [Target(path, text, text.position(use.start())) for use in word_pattern(word).finditer(text.string)]
     if len(uses) > _MAX_USES:
         raise GatewayError(
@@ -141,9 +144,8 @@ async def _outlined(workspace: Workspace, paths: list[Path], wanted: tuple[str, 
         except UnreadableFile as error:
             workspace.caveats.append(str(error))
             return []
-        return [
-            Target(path, document.text, symbol.position, symbol) for symbol in symbols if _matches(path, symbol, wanted)
-        ]
+        alike = [symbol for symbol in symbols if wanted[-1] in symbol.label]
+        return [Target(path, document.text, each.position, each) for each in alike if _matches(path, each, wanted)]
 
     return [target for targets in await gather(look, paths if outlines else []) for target in targets]
 
@@ -172,6 +174,8 @@ def targets_of(workspace: Workspace, path: Path, item: dict[str, Any]) -> list[T
 def _matches(path: Path, symbol: Symbol, wanted: tuple[str, ...]) -> bool:
     if not symbol.is_named or symbol.names[-1] != wanted[-1]:
         return symbol.is_named and split_name(symbol.label) == wanted
+    if symbol.names[-len(wanted) :] == wanted:
+        return True
     # A module may stand before the name: by its file, or as in Go by its folder.
     return any(
         (*module, *symbol.names)[-len(wanted) :] == wanted for module in (path.with_suffix("").parts, path.parent.parts)
