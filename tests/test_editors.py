@@ -38,8 +38,12 @@ class Editor:
             return [{"from": "editor"} for _ in params["items"]]
         return {"applied": True} if message.method == "workspace/applyEdit" else None
 
+    async def initialize(self, capabilities=PUSH_ONLY):
+        hello = {"processId": None, "rootUri": path_to_uri(self.root), "capabilities": capabilities}
+        self.greeting = await self.peer.request("initialize", hello)
+
     def uri(self, name):
-        return path_to_uri(self.root / name)
+        return name if ":" in name else path_to_uri(self.root / name)
 
     def open(self, name, text=None):
         text = (self.root / name).read_text() if text is None else text
@@ -68,18 +72,23 @@ class Editor:
 
 
 @contextlib.asynccontextmanager
-async def editing(gateway, root, name="s", capabilities=PUSH_ONLY):
+async def connected(gateway, root, name="s"):
     editor, core = Editor(root), gateway._gateway
     client = core.client()
     client.root = None
     async with trio.open_nursery() as nursery:
         nursery.start_soon(serve_editor, core.pool, name, client, editor.far_end)
         await nursery.start(editor.peer.run)
-        hello = {"processId": None, "rootUri": path_to_uri(root), "capabilities": capabilities}
-        editor.greeting = await editor.peer.request("initialize", hello)
-        editor.peer.notify("initialized", {})
         yield editor
         editor.transport.close()
+
+
+@contextlib.asynccontextmanager
+async def editing(gateway, root, name="s", capabilities=PUSH_ONLY):
+    async with connected(gateway, root, name) as editor:
+        await editor.initialize(capabilities)
+        editor.peer.notify("initialized", {})
+        yield editor
 
 
 @contextlib.asynccontextmanager

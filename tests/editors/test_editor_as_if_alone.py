@@ -7,7 +7,7 @@ import trio
 
 from gateway.api import RpcError, Text
 from gateway.testing import ScriptedServer, open_gateway, write_files
-from tests.test_editors import PUSH_ONLY, echoing, editing, seen_by
+from tests.test_editors import PUSH_ONLY, connected, echoing, editing, seen_by
 
 START = {"line": 0, "character": 0}
 SPAN = {"start": START, "end": START}
@@ -83,7 +83,7 @@ async def test_diagnostics_come_again_when_the_editor_reloads(tmp_path):
 
 async def test_a_buffer_is_not_decorated_by_another_text(tmp_path):
     async with echoing(tmp_path) as (server, agent), editing(agent, tmp_path) as editor:
-        for method in ("semanticTokens/full", "inlayHint"):
+        for method in ("semanticTokens/full", "inlayHint", "completion"):
             server.on(f"textDocument/{method}", lambda params: [])
             write_files(tmp_path, {"a.py": "old\n"})
             editor.open("a.py")
@@ -246,3 +246,131 @@ async def test_settings_that_an_editor_can_only_push_answer_the_servers_question
         items = [{"section": "x"}, {"section": "x.deep.size"}, {"section": "y"}]
         answer = await server.request("workspace/configuration", {"items": items})
         assert answer == [{"by": "user", "deep": {"size": 1}}, 1, None]
+
+
+async def test_an_editors_folders_leave_with_the_last_editor_that_has_them(tmp_path):
+    method, more = "workspace/didChangeWorkspaceFolders", {"uri": (tmp_path / "more").as_uri(), "name": "more"}
+    async with echoing(tmp_path) as (server, agent), editing(agent, tmp_path) as one, editing(agent, tmp_path) as two:
+        two.open("a.py")
+        for editor in (one, two):
+            editor.peer.notify(method, {"event": {"added": [more], "removed": []}})
+        await seen_by(two)
+        await one.peer.request("shutdown")
+        await seen_by(two)
+        assert [params["event"] for name, params in server.received if name == method] == [
+            {"added": [more], "removed": []}
+        ]
+        await two.peer.request("shutdown")
+        await server.until(lambda: (method, {"event": {"added": [], "removed": [more]}}) in server.received)
+
+
+async def test_an_edit_for_another_editors_unsaved_text_is_not_applied_to_the_disks(tmp_path):
+    async with echoing(tmp_path) as (server, agent), editing(agent, tmp_path) as one, editing(agent, tmp_path) as two:
+        edit = {"changes": {two.uri("b.py"): [{"range": SPAN, "newText": "x"}]}}
+        server.on("textDocument/rename", lambda params: edit)
+        server.on("workspace/executeCommand", lambda params: server.request("workspace/applyEdit", {"edit": edit}))
+        one.open("a.py")
+        two.open("b.py")
+        await seen_by(two, "b.py")
+        assert await one.ask("rename", "a.py") == edit
+        two.type("b.py", 0, 0, "typed\n")
+        await seen_by(two, "b.py")
+        with pytest.raises(RpcError, match=r"b\.py has unsaved changes in another editor"):
+            await one.ask("rename", "a.py")
+        assert not (await one.peer.request("workspace/executeCommand", {"command": "x"}))["applied"]
+
+
+async def test_an_edit_that_a_trial_overlapped_is_refused(tmp_path):
+    def formatting(params):
+        with on_trial(agent, tmp_path / "a.py"):
+            return [{"range": SPAN, "newText": "of either text"}]
+
+    async with echoing(tmp_path) as (server, agent), editing(agent, tmp_path) as editor:
+        server.on("textDocument/formatting", formatting)
+        editor.open("a.py")
+        with pytest.raises(RpcError, match="try again"):
+            await editor.ask("formatting", "a.py")
+
+
+async def test_edits_are_not_asked_for_in_parts_and_reports_carry_the_editors_version(tmp_path):
+    def reports(params):
+        report = {"items": [{"uri": uri, "version": server.versions[uri], "kind": "full", "items": []}]}
+        server.notify("$/progress", {"token": params["partialResultToken"], "value": report})
+        return report
+
+    async with echoing(tmp_path) as (server, agent), editing(agent, tmp_path) as editor:
+        server.on("textDocument/codeAction", lambda params: list(params))
+        server.on("workspace/diagnostic", reports)
+        editor.open("a.py")
+        uri, version = editor.uri("a.py"), editor.type("a.py", 0, 0, "x")
+        assert "partialResultToken" not in await editor.ask("codeAction", "a.py", partialResultToken=1)
+        whole = await editor.peer.request("workspace/diagnostic", {"partialResultToken": 1})
+        assert whole["items"][0]["version"] == version and editor.told("$/progress") == [{"token": 1, "value": whole}]
+
+
+async def test_each_editor_has_its_own_untitled_document(tmp_path):
+    async with echoing(tmp_path) as (server, agent), editing(agent, tmp_path) as one, editing(agent, tmp_path) as two:
+        server.on(
+            "textDocument/didOpen", lambda params: push(server, *map(params["textDocument"].get, ("uri", "text")))
+        )
+        for editor, text in ((one, "first"), (two, "second")):
+            editor.open("untitled:1", text)
+            await editor.sees("untitled:1", bool)
+        assert [await seen_by(each, "untitled:1") for each in (one, two)] == ["first", "second"]
+        assert (one.diagnostics, two.diagnostics) == ({"untitled:1": ["first"]}, {"untitled:1": ["second"]})
+        await one.peer.request("shutdown")
+        two.type("untitled:1", 0, 0, "the ")
+        assert await seen_by(two, "untitled:1") == "the second" and list(server.texts.values()) == ["the second"]
+
+
+async def test_a_file_that_is_open_under_two_names_has_two_texts(tmp_path):
+    async with echoing(tmp_path) as (_, agent), editing(agent, tmp_path) as editor:
+        (tmp_path / "link.py").symlink_to("a.py")
+        editor.open("a.py")
+        editor.open("link.py")
+        assert await seen_by(editor) == "one\ntwo\n"
+        editor.type("link.py", 0, 0, "link ")
+        editor.type("a.py", 0, 0, "real ")
+        assert await seen_by(editor) == "real one\ntwo\n"
+        with pytest.raises(RpcError, match="open twice"):
+            await seen_by(editor, "link.py")
+        editor.tell("didClose", "a.py")
+        assert await seen_by(editor, "link.py") == "link one\ntwo\n"
+
+
+async def test_a_server_may_ask_the_user_before_it_answers_initialize(tmp_path):
+    async def initialize(params):
+        await server.request("window/showMessageRequest", {"type": 3, "message": "Trust this project?"})
+        return {"capabilities": server.capabilities}
+
+    async with echoing(tmp_path) as (server, agent):
+        server.on("initialize", initialize)
+        async with editing(agent, tmp_path) as editor:
+            editor.open("a.py")
+            await seen_by(editor)
+            server.crash()
+            await server.until(lambda: server.starts == 2 and server.texts)
+            assert await seen_by(editor) == "one\ntwo\n"
+            assert len(editor.told("window/showMessageRequest")) == len(editor.told("window/showMessage")) == 1
+
+
+async def test_the_server_is_answered_when_an_editor_leaves_before_initialized(tmp_path):
+    async with echoing(tmp_path) as (server, agent):
+        async with connected(agent, tmp_path) as editor:
+            await editor.initialize()
+            asked = server._peer.ask("window/showDocument", {"uri": editor.uri("a.py")})
+            await server.request("workspace/workspaceFolders")
+        assert bytes(await asked.result()) == b'{"success":false}'
+
+
+async def test_progress_whose_token_is_older_than_the_editor_is_shown(tmp_path):
+    async with echoing(tmp_path) as (server, agent), connected(agent, tmp_path) as editor:
+        await editor.initialize()
+        await server.request("window/workDoneProgress/create", {"token": "t"})
+        editor.peer.notify("initialized", {})
+        editor.open("a.py")
+        await seen_by(editor)
+        for kind in ("begin", "end"):
+            server.notify("$/progress", {"token": "t", "value": {"kind": kind}})
+        await editor.news.until(lambda: len(editor.told("$/progress")) == 2)
+        assert [method for method, _ in editor.heard] == ["window/workDoneProgress/create", *["$/progress"] * 2]

@@ -19,7 +19,7 @@ class Texts:
     def __init__(self, instance: Instance, names: Translation, feed: Feed) -> None:
         self._instance, self._names, self._feed = instance, names, feed
         self._unfiled: dict[str, Json] = {}
-        """Documents that are no file, such as `untitled:1`. Nobody else can have them, so they pass through."""
+        """Documents that are no file. They are this editor's alone, so they pass through."""
 
     def take(self, method: str, params: Json) -> None:
         named = params["textDocument"]
@@ -27,16 +27,24 @@ class Texts:
             self._pass_through(method, params)
         elif method == "textDocument/didOpen":
             self._open(path, OpenDocument(named["uri"], named["languageId"], Text(named["text"]), named["version"]))
+        elif named["uri"] in self._names.twins and method != "textDocument/didChange":
+            if method == "textDocument/didClose":
+                del self._names.twins[named["uri"]]
         elif method == "textDocument/didChange":
+            if twin := self._names.twins.get(named["uri"]):
+                self._open(path, twin)
             self._change(path, named["version"], params["contentChanges"])
         elif method == "textDocument/didSave":
             self._save(path, params.get("text"))
+        elif twin := next((each for uri, each in self._names.twins.items() if self._names.path(uri) == path), None):
+            self._names.closed(path)
+            self._open(path, twin)
         else:
             self._close(path)
 
     def replay(self, connection: Connection) -> None:
         for item in self._unfiled.values():
-            connection.peer.notify("textDocument/didOpen", {"textDocument": item})
+            connection.peer.notify("textDocument/didOpen", self._names.for_server({"textDocument": item}))
         for path, document in self._names.documents.items():
             document.versions.clear()  # A new process has new ones.
             self._send(connection, path)
@@ -124,14 +132,15 @@ class Texts:
         named = params["textDocument"]
         if method == "textDocument/didOpen":
             self._unfiled[named["uri"]] = dict(named)
+            self._names.opened_unfiled(named["uri"])
         elif method == "textDocument/didChange":
             item = self._unfiled[named["uri"]]
             item |= {
                 "text": apply_changes(Text(item["text"]), params["contentChanges"]).string,
                 "version": named["version"],
             }
-        elif method == "textDocument/didClose":
-            del self._unfiled[named["uri"]]
-        connection = self._instance.connection
+        connection, params = self._instance.connection, self._names.for_server(params)
+        if method == "textDocument/didClose":
+            del self._unfiled[named["uri"]], self._names.unfiled[named["uri"]]
         if connection and (method != "textDocument/didSave" or connection.capabilities.options(method) is not None):
             connection.peer.notify(method, params)

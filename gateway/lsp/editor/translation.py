@@ -14,10 +14,16 @@ from typing import Any, Final
 import msgspec
 from msgspec import Raw
 
+from gateway.lsp.description import Json
 from gateway.protocol import jsonrpc
+from gateway.protocol.jsonrpc import RpcError
 from gateway.protocol.positions import Text
 from gateway.protocol.uris import path_to_uri, uri_to_path
 from gateway.runtime.files import inside
+
+CONTENT_MODIFIED: Final = -32801
+CHANGED_OUTSIDE: Final = "the file has changed outside this editor: reload it"
+OUR_TOKENS: Final = "gateway/"
 
 _URI_KEYS: Final = frozenset({"uri", "targetUri", "oldUri", "newUri", "scopeUri", "baseUri", "target", "rootUri"})
 _TOKEN_KEYS: Final = ("workDoneToken", "partialResultToken")
@@ -25,7 +31,7 @@ _OPAQUE_KEYS: Final = frozenset({"data", "arguments"})  # The server's own, whic
 _HAS_TOKEN: Final = re.compile(rb'Token"')
 _VERSIONS_KEPT: Final = 32
 _TEXTS_KEPT: Final = 1024
-_tokens = itertools.count(1)
+_numbers = itertools.count(1)
 
 
 class OpenDocument(msgspec.Struct):
@@ -47,8 +53,16 @@ class OpenDocument(msgspec.Struct):
 
 
 class Translation:
-    def __init__(self, root: Path, root_as_given: Path) -> None:
+    def __init__(self, root: Path, root_as_given: Path, others: Callable[[], list["Translation"]]) -> None:
+        self.others = others
+        """Those of the server's other editors."""
         self.documents: dict[Path, OpenDocument] = {}
+        self.twins: dict[str, OpenDocument] = {}
+        """By URI, those whose file the editor has since opened or typed in under another name, as through a link."""
+        self.unfiled: dict[str, str] = {}
+        """From the editor's URI to the server's, for open documents that are no file, such as `untitled:1`."""
+        self.folders: dict[str, Json] = {}
+        """By URI, those that the editor has added since `initialize`."""
         self.tokens: dict[str, int | str] = {}
         """From ours to the editor's, for its requests that still run."""
         self._root, self._given = root, root_as_given
@@ -67,57 +81,90 @@ class Translation:
         )
 
     def opened(self, path: Path, document: OpenDocument) -> None:
+        if before := self.documents.get(path):
+            self.closed(path)
+            self.twins[before.uri] = before
+        self.twins.pop(document.uri, None)
         self.documents[path], self._paths[document.uri] = document, path
         self._respells |= document.uri != path_to_uri(path)
 
     def closed(self, path: Path) -> None:
         self._paths.pop(self.documents.pop(path).uri, None)
 
-    def for_server(self, params: Raw) -> tuple[object, list[str]]:
+    def opened_unfiled(self, uri: str) -> None:
+        """Each window of an editor has its own `untitled:1`, so the later ones get another name."""
+        if uri not in self.unfiled:
+            self.unfiled[uri] = f"{uri}-{next(_numbers)}" if self.is_anothers(uri) else uri
+            self._respells |= self.unfiled[uri] != uri
+
+    def is_anothers(self, server_uri: str) -> bool:
+        return any(server_uri in other.unfiled.values() for other in self.others())
+
+    def for_server(self, params: object) -> Any:
+        return _respelled(decoded(params), self._server_uri) if self._respells else params
+
+    def request_for_server(self, params: Raw, *, in_parts: bool) -> tuple[object, list[str]]:
         """The params, and the tokens that now stand for the editor's."""
-        if not self._respells and not _HAS_TOKEN.search(params):
-            return params, []
-        value, tokens = jsonrpc.load(params), []
-        for key in _TOKEN_KEYS if isinstance(value, dict) else ():
+        if not _HAS_TOKEN.search(params) or not isinstance(value := jsonrpc.load(params), dict):
+            return self.for_server(params), []
+        value, tokens = self.for_server(value), []
+        if not in_parts:
+            value.pop("partialResultToken", None)
+        for key in _TOKEN_KEYS:
             if value.get(key) is not None:
-                tokens.append(f"gateway/{next(_tokens)}")
+                tokens.append(f"{OUR_TOKENS}{next(_numbers)}")
                 self.tokens[tokens[-1]], value[key] = value[key], tokens[-1]
-        return _respelled(value, self._server_uri) if self._respells else value, tokens
+        return value, tokens
 
     def for_editor(self, payload: object) -> object:
-        if not self._respells:
-            return payload
-        return _respelled(jsonrpc.load(payload) if isinstance(payload, Raw) else payload, self.editor_uri)
+        return _respelled(decoded(payload), self.editor_uri) if self._respells else payload
 
     def editor_uri(self, uri: str) -> str:
         if (path := uri_to_path(uri)) is None:
-            return uri
+            return next((own for own, servers in self.unfiled.items() if servers == uri), uri)
         if path in self.documents:
             return self.documents[path].uri
         moved = self._given != self._root and inside(path, self._root)
         return path_to_uri(self._given / path.relative_to(self._root)) if moved else uri
 
-    def edits_for_editor(self, value: Any, has_text_of: Callable[[Path], bool]) -> bool:
-        """Give each edit in a result the editor's version of its document. False if one is for another text."""
+    def edits_for_editor(self, value: Any, objection: Callable[[str], str | None]) -> None:
+        """Give each edit in a result the editor's version of its document. Raises if one is for another text."""
         if isinstance(value, list):
-            return all(self.edits_for_editor(item, has_text_of) for item in value)
+            for item in value:
+                self.edits_for_editor(item, objection)
         if not isinstance(value, dict):
-            return True
+            return
         versioned = [
             change["textDocument"] for change in value.get("documentChanges") or () if "textDocument" in change
         ]
         for named in (*versioned, *({"uri": uri} for uri in value.get("changes") or ())):
             path, version = uri_to_path(named["uri"]), named.get("version")
-            if path is None:  # It is no file, and the server has the editor's own versions.
-                continue
-            document = self.documents.get(path)
-            if document and not (has_text_of(path) and (version is None or version in document.versions)):
-                return False
-            named["version"] = document.versions[version] if document and version is not None else None
-        return self.edits_for_editor(value.get("edit"), has_text_of)
+            if reason := objection(path_to_uri(path) if path else named["uri"]):
+                raise RpcError(CONTENT_MODIFIED, reason)
+            named["version"] = self._editor_version(named)
+            if path in self.documents and version is not None and named["version"] is None:
+                raise RpcError(CONTENT_MODIFIED, CHANGED_OUTSIDE)
+        self.edits_for_editor(value.get("edit"), objection)
+
+    def reports_for_editor(self, payload: object) -> object:
+        """The answer to `workspace/diagnostic`, or a part of it, with the editor's versions."""
+        value = decoded(payload)
+        for report in value.get("items") or () if isinstance(value, dict) else ():
+            if "uri" in report and "version" in report:
+                report["version"] = self._editor_version(report)
+        return value
+
+    def _editor_version(self, named: Json) -> Any:
+        if (path := uri_to_path(named["uri"])) is None:  # It is no file, and the server has the editor's own versions.
+            return named.get("version")
+        return self.documents[path].versions.get(named.get("version", 0)) if path in self.documents else None
 
     def _server_uri(self, uri: str) -> str:
-        return path_to_uri(path) if (path := self.path(uri)) else uri
+        return path_to_uri(path) if (path := self.path(uri)) else self.unfiled.get(uri, uri)
+
+
+def decoded(payload: object) -> Any:
+    return jsonrpc.load(payload) if isinstance(payload, Raw) else payload
 
 
 def _respelled(value: Any, spell: Callable[[str], str]) -> Any:
@@ -126,7 +173,7 @@ def _respelled(value: Any, spell: Callable[[str], str]) -> Any:
     if not isinstance(value, dict):
         return value
     return {
-        spell(key) if key.startswith("file:") else key: (
+        spell(key) if ":" in key else key: (
             spell(item)
             if key in _URI_KEYS and isinstance(item, str)
             else item

@@ -1,0 +1,173 @@
+"""An editor's requests to a shared server. No answer reaches it that would damage or mispaint a text of its own."""
+
+import functools
+import re
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Final
+
+import msgspec
+import trio
+
+from gateway.lsp.buffers import same_lines
+from gateway.lsp.connection import Connection
+from gateway.lsp.editor.commands import EXECUTE, Commands
+from gateway.lsp.editor.feed import Feed
+from gateway.lsp.editor.fitting import flattened
+from gateway.lsp.editor.translation import CHANGED_OUTSIDE, CONTENT_MODIFIED, Translation, decoded
+from gateway.lsp.instance import Instance
+from gateway.lsp.traffic import LspMessage
+from gateway.protocol.jsonrpc import RpcError
+from gateway.protocol.uris import path_to_uri
+from gateway.runtime.peer import Disconnected, Request
+from gateway.runtime.tasks import Signal
+
+REQUEST_FAILED: Final = -32803
+
+_UNSENT_SECONDS: Final = 1
+_NEEDS_OWN_TEXT: Final = re.compile(
+    r"textDocument/(semanticTokens/.*|inlayHint|codeLens|foldingRange|document(Color|Link|Highlight)"
+    r"|linkedEditingRange|completion|inlineCompletion|colorPresentation)"
+)
+_RETURNS_EDITS: Final = re.compile(
+    r".*([fF]ormatting|/rename|codeAction|WaitUntil)|codeAction/resolve|workspace/will.*"
+)
+
+Fit = Callable[[object], object]
+
+
+class _Named(msgspec.Struct):
+    uri: str = ""
+
+
+class _About(msgspec.Struct, rename="camel"):
+    text_document: _Named | None = None
+
+
+_about = msgspec.json.Decoder(_About)
+
+
+@functools.lru_cache(256)
+def _kind(method: str) -> tuple[bool, bool]:
+    return bool(_NEEDS_OWN_TEXT.fullmatch(method)), bool(_RETURNS_EDITS.fullmatch(method))
+
+
+class Requests:
+    def __init__(self, instance: Instance, names: Translation, feed: Feed, tasks: trio.Nursery) -> None:
+        self.unsent = 0
+        """How many were put off, and have not yet reached the server."""
+        self._instance, self._names, self._feed = instance, names, feed
+        self._commands = Commands(instance, feed, tasks)
+        self._answering: set[trio.CancelScope] = set()
+        self._news = Signal()
+
+    async def all_sent(self) -> None:
+        """So that the next message does not overtake one; but an interceptor may wait for that very message."""
+        with trio.move_on_after(_UNSENT_SECONDS):
+            await self._news.until(lambda: not self.unsent)
+
+    async def fail_all(self) -> None:
+        for scope in self._answering:
+            scope.cancel()
+        await self._news.until(lambda: not self._answering)
+
+    def take(self, request: Request) -> object:
+        method, connection = request.method, self._connection()
+        path, (needs_own_text, returns_edits) = self._open_document(request), _kind(method)
+        if path and (connection.documents.get(path) is None or (needs_own_text and not self._feed.has_text_of(path))):
+            raise RpcError(CONTENT_MODIFIED, CHANGED_OUTSIDE)
+        fit = self._edits_fit(connection, path) if returns_edits else self._form_fit(method, path)
+        # Parts that came as progress would pass by `fit`. Without the token, a server sends all in its answer.
+        params, tokens = self._names.request_for_server(request.message.params, in_parts=fit is None)
+        if method == "workspace/diagnostic":
+            fit = self._names.reports_for_editor
+        answer: Awaitable[object]
+        if self._instance.traffic.interceptors or method == EXECUTE:
+            self.unsent += 1
+            answer = self._put_off(method, params)
+        else:
+            answer = connection.peer.ask(method, params).result()
+        self._answering.add(scope := trio.CancelScope())
+        return self._answer(answer, fit, tokens, scope)
+
+    def _connection(self) -> Connection:
+        instance = self._instance
+        if instance.connection is None:
+            raise RpcError(REQUEST_FAILED, instance.failure or f"{instance.name} has crashed, and is starting again")
+        return instance.connection
+
+    def _open_document(self, request: Request) -> Path | None:
+        """The one that a request is about, if any."""
+        try:
+            named, names = _about.decode(request.message.params).text_document, self._names
+        except msgspec.DecodeError:
+            return None
+        if named is None or (path := names.path(named.uri)) is None or path not in names.documents:
+            return None
+        if (twin := names.twins.get(named.uri)) and not same_lines(twin.text.string, names.documents[path].text.string):
+            raise RpcError(CONTENT_MODIFIED, "the editor has this file open twice, and the other text is newer")
+        return path
+
+    def _edits_fit(self, connection: Connection, path: Path | None) -> Fit:
+        """Edits are for the texts that the server had at some time between the question and the answer."""
+        feed, trials = self._feed, self._instance.trials
+        before = {uri: feed.objection(uri) for uri in map(path_to_uri, connection.documents)}
+
+        def objection(uri: str) -> str | None:
+            if self._instance.trials != trials:
+                return "an agent has tried out an edit meanwhile: try again"
+            return before.get(uri) or feed.objection(uri)
+
+        def fit(result: object) -> object:
+            if result := decoded(result):
+                if path and (reason := objection(path_to_uri(path))):
+                    raise RpcError(CONTENT_MODIFIED, reason)
+                self._names.edits_for_editor(result, objection)
+            return result
+
+        return fit
+
+    def _form_fit(self, method: str, path: Path | None) -> Fit | None:
+        trees = ("textDocument", "documentSymbol", "hierarchicalDocumentSymbolSupport")
+        if method != "textDocument/documentSymbol" or path is None or self._feed.declares(*trees):
+            return None
+        return lambda result: (symbols := decoded(result)) and list(flattened(symbols, path_to_uri(path)))
+
+    async def _put_off(self, method: str, params: object) -> object:
+        """Send a request that first passes the interceptors, or waits for its turn."""
+        unsent, instance = True, self._instance
+
+        def sent() -> None:
+            nonlocal unsent
+            self.unsent, unsent = self.unsent - unsent, False
+            self._news.fire()
+
+        async def last(message: LspMessage) -> object:
+            def send() -> Awaitable[object]:
+                pending = self._connection().peer.ask(message.method, message.params)
+                sent()
+                return pending.result()
+
+            return decoded(await (self._commands.run(send) if message.method == EXECUTE else send()))
+
+        try:
+            message = LspMessage(instance.name, instance.root, "client", method, decoded(params))
+            return await instance.traffic.intercept(message, last)
+        finally:
+            sent()
+
+    async def _answer(
+        self, answer: Awaitable[object], fit: Fit | None, tokens: list[str], scope: trio.CancelScope
+    ) -> object:
+        try:
+            with scope:
+                result = await answer
+                return self._names.for_editor(fit(result) if fit else result)
+            raise RpcError(REQUEST_FAILED, "the editor has shut down")
+        except Disconnected:
+            raise RpcError(CONTENT_MODIFIED, f"{self._instance.name} is starting again") from None
+        finally:
+            for token in tokens:
+                del self._names.tokens[token]
+            self._answering.remove(scope)
+            self._news.fire()

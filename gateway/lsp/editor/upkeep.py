@@ -1,0 +1,60 @@
+"""Keeping a server running and fresh for an editor, which shows diagnostics without asking for them."""
+
+import contextlib
+from typing import Final
+
+import trio
+
+from gateway.lsp.instance import Instance
+from gateway.protocol.errors import GatewayError
+from gateway.runtime.tasks import Signal
+
+_BACK_OFF: Final = (0, 0.5, 1, 2, 5, 10, 30)
+_STEADY_SECONDS: Final = 60
+
+
+class Upkeep:
+    def __init__(self, instance: Instance) -> None:
+        self.life = trio.CancelScope()
+        self._instance = instance
+        self._disturbed = False
+        self._resting = False
+        self._news = Signal()
+
+    async def freshen(self) -> None:
+        """The barrier, and the end of any trial."""
+        instance = self._instance
+        with contextlib.suppress(GatewayError):
+            if instance.connection or not self._resting:
+                await instance.fresh()
+        if instance.trial_by:
+            await instance.changed.until(lambda: not instance.trial_by)
+
+    def disturb(self) -> None:
+        """Someone else has changed a text."""
+        self._disturbed = True
+        self._news.fire()
+
+    async def run(self) -> None:
+        with self.life:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._keep_running)
+                while True:
+                    await self._news.until(lambda: self._disturbed)
+                    self._disturbed = False
+                    await self.freshen()
+
+    async def _keep_running(self) -> None:
+        instance, crashes = self._instance, 0
+        while True:
+            connection, since = instance.connection, trio.current_time()
+            await instance.changed.until(lambda: instance.connection is not connection or connection is None)  # noqa: B023
+            if connection is None or not connection.retired:
+                crashes = crashes + 1 if trio.current_time() - since < _STEADY_SECONDS else 1
+                self._resting = crashes > 1
+                await trio.sleep(_BACK_OFF[min(crashes, len(_BACK_OFF)) - 1])
+                self._resting = False
+            if crashes > len(_BACK_OFF):  # No loop: from now on only a message from someone starts it.
+                await instance.changed.until(lambda: instance.connection)
+            else:
+                await self.freshen()
