@@ -3,8 +3,11 @@
 import inspect
 import json
 import re
+import subprocess
+import urllib.request
 
 import msgspec
+import trio
 import typer
 
 import gateway.api
@@ -12,7 +15,8 @@ import gateway.testing
 from gateway.api.hooks import Hooks
 from gateway.cli.app import app
 from gateway.daemon import config, servers
-from tests.support import REPOSITORY, cli
+from tests.daemon.serving import UPGRADE, Daemon, modern, rpc
+from tests.support import GATEWAY, REPOSITORY, cli
 
 RELEASED = REPOSITORY / "tests/released"
 PLUGINS = "conformance,haskell,lsp_bridge,nudo,reloader"
@@ -36,7 +40,40 @@ def names(path, value):
                 yield from names(f"{path}.{name}", member)
 
 
+def own_routes(folder):
+    """Those at which a real port answers."""
+    with Daemon("--port", 0, "--plugins", "", cwd=folder) as daemon:
+        for query, headers in [("", {}), (f"?root={folder}", {}), (f"?token={daemon.token}", {"authorization": None})]:
+            key = query.partition("=")[0]
+            if daemon.post(modern(rpc("tools/list")), headers, f"/mcp{query}").status == 200:
+                yield f"route POST /mcp{key}"
+            for path in ("/", "/mcp", "/lsp/NAME"):
+                if daemon.http("GET", path.replace("NAME", "ty") + query, headers=UPGRADE | headers).status == 101:
+                    yield f"route websocket {path}{key}"
+        session = daemon.session()
+        yield from (
+            f"route {how} /mcp" for how in ("GET", "DELETE") if daemon.http(how, "/mcp", None, session).status == 200
+        )
+
+
+async def plugins_routes(folder):
+    async with gateway.testing.open_gateway(folder, *PLUGINS.split(",")) as running:
+        offered = [route for routes in running._gateway.routes.values() for route in routes]
+    return [f"route {'http' if isinstance(each, gateway.api.Route) else 'websocket'} {each.path}" for each in offered]
+
+
+def proxys_routes():
+    command = [GATEWAY, "conformance", "proxy", "--web-ui-port", "0", "--", "cat"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as proxy:
+        found = next(filter(None, (re.search(r"(http://[^/]+)\S*(\?token=\S+)", line) for line in proxy.stderr)))
+        for path in ("/", "/conformance"):
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(found[1] + path + found[2]):
+                yield f"route http {path} of conformance proxy"
+        proxy.terminate()
+
+
 def surface(folder):
+    yield from (*own_routes(folder), *trio.run(plugins_routes, folder), *proxys_routes())
     yield from commands(typer.main.get_command(app), "gateway")
     for tool in json.loads(cli("tools", "--json", "--plugins", PLUGINS, cwd=folder).stdout):
         yield f"tool {tool['name']}"

@@ -1,6 +1,7 @@
 """`gateway doctor`. Each server is really started: a program may be there and only fail, as rustup's shims do."""
 
 import collections
+import sys
 from pathlib import Path
 from typing import Final, Literal
 
@@ -56,8 +57,11 @@ def doctor(
     """
     report = alone(opt.gathered(plugins, config, root, server, False, log_level or "critical"), _examine)
     print(indented(report) if as_json else _text(report))
-    for daemon in ask_all("status"):
+    daemons, failures = ask_all("status")
+    for daemon in daemons:
         warn(daemon)
+    for failure in failures:
+        print(f"gateway: {failure}", file=sys.stderr)
     raise typer.Exit(int(bool(report.failed_plugins or any(f.needed and f.state != "works" for f in report.servers))))
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import trio
 
 from gateway.api import Host, LogLevel, Options
+from gateway.cli.forwarding.arguments import plugin_names
 from gateway.daemon import process
 from gateway.daemon.core import Gateway
 from gateway.runtime.tasks import plain_nursery
@@ -25,7 +26,7 @@ def gathered(
     read_only: bool = False,
     log_level: LogLevel | None = None,
 ) -> Options:
-    names = None if plugins is None else [name.strip() for name in plugins.split(",") if name.strip()]
+    names, config = plugin_names(plugins), config and Path(os.path.expanduser(config))  # No shell reads settings.
     return Options(
         plugins=names, config=config, root=root, servers=servers or (), read_only=read_only, log_level=log_level
     )

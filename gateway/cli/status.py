@@ -9,43 +9,49 @@ from collections.abc import Iterator
 import typer
 
 from gateway.cli import options as opt
-from gateway.cli.forwarding.dialling import Json, greet, warn
+from gateway.cli.forwarding.dialling import greet, warn
+from gateway.cli.forwarding.envelopes import Json
 from gateway.protocol.errors import GatewayError
 from gateway.runtime import sockets
 
 _NONE = "no daemon is running"
 
 
-def ask_all(wants: str) -> Iterator[Json]:
-    """The answer of each daemon. One that fails keeps no other from being asked."""
-    failures = []
+def ask_all(wants: str) -> tuple[list[Json], list[str]]:
+    """The answer of each daemon, and why the others gave none."""
+    answers, failures = [], []
     for name in sockets.names():
         try:
             if greeted := greet(name, {"wants": wants}):
                 greeted[0].close()
-                yield greeted[1]
+                answers.append(greeted[1])
         except GatewayError as error:
             failures.append(f"{name}: {error}")
-    if failures:
-        raise GatewayError("; ".join(failures))
+    return answers, failures
 
 
 def status(as_json: opt.AsJson = False) -> None:
     """Show each daemon's clients and language servers. Exit status 1 if none is running."""
-    daemons = list(ask_all("status"))
+    daemons, failures = ask_all("status")
     _add_memory(daemons)
     if as_json:
         print(json.dumps(daemons, indent=2))
-    else:
+    elif daemons or not failures:
         print("\n\n".join("\n".join(_lines(daemon)) for daemon in daemons) or _NONE)
         for daemon in daemons:
             warn(daemon)
+    if failures:
+        raise GatewayError("; ".join(failures))
     raise typer.Exit(0 if daemons else 1)
 
 
 def stop() -> None:
     """End each daemon with its language servers, and wait until it is gone."""
-    print("\n".join(f"stopped the daemon with pid {answer['pid']}" for answer in ask_all("stop")) or _NONE)
+    stopped, failures = ask_all("stop")
+    if stopped or not failures:
+        print("\n".join(f"stopped the daemon with pid {answer['pid']}" for answer in stopped) or _NONE)
+    if failures:
+        raise GatewayError("; ".join(failures))
 
 
 def _add_memory(daemons: list[Json]) -> None:

@@ -22,7 +22,7 @@ def chooser(config: Config, added: Sequence[LanguageServer]) -> Callable[[Path],
     """A function from a root to its servers. What is wrong in the configuration is raised now."""
     general = _with(Choices({server.name: server for server in (*CATALOGUE, *added)}), config.servers, config.use)
     projects = {
-        Path(folder).expanduser().resolve(): _with(general, project.servers, project.use)
+        Path(os.path.expanduser(folder)).resolve(): _with(general, project.servers, project.use)
         for folder, project in config.projects.items()
     }
 

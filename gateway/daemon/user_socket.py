@@ -32,6 +32,8 @@ from gateway.runtime.transports import Pipes, read_some
 log = logging.getLogger(__name__)
 
 MAX_HELLO: Final = 4 << 20
+_SPARE_CONNECTIONS: Final = 100
+"""Beyond the clients', so that `status` and `stop` always get in."""
 _SYSTEMD_DESCRIPTOR: Final = 3
 
 
@@ -75,13 +77,13 @@ class UserSocket:
 
     async def serve(self, gateway: Gateway) -> None:
         """Until we are told to stop; or, if a forwarder started us, until no client has come for long."""
-        busy = _answer_line({"error": f"the daemon has {MAX_CONNECTIONS} clients, which is its limit: close some"})
         self._outdated = Outdated(gateway)
         with self._life:
             async with plain_nursery() as nursery:
                 if self._on_demand:
                     nursery.start_soon(self._end_when_idle, gateway)
-                await accept_all(self._listener, lambda connection: self._converse(gateway, connection), busy)
+                most = MAX_CONNECTIONS + _SPARE_CONNECTIONS
+                await accept_all(self._listener, lambda connection: self._converse(gateway, connection), most)
 
     async def _end_when_idle(self, gateway: Gateway) -> None:
         with trio.move_on_after(HANDSHAKE_SECONDS):  # Whoever started us is still in the queue.
@@ -124,6 +126,8 @@ class UserSocket:
             with trio.move_on_after(HANDSHAKE_SECONDS), contextlib.suppress(trio.BrokenResourceError):
                 stream = trio.SocketStream(trio.socket.from_stdlib_socket(connection))
                 await stream.send_all(_answer_line(self._status(gateway) | {"outdated": outdated}))
+        elif sum(visit.via == "socket" for visit in gateway.clients.values()) >= MAX_CONNECTIONS:
+            answer(error=f"the daemon has {MAX_CONNECTIONS} clients, which is its limit: close some")
         else:
             try:
                 client = _client(gateway, hello)
@@ -157,14 +161,14 @@ def _answer_line(fields: dict[str, Any]) -> bytes:
 
 
 async def _first_line(descriptor: int) -> tuple[bytes, bytes]:
-    data = b""
+    data = bytearray()
     with trio.fail_after(HANDSHAKE_SECONDS):
         while len(data) <= MAX_HELLO and (more := await read_some(descriptor)):
-            data += more
-            if b"\n" in more:
-                line, _, rest = data.partition(b"\n")
-                return line, rest
-    raise ValueError(f"no line of under {MAX_HELLO >> 20} MiB")
+            end, newline, rest = more.partition(b"\n")
+            data += end
+            if newline and len(data) <= MAX_HELLO:
+                return bytes(data), rest
+    raise ValueError(f"no line of at most {MAX_HELLO >> 20} MiB")
 
 
 def _client(gateway: Gateway, hello: _Hello) -> Client:

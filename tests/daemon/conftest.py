@@ -9,7 +9,7 @@ def with_fixtures(isolated, monkeypatch):
     """The test plugins are installed, and no daemon that a forwarder has started outlives the test."""
     monkeypatch.setenv("PYTHONPATH", FIXTURES)
     yield
-    list(ask_all("stop"))
+    assert ask_all("stop")[1] == []
 
 
 @pytest.fixture

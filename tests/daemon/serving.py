@@ -5,6 +5,7 @@ import json
 import os
 import re
 import socket
+import struct
 import subprocess
 import tempfile
 import time
@@ -13,12 +14,19 @@ from pathlib import Path
 from trio_websocket import open_websocket_url
 
 from gateway.cli.status import ask_all
-from tests.support import GATEWAY
+from tests.support import GATEWAY, REPOSITORY
 
-FIXTURES = str(Path(__file__).with_name("fixtures"))
+FIXTURES = f"{Path(__file__).with_name('fixtures')}{os.pathsep}{REPOSITORY}"
+"""The PYTHONPATH of the test plugins."""
 MODERN = "2026-07-28"
 META = "io.modelcontextprotocol/"
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+UPGRADE = {
+    "connection": "Upgrade",
+    "upgrade": "websocket",
+    "sec-websocket-version": "13",
+    "sec-websocket-key": "AAAAAAAAAAAAAAAAAAAAAA==",
+}
 
 
 def eventually(condition, seconds=60):
@@ -59,9 +67,9 @@ def events(response):
 class Daemon:
     """`gateway serve` with these arguments and the test plugins, for the length of a block."""
 
-    def __init__(self, *arguments, stdin=subprocess.DEVNULL, **options):
+    def __init__(self, *arguments, command=(GATEWAY,), stdin=subprocess.DEVNULL, **options):
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        command, env = [GATEWAY, "serve", *map(str, arguments)], os.environ | {"PYTHONPATH": FIXTURES}
+        command, env = [*command, "serve", *map(str, arguments)], os.environ | {"PYTHONPATH": FIXTURES}
         self.process = subprocess.Popen(command, stdin=stdin, stderr=self._log, env=env, **options)
 
     def __enter__(self):
@@ -85,6 +93,12 @@ class Daemon:
 
     def raw(self):
         return socket.create_connection(("127.0.0.1", self.port), timeout=60)
+
+    def head(self, method, path, headers):
+        """That of a request with the token, as bytes."""
+        headers = {"host": "localhost", "authorization": f"Bearer {self.token}"} | headers
+        lines = [f"{method} {path} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items()), "", ""]
+        return "\r\n".join(lines).encode()
 
     def send(self, method, path, body=None, headers=None):
         """The connection of a request that has the token, unless `headers` say otherwise. None leaves one out."""
@@ -121,6 +135,52 @@ class Daemon:
         return open_websocket_url(address, extra_headers=list(headers.items()), max_message_size=1 << 27, **options)
 
 
+class Raw:
+    """A client that reads only when it is told to, and leaves without a word."""
+
+    def __init__(self, daemon, kind):
+        self._daemon, self._kind = daemon, kind
+        if kind != "http":
+            self.socket = unix_socket() if kind == "socket" else daemon.raw()
+            self._file = self.socket.makefile("rb")
+        if kind == "socket":
+            self.socket.sendall(b'{"wants": "mcp"}\n')
+            self.greeting = json.loads(self._file.readline())
+        elif kind == "websocket":
+            self.socket.sendall(daemon.head("GET", "/", UPGRADE))
+            while self._file.readline().strip():
+                pass
+
+    def send(self, message, cut=None):
+        """A modern request, or these very bytes."""
+        data = message if isinstance(message, bytes) else json.dumps(modern(message)).encode()
+        if self._kind == "http" and cut:
+            self.socket = self._daemon.send("POST", "/mcp", data[:cut], {"content-length": str(len(data))}).sock
+        elif self._kind == "http":
+            self.socket = self._daemon.begin_post(modern(message)).sock
+        elif self._kind == "socket":
+            self.socket.sendall((data + b"\n")[:cut])
+        else:
+            size = len(data)
+            form = ("!B", 0x80 | size) if size < 126 else ("!BH", 254, size) if size < 1 << 16 else ("!BQ", 255, size)
+            self.socket.sendall((b"\x81" + struct.pack(*form) + bytes(4) + data)[:cut])  # Text, with a mask of zeros.
+
+    def read(self):
+        """The next message; None if the daemon has hung up."""
+        if self._kind == "socket":
+            return json.loads(line) if (line := self._file.readline()).endswith(b"\n") else None
+        if (head := self._file.read(2))[:1] != b"\x81":
+            return None
+        size = head[1] if head[1] < 126 else int.from_bytes(self._file.read(2 if head[1] == 126 else 8))
+        return json.loads(self._file.read(size))
+
+    def drop(self):
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        if self._kind != "http":
+            self._file.close()
+        self.socket.close()
+
+
 async def exchange(websocket, message):
     """Send a message, and return the very next that comes."""
     await websocket.send_message(json.dumps(message))
@@ -132,7 +192,9 @@ def configure(text):
 
 
 def daemons():
-    return list(ask_all("status"))
+    answers, failures = ask_all("status")
+    assert not failures
+    return answers
 
 
 def unix_socket():

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.api import LSP, HeaderFraming, Peer, Pipes, RpcError, spawn
-from gateway.cli.forwarding.conversation import LspConversation, frame
+from gateway.cli.forwarding.conversation import LspConversation
+from gateway.cli.forwarding.envelopes import frame
 from gateway.runtime.tasks import Signal, plain_nursery
 from gateway.testing import ScriptedServer
 from tests.daemon.serving import configure, daemons, rpc

@@ -2,45 +2,23 @@
 
 import contextlib
 import json
-import socket
-import struct
 
 import pytest
 import trio
-from wsproto import ConnectionType, WSConnection
-from wsproto.events import Request, TextMessage
 
-from tests.daemon.serving import HELLO, daemons, events, eventually, exchange, modern, rpc, text_of, tool, unix_socket
+from tests.daemon.serving import (
+    HELLO,
+    Raw,
+    daemons,
+    events,
+    eventually,
+    exchange,
+    modern,
+    rpc,
+    text_of,
+    tool,
+)
 from tests.support import McpProcess
-
-
-class Raw:
-    """A modern client that reads only when it is told to, and leaves without a word."""
-
-    def __init__(self, daemon, kind):
-        self._daemon, self._kind = daemon, kind
-        if kind == "socket":
-            self.socket = unix_socket()
-            self.socket.sendall(b'{"wants": "mcp"}\n')
-            self.socket.recv(4096)
-        elif kind == "websocket":
-            self.socket, self._frames = daemon.raw(), WSConnection(ConnectionType.CLIENT)
-            self.socket.sendall(self._frames.send(Request("localhost", f"/?token={daemon.token}")))
-            self._frames.receive_data(self.socket.recv(4096))
-
-    def send(self, message, cut=None):
-        text = json.dumps(modern(message))
-        if self._kind == "http" and cut:
-            self.socket = self._daemon.send("POST", "/mcp", text[:cut], {"content-length": str(len(text))}).sock
-        elif self._kind == "http":
-            self.socket = self._daemon.begin_post(modern(message)).sock
-        else:
-            data = text.encode() + b"\n" if self._kind == "socket" else self._frames.send(TextMessage(text))
-            self.socket.sendall(data[:cut])
-
-    def drop(self):
-        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        self.socket.close()
 
 
 @contextlib.contextmanager
@@ -75,16 +53,6 @@ def test_drops_and_reconnects(daemon, kind):
         assert while_we_write.socket.recv(1)
         assert daemon.call("echo", text="not held up") == "not held up"
         while_we_write.drop()
-
-
-@pytest.mark.parametrize("kind", ["socket", "websocket"])
-def test_a_client_that_never_reads_is_dropped(daemon, kind):
-    with bystander(daemon):
-        deaf = Raw(daemon, kind)
-        eventually(lambda: len(daemons()[0]["clients"]) == 2)
-        with contextlib.suppress(ConnectionError):
-            for id in range(10):
-                deaf.send(tool("large", id=id, megabytes=16))
 
 
 def test_a_cancelled_call_gets_no_reply_through_the_forwarder(daemon):

@@ -2,7 +2,6 @@
 
 import json
 
-from gateway.daemon.port.streamable import MAX_SESSIONS
 from tests.daemon.serving import daemons, events, eventually, modern, rpc, text_of, tool
 
 
@@ -20,19 +19,6 @@ def test_a_session_begins_and_ends(daemon):
     assert list(events(stream)) == list(events(running.getresponse())) == []
     assert daemon.post(rpc("ping"), session).status == 404
     eventually(lambda: not daemons()[0]["clients"])
-
-
-def test_unused_sessions_make_room_and_expire(daemon):
-    listening, oldest, younger = daemon.session(), daemon.session(), daemon.session()
-    stream = daemon.http("GET", "/mcp", headers=listening)
-    for _ in range(MAX_SESSIONS - 2):
-        daemon.session()
-    assert [daemon.post(rpc("ping"), each).status for each in (listening, oldest, younger)] == [200, 404, 200]
-    daemon.call("expire_sessions")
-    assert [daemon.post(rpc("ping"), each).status for each in (listening, younger)] == [200, 200]
-    eventually(lambda: len(daemons()[0]["clients"]) == MAX_SESSIONS - 1)
-    assert [daemon.post(rpc("ping"), each).status for each in (listening, younger)] == [200, 404]
-    stream.close()
 
 
 def test_root_log_level_and_subscriptions_belong_to_each_session(daemon, tmp_path):

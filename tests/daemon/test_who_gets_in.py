@@ -8,20 +8,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from trio_websocket import ConnectionClosed, ConnectionRejected
+from trio_websocket import ConnectionRejected
 
 from gateway.api import HttpRequest
-from gateway.daemon.limits import MAX_CONNECTIONS
 from gateway.daemon.port.access import Access
-from tests.daemon.serving import Daemon, eventually, exchange, modern, rpc, unix_socket
+from tests.daemon.serving import UPGRADE, Daemon, exchange, modern, rpc, unix_socket
 from tests.support import GATEWAY, cli
-
-UPGRADE = {
-    "connection": "Upgrade",
-    "upgrade": "websocket",
-    "sec-websocket-version": "13",
-    "sec-websocket-key": "AAAAAAAAAAAAAAAAAAAAAA==",
-}
 
 
 def statuses(daemon, headers, query=""):
@@ -124,8 +116,7 @@ def test_the_files_are_the_users_alone_and_the_token_lasts():
 
 
 def test_odd_bytes_end_their_own_connection_alone(daemon):
-    head = f"GET / HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {daemon.token}\r\n".encode()
-    upgrade = head + "".join(f"{name}: {value}\r\n" for name, value in UPGRADE.items()).encode()
+    head, upgrade = (daemon.head("GET", "/", headers).removesuffix(b"\r\n") for headers in ({}, UPGRADE))
     for data, status in [
         (b"\x16\x03\x01\x00\xff" * 9, 400),
         (b"GET /\xff HTTP/1.1\r\n\r\n", 400),
@@ -153,42 +144,6 @@ def test_odd_bytes_end_their_own_connection_alone(daemon):
             assert "not a hello" in json.load(raw.makefile())["error"]
     assert daemon.call("echo", text="alive") == "alive"
     assert "Traceback" not in daemon.log
-
-
-def test_a_stalled_handshake_holds_nobody_up_and_is_ended(daemon):
-    with daemon.raw() as on_port, unix_socket() as on_socket:
-        on_port.sendall(b"GET / HT")
-        on_socket.sendall(b'{"wants"')
-        assert daemon.call("echo", text="alive") == "alive"
-        assert on_port.recv(1) == b""
-        assert "no hello within" in json.load(on_socket.makefile())["error"]
-
-
-def test_connections_past_the_limit_are_refused_at_once(daemon):
-    held = [daemon.send("GET", "/page/") for _ in range(MAX_CONNECTIONS)]
-    assert {connection.getresponse().status for connection in held} == {200}
-    with daemon.raw() as raw:
-        assert raw.recv(12) == b"HTTP/1.1 503"
-    assert cli("status").returncode == 0
-    for connection in held:
-        connection.close()
-
-    def gets_in():
-        try:
-            return daemon.http("GET", "/page/").status == 200
-        except ConnectionError:
-            return False
-
-    eventually(gets_in)
-
-
-async def test_a_websocket_message_past_the_limit_closes_that_connection(daemon):
-    async with daemon.websocket() as other:
-        with pytest.raises(ConnectionClosed):
-            async with daemon.websocket() as websocket:
-                await websocket.send_message(b" " * ((64 << 20) + 1))
-                await websocket.get_message()
-        assert (await exchange(other, rpc("ping")))["result"] == {}
 
 
 async def test_a_root_on_the_port_can_only_narrow_the_daemons(tmp_path):

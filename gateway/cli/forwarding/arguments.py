@@ -7,6 +7,11 @@ _WITH_VALUE: Final = dict.fromkeys(["mcp", "serve"], (*_SHARED, "--server", "--l
 _LEVELS: Final = (None, "debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
 
+def plugin_names(given: str | None) -> list[str] | None:
+    """Those in the value of `--plugins`."""
+    return None if given is None else [name.strip() for name in given.split(",") if name.strip()]
+
+
 def parse(command: str, arguments: list[str]) -> dict[str, Any] | None:
     """The arguments of `forward`; None if the line is not a plain and right one."""
     parsed: dict[str, Any] = {"use": []}

@@ -1,61 +1,17 @@
 """What a forwarder remembers of the messages that pass, so that a new daemon can go on where the old one ended.
 
-There is no I/O here. Frames pass as they came, and of a large one only the envelope is read.
+There is no I/O here, and frames pass as they came.
 """
 
 import contextlib
-import json
-import re
 from typing import Any, ClassVar, Final
 
-Json = dict[str, Any]
-Id = int | str
+from gateway.cli.forwarding.envelopes import RESULT, Id, Json, frame, id_of, is_batch, messages, methods, parse
 
 REPLAY_ID: Final = "gateway-replay"
 
-_SMALL: Final = 2048
 _MAX_UNFOLDED: Final = 256
-_ENVELOPE: Final = re.compile(
-    rb'(\s*\{(?:\s*"(?:jsonrpc|id|method)"\s*:\s*(?:"[^"\\]*"|\d+)\s*,){1,3}\s*"(?:params|result)"\s*:)'
-)
 _MALFORMED: Final = (LookupError, TypeError, AttributeError, ValueError)
-_DECODER: Final = json.JSONDecoder(parse_constant=int)  # Which refuses NaN and Infinity, as the daemon does.
-
-
-def frame(**fields: object) -> bytes:
-    return json.dumps({"jsonrpc": "2.0", **fields}).encode()
-
-
-def _parse(data: bytes) -> Any:
-    try:
-        return _DECODER.decode(data.decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return None
-
-
-def _messages(data: bytes, *, id_comes_first: bool) -> list[Json]:
-    """One message, or those of a batch. A large payload is left out, unless an id may stand behind it."""
-    value = _parse(head[1] + b"null}") if len(data) > _SMALL and (head := _ENVELOPE.match(data)) else None
-    if value is None or not (id_comes_first or ("id" in value and ("method" in value or "result" in value))):
-        value = _parse(data)
-    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
-
-
-def _id(message: Json) -> Id | None:
-    id = message.get("id")
-    return id if type(id) in (int, str) else None
-
-
-def _methods(data: bytes) -> list[object]:
-    return [message.get("method") for message in _messages(data, id_comes_first=False)]
-
-
-def _is_batch(data: bytes) -> bool:
-    return data.lstrip().startswith(b"[")
-
-
-def is_response(data: bytes) -> bool:
-    return any("result" in each or "error" in each for each in _messages(data, id_comes_first=False))
 
 
 class Conversation:
@@ -63,6 +19,8 @@ class Conversation:
 
     CANCEL: ClassVar[tuple[str, str]]
     """The method, and its key for the id."""
+    REMEMBERED: ClassVar[frozenset[str]]
+    """The requests that `_answered` wants to know of."""
 
     def __init__(self) -> None:
         self.pending: dict[Id, tuple[str, bytes]] = {}
@@ -76,10 +34,15 @@ class Conversation:
         self._daemons_lost = 0
         self._repeated: set[Id] = set()
 
+    @property
+    def rewrites(self) -> bool:
+        """Whether `from_client` may return anything but the frame itself."""
+        return bool(self._daemons_lost)
+
     def from_client(self, data: bytes) -> bytes | None:
         """What the daemon gets for a frame."""
-        for message in _messages(data, id_comes_first=False):
-            id, method = _id(message), message.get("method")
+        for message in messages(data):
+            id, method = id_of(message), message.get("method")
             if isinstance(method, str) and id is not None:
                 self.pending[id] = method, data
             elif isinstance(method, str):
@@ -87,25 +50,23 @@ class Conversation:
                     self._client_notified(method, message.get("params"))
             elif id is not None and ("result" in message or "error" in message):
                 own = self._asked.pop(id, None)
-                if self._daemons_lost and isinstance(whole := _parse(data), dict):
+                if self._daemons_lost and isinstance(whole := parse(data), dict):
                     return None if own is None else frame(**whole | {"id": own})
         return data
 
     def from_daemon(self, data: bytes) -> bytes | None:
         """What the client gets for a frame."""
-        for message in _messages(data, id_comes_first=True):
-            id, method = _id(message), message.get("method")
+        if (head := RESULT.match(data)) and self._settle(int(head[1]), succeeded=True):
+            return data
+        for message in messages(data, id_comes_first=True):
+            id, method = id_of(message), message.get("method")
             if method is None:
-                if id is not None and (request := self.pending.pop(id, None)):
-                    self._repeated.discard(id)
-                    with contextlib.suppress(*_MALFORMED):
-                        self._answered(*request, succeeded="result" in message)
-                elif id is not None and str(id).startswith(REPLAY_ID):
-                    return None
-                elif id is None:
+                if id is None:
                     self._refused_without_id()
+                elif not self._settle(id, succeeded="result" in message) and str(id).startswith(REPLAY_ID):
+                    return None
             elif method == "gateway/state":
-                self.state = _parse(data)["params"]
+                self.state = parse(data)["params"]
                 return None
             else:
                 with contextlib.suppress(*_MALFORMED):
@@ -113,14 +74,23 @@ class Conversation:
                 return self._renumbered(id, method, data)
         return data
 
+    def _settle(self, id: Id, succeeded: bool) -> bool:
+        """False if no such request is under way."""
+        if request := self.pending.pop(id, None):
+            self._repeated.discard(id)
+            if request[0] in self.REMEMBERED:
+                with contextlib.suppress(*_MALFORMED):
+                    self._answered(*request, succeeded)
+        return request is not None
+
     def _renumbered(self, id: Id | None, method: str, data: bytes) -> bytes:
         """Each daemon counts its requests from 1, and a late answer to the last must not pass for one to this."""
         prefix = f"{self._daemons_lost}-" if self._daemons_lost else ""
         if id is not None:
             self._asked[f"{prefix}{id}" if prefix else id] = id
-            return frame(**_parse(data) | {"id": f"{prefix}{id}"}) if prefix else data
+            return frame(**parse(data) | {"id": f"{prefix}{id}"}) if prefix else data
         if prefix and method == self.CANCEL[0]:
-            return self._cancel(f"{prefix}{_parse(data)['params'][self.CANCEL[1]]}")
+            return self._cancel(f"{prefix}{parse(data)['params'][self.CANCEL[1]]}")
         return data
 
     def _cancel(self, id: Id) -> bytes:
@@ -130,7 +100,7 @@ class Conversation:
         """The daemon is gone. Returns the frames for the client, and the requests to send to the next daemon."""
         told, again = [*map(self._cancel, self._asked), *self._undone()], []
         for id, (method, data) in self.pending.items():
-            if self._may_repeat(method, first=id not in self._repeated) and not _is_batch(data):
+            if self._may_repeat(method, first=id not in self._repeated) and not is_batch(data):
                 self._repeated.add(id)
                 again.append(data)
             else:
@@ -150,7 +120,7 @@ class Conversation:
 
     def _answered(self, method: str, request: bytes, succeeded: bool) -> None:
         if method == "initialize" and succeeded:
-            self.initialize = _parse(request).get("params") or {}
+            self.initialize = parse(request).get("params") or {}
 
     def failure(self, id: Id, method: str, reason: str) -> bytes:
         return frame(id=id, error={"code": -32603, "message": f"{reason}; the call may or may not have taken effect"})
@@ -178,7 +148,7 @@ class Conversation:
     def _refused_without_id(self) -> None:
         """Outside the one revision of MCP that has batches, that is all the answer that a batch gets."""
         if (self.initialize or {}).get("protocolVersion") != "2025-03-26":
-            self.pending = {id: each for id, each in self.pending.items() if not _is_batch(each[1])}
+            self.pending = {id: each for id, each in self.pending.items() if not is_batch(each[1])}
 
     def _undone(self) -> list[bytes]:
         return []
@@ -186,6 +156,7 @@ class Conversation:
 
 class McpConversation(Conversation):
     CANCEL = ("notifications/cancelled", "requestId")
+    REMEMBERED = frozenset(["initialize", "resources/subscribe", "resources/unsubscribe"])
     _LISTEN = "subscriptions/listen"
 
     def __init__(self) -> None:
@@ -201,7 +172,7 @@ class McpConversation(Conversation):
         return replay, news
 
     def needs_daemon(self, data: bytes) -> bool:
-        return _methods(data) not in ([self._LISTEN], [self.CANCEL[0]])
+        return methods(data) not in ([self._LISTEN], [self.CANCEL[0]])
 
     def awaits_answers(self) -> bool:
         return any(method != self._LISTEN for method, _ in self.pending.values())
@@ -216,13 +187,14 @@ class McpConversation(Conversation):
     def _answered(self, method: str, request: bytes, succeeded: bool) -> None:
         super()._answered(method, request, succeeded)
         if method == "resources/subscribe" and succeeded:
-            self._subscriptions[_parse(request)["params"]["uri"]] = None
+            self._subscriptions[parse(request)["params"]["uri"]] = None
         elif method == "resources/unsubscribe":
-            del self._subscriptions[_parse(request)["params"]["uri"]]
+            del self._subscriptions[parse(request)["params"]["uri"]]
 
 
 class LspConversation(Conversation):
     CANCEL = ("$/cancelRequest", "id")
+    REMEMBERED = frozenset(["initialize", "shutdown"])
 
     def __init__(self) -> None:
         super().__init__()
@@ -250,7 +222,7 @@ class LspConversation(Conversation):
 
     def needs_daemon(self, data: bytes) -> bool:
         leaving = (["shutdown"], ["exit"], ["textDocument/didClose"], [self.CANCEL[0]])
-        return not self.has_shut_down and _methods(data) not in leaving
+        return not self.has_shut_down and methods(data) not in leaving
 
     def _answered(self, method: str, request: bytes, succeeded: bool) -> None:
         super()._answered(method, request, succeeded)
@@ -289,12 +261,12 @@ class LspConversation(Conversation):
 
     def _daemon_said(self, method: str, data: bytes) -> None:
         if method == "client/registerCapability":
-            self._registrations |= {each["id"]: each["method"] for each in _parse(data)["params"]["registrations"]}
+            self._registrations |= {each["id"]: each["method"] for each in parse(data)["params"]["registrations"]}
         elif method == "client/unregisterCapability":
-            for each in _parse(data)["params"]["unregisterations"]:  # So the specification spells it.
+            for each in parse(data)["params"]["unregisterations"]:  # So the specification spells it.
                 self._registrations.pop(each["id"], None)
         elif method == "$/progress":
-            params = _parse(data)["params"]
+            params = parse(data)["params"]
             if params["value"]["kind"] == "begin":
                 self._progress.add(params["token"])
             elif params["value"]["kind"] == "end":

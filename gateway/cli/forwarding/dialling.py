@@ -9,17 +9,16 @@ import os
 import socket
 import sys
 from collections.abc import Sequence
-from typing import Any, Final
+from typing import Final
 
 import gateway
+from gateway.cli.forwarding.envelopes import Json
 from gateway.protocol.errors import GatewayError, UsageError
 from gateway.runtime import home, sockets
 
 _ANSWER_SECONDS: Final = 25  # One client gives a server 30 to start.
 _ATTEMPTS: Final = 5
 _MAX_LOG: Final = 4 << 20
-
-Json = dict[str, Any]
 
 
 def hello_from_here(wants: str, root: str | None, **more: object) -> Json:

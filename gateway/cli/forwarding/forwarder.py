@@ -17,16 +17,10 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Final
 
-from gateway.cli.forwarding.conversation import (
-    REPLAY_ID,
-    Conversation,
-    Json,
-    LspConversation,
-    McpConversation,
-    frame,
-    is_response,
-)
+from gateway.cli.forwarding.arguments import plugin_names
+from gateway.cli.forwarding.conversation import REPLAY_ID, Conversation, LspConversation, McpConversation
 from gateway.cli.forwarding.dialling import Dialler, hello_from_here
+from gateway.cli.forwarding.envelopes import Json, frame, is_response
 from gateway.protocol.errors import GatewayError
 from gateway.protocol.framing import MAX_MESSAGE, Framing, HeaderFraming, LineFraming
 
@@ -38,32 +32,38 @@ _STDIN, _STDOUT = 0, 1
 
 class _Outbox:
     def __init__(self, descriptor: int, framing: Framing) -> None:
-        self._descriptor, self._framing = descriptor, framing
+        self.descriptor, self._wrap = descriptor, framing.wrap
         self.size = 0
         self.is_broken = False
         self._backlog: deque[memoryview] = deque()
 
-    def fileno(self) -> int:
-        return self._descriptor
+    def send(self, frame: bytes | None) -> None:
+        if frame:
+            data = self._wrap(frame)
+            written = 0 if self.size else self._write(data)
+            if written < len(data) and not self.is_broken:
+                self._backlog.append(memoryview(data)[written:])
+                self.size += len(data) - written
 
-    def send(self, frames: Iterable[bytes | None]) -> None:
-        for each in filter(None, frames):
-            self._backlog.append(data := memoryview(self._framing.wrap(each)))
-            self.size += len(data)
-        self.write()
+    def send_all(self, frames: Iterable[bytes]) -> None:
+        for each in frames:
+            self.send(each)
 
-    def write(self) -> None:
+    def catch_up(self) -> None:
+        while self._backlog and (written := self._write(self._backlog[0])):
+            self.size -= written
+            if rest := self._backlog.popleft()[written:]:
+                self._backlog.appendleft(rest)
+
+    def _write(self, data: bytes | memoryview) -> int:
         try:
-            while self._backlog:
-                written = os.write(self._descriptor, self._backlog[0])
-                self.size -= written
-                if rest := self._backlog.popleft()[written:]:
-                    self._backlog.appendleft(rest)
+            return os.write(self.descriptor, data)
         except BlockingIOError:
-            pass
+            return 0
         except OSError:
             self._backlog.clear()
             self.size, self.is_broken = 0, True
+            return 0
 
 
 class _Daemon:
@@ -101,28 +101,32 @@ class _Forwarder:
         self._dial(start=True)
         while not self._is_done():
             ready = self._wait()
-            if self._daemon and self._daemon.outbox.fileno() in ready:
+            if self._daemon and self._daemon.outbox.descriptor in ready:
                 self._hear_daemon(self._daemon)
             if _STDIN in ready:
                 self._hear_client()
             if self._daemon is None:
                 self._find_daemon()
             while self._held and self._daemon and self._daemon.is_ready:
-                self._daemon.outbox.send([self._talk.from_client(self._held.popleft())])
+                self._daemon.outbox.send(self._talk.from_client(self._held.popleft()))
 
     def _wait(self) -> list[int]:
         """Write what can be written, and return what can be read. A side is not read while the other is behind."""
-        daemon, readers, behind = self._daemon, [], [self._client] if self._client.size else []
+        daemon, client = self._daemon, self._client
+        if daemon and self._end is None and not (client.size or daemon.outbox.size):  # As nearly always.
+            return select.select((daemon.outbox.descriptor, _STDIN), (), ())[0]
+        readers, behind = [], [client] if client.size else []
         if daemon and not behind:
-            readers.append(daemon.outbox.fileno())
+            readers.append(daemon.outbox.descriptor)
         if daemon and daemon.outbox.size:
             behind.append(daemon.outbox)
         if self._end is None and not (daemon and daemon.outbox.size > MAX_MESSAGE):
             readers.append(_STDIN)
         wake = min(math.inf if daemon else self._next_look, self._end or math.inf)
-        readable = select.select(readers, behind, [], None if wake == math.inf else max(wake - time.monotonic(), 0))[0]
+        patience = None if wake == math.inf else max(wake - time.monotonic(), 0)
+        readable = select.select(readers, [outbox.descriptor for outbox in behind], [], patience)[0]
         for outbox in behind:
-            outbox.write()
+            outbox.catch_up()
         return readable
 
     def _is_done(self) -> bool:
@@ -139,24 +143,31 @@ class _Forwarder:
             return
         for each in self._framing.feed(data):
             if isinstance(each, bytes):
-                if (self._daemon and self._daemon.is_ready) or not is_response(each):
-                    self._held.append(each)
-                elif self._daemon:  # A server may ask something before it answers `initialize`.
-                    self._daemon.outbox.send([self._talk.from_client(each)])
+                self._pass_on(each)
             elif isinstance(self._talk, McpConversation):
-                self._client.send([frame(id=None, error={"code": each.code, "message": each.message})])
+                self._client.send(frame(id=None, error={"code": each.code, "message": each.message}))
             else:
                 print(f"gateway: {each}", file=sys.stderr)
         if not data:  # On a pipe this means that the client is leaving; a file of requests is answered to its end.
             is_file = stat.S_ISREG(os.fstat(_STDIN).st_mode)
             self._end = math.inf if is_file else time.monotonic() + _LINGER_SECONDS
 
+    def _pass_on(self, data: bytes) -> None:
+        daemon, talk = self._daemon, self._talk
+        if daemon and not self._held and daemon.is_ready and not talk.rewrites:
+            daemon.outbox.send(data)
+            talk.from_client(data)  # While the daemon is at work.
+        elif (daemon and daemon.is_ready) or not is_response(data):
+            self._held.append(data)
+        elif daemon:  # A server may ask something before it answers `initialize`.
+            daemon.outbox.send(talk.from_client(data))
+
     def _hear_daemon(self, daemon: _Daemon) -> None:
-        if (data := _read(daemon.outbox.fileno())) == b"":
+        if (data := _read(daemon.outbox.descriptor)) == b"":
             daemon.connection.close()
             self._daemon, self._next_look = None, time.monotonic() + _LOOK_SECONDS
             told, again = self._talk.lost()
-            self._client.send(told)
+            self._client.send_all(told)
             self._held.extendleft(reversed(again))
             if not daemon.is_ready:
                 self._fail("the daemon ended as we reconnected")
@@ -165,14 +176,14 @@ class _Forwarder:
             if not daemon.is_ready and REPLAY_ID.encode() in each[:64]:
                 self._resume(daemon, json.loads(each))
             else:
-                self._client.send([self._talk.from_daemon(each)])
+                self._client.send(self._talk.from_daemon(each))
 
     def _resume(self, daemon: _Daemon, answer: Json) -> None:
         if "error" in answer:
             raise GatewayError(f"the new daemon refuses this client: {answer['error']['message']}")
         replay, news = self._talk.resumed()
-        daemon.outbox.send(replay)
-        self._client.send(news)
+        daemon.outbox.send_all(replay)
+        self._client.send_all(news)
         daemon.is_ready = True
 
     def _find_daemon(self) -> None:
@@ -196,13 +207,13 @@ class _Forwarder:
 
     def _give_up_on_held(self, reason: str) -> None:
         while self._held:
-            self._client.send(self._talk.unsent(self._held.popleft(), reason))
+            self._client.send_all(self._talk.unsent(self._held.popleft(), reason))
 
     def _dial(self, start: bool) -> None:
         if connection := self._dialler.dial(self._hello | self._talk.state, start=start):
             daemon = self._daemon = _Daemon(connection, self._new_framing(sys.maxsize))
             if self._talk.initialize is not None:
-                daemon.outbox.send([frame(id=REPLAY_ID, method="initialize", params=self._talk.initialize)])
+                daemon.outbox.send(frame(id=REPLAY_ID, method="initialize", params=self._talk.initialize))
                 daemon.is_ready = False
 
 
@@ -220,7 +231,7 @@ def forward(
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     own = {"server": server or "", "use": list(use), "read_only": read_only, "log_level": log_level}
     hello = hello_from_here("mcp" if server is None else "lsp", root, **own)
-    dialler = Dialler(None if plugins is None else list(filter(None, map(str.strip, plugins.split(",")))), config)
+    dialler = Dialler(plugin_names(plugins), config)
     talk = McpConversation() if server is None else LspConversation()
     was_blocking, mode = os.get_blocking(_STDOUT), os.fstat(_STDOUT).st_mode
     if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode):  # A terminal is shared with the shell: leave it alone.

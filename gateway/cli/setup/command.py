@@ -37,9 +37,10 @@ def setup(
         raise UsageError(f"unknown client {client}; there are: {_CLIENTS}")
     if name in EDITORS and (write or read_only):
         raise UsageError("--write and --read-only are for agents: paste an editor's settings in yourself")
-    folder, served = alone(opt.gathered(plugins, config, root, server), _survey)  # This also checks the options.
+    given = opt.gathered(plugins, config, root, server)
+    folder, served = alone(given, _survey)  # This also checks the options.
     shared = [] if plugins is None else ["--plugins", plugins]
-    shared += ["--config", str(config.absolute())] if config else []
+    shared += ["--config", str(given.config.absolute())] if given.config else []
     shared += ["--root", str(folder)] if root else []
     if name in EDITORS:
         _for_editor(name, served, shared)

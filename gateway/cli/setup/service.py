@@ -99,10 +99,10 @@ def install(
 
     if sys.platform != "linux":
         raise UsageError("only Linux has systemd: here `gateway mcp` and `gateway lsp` start the daemon")
-    alone(opt.gathered(plugins, config), check)
+    alone(given := opt.gathered(plugins, config), check)
     command = [*installation.program(), "serve", "--socket", "--port", str(port)]
     command += [] if plugins is None else ["--plugins", plugins]
-    command += ["--config", str(config.absolute())] if config else []
+    command += ["--config", str(given.config.absolute())] if given.config else []
     env = {"PATH": os.environ.get("PATH", os.defpath), **installation.environment()}
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "systemd/user").expanduser()
     files = {folder / name: text for name, text in _units_for(command, env).items()}

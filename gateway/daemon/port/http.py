@@ -34,7 +34,7 @@ class HttpConnection:
         self.stream = stream
         self.headers: Mapping[str, str] = {}
         """Added to the response to the current request."""
-        self._h11 = h11.Connection(h11.SERVER, MAX_HEAD)
+        self._h11 = h11.Connection(h11.SERVER, MAX_HEAD - 1)  # Its limit is on an unfinished head.
         self._head: h11.Request | None = None
 
     async def next_request(self) -> HttpRequest | None:
@@ -42,7 +42,7 @@ class HttpConnection:
         if self._h11.states == {h11.CLIENT: h11.DONE, h11.SERVER: h11.DONE}:
             self._h11.start_next_cycle()
         self.headers, self._head = {}, None
-        if self._h11.our_state is not h11.IDLE or not isinstance(head := await self._event(4096), h11.Request):
+        if self._h11.our_state is not h11.IDLE or not isinstance(head := await self._event(), h11.Request):
             return None
         self._head = head
         values: dict[str, list[str]] = {}
@@ -61,7 +61,7 @@ class HttpConnection:
             await self._send(h11.InformationalResponse(status_code=100, headers=[]))
         body = bytearray()
         with trio.fail_after(_TRANSFER_SECONDS):
-            while isinstance(event := await self._event(_CHUNK), h11.Data):
+            while isinstance(event := await self._event(), h11.Data):
                 body += event.data
                 if len(body) > MAX_MESSAGE:
                     raise too_large
@@ -119,12 +119,15 @@ class HttpConnection:
         encoded = [(name.encode(), value.encode("latin-1")) for name, value in merged.items()]
         return h11.Response(status_code=status, headers=encoded, reason=_PHRASES.get(status, ""))
 
-    async def _event(self, chunk: int) -> object:
+    async def _event(self) -> object:
         try:
             while (event := self._h11.next_event()) is h11.NEED_DATA:
-                self._h11.receive_data(await self.stream.receive_some(chunk))
+                room = MAX_HEAD - len(self._h11.trailing_data[0])
+                self._h11.receive_data(await self.stream.receive_some(room))
         except h11.RemoteProtocolError as error:  # Its text quotes the request, which may hold the token.
-            raise Refusal(error.error_status_hint, f"Send HTTP/1.1, with a head under {MAX_HEAD >> 10} KiB.") from None
+            raise Refusal(
+                error.error_status_hint, f"Send HTTP/1.1, with a head of at most {MAX_HEAD >> 10} KiB."
+            ) from None
         return event
 
     async def _send(self, *events: h11.Event) -> None:

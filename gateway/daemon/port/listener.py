@@ -15,7 +15,7 @@ import trio
 from gateway.api.launcher import Options
 from gateway.api.routes import HttpRequest, HttpResponse, Route, WebSocketRoute
 from gateway.daemon.core import Gateway
-from gateway.daemon.limits import HANDSHAKE_SECONDS, accept_all
+from gateway.daemon.limits import HANDSHAKE_SECONDS, MAX_CONNECTIONS, accept_all
 from gateway.daemon.port import websockets
 from gateway.daemon.port.access import Access
 from gateway.daemon.port.http import HttpConnection, Refusal
@@ -41,7 +41,7 @@ class Port:
     async def serve(self, gateway: Gateway) -> None:
         async with plain_nursery() as sessions:
             router = _Router(gateway, self.access, StreamableHttp(gateway, sessions))
-            await accept_all(self._listener, router.converse, _BUSY)
+            await accept_all(self._listener, router.converse, MAX_CONNECTIONS, _BUSY)
 
 
 @contextlib.contextmanager

@@ -152,8 +152,8 @@ class StreamableHttp:
 
     async def _begin(self, http: HttpConnection, request: HttpRequest, message: Message, client: Client) -> None:
         if len(self._sessions) >= MAX_SESSIONS:  # Many clients never say that they have left.
-            if not (idle := {id: line.last_used for id, (_, line) in self._sessions.items() if not line.requests}):
-                raise Refusal(503, f"All {MAX_SESSIONS} sessions are in use.")
+            # There are fewer connections than sessions, so some are idle.
+            idle = {id: line.last_used for id, (_, line) in self._sessions.items() if not line.requests}
             self._sessions.pop(min(idle, key=idle.__getitem__))[1].life.cancel()
         id = secrets.token_urlsafe(24)
         session, line = await self._nursery.start(self._live, client, id)

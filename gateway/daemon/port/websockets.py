@@ -60,7 +60,8 @@ class Frames:
             message = await self._connection.get_message()
         except ConnectionClosed:
             return None
-        return message.encode() if isinstance(message, str) else bytes(message)
+        frame = message.encode() if isinstance(message, str) else bytes(message)
+        return frame if len(frame) <= MAX_MESSAGE else None  # Of a text, the library counts characters.
 
     def send(self, frame: bytes) -> None:
         if not self._writing.cancel_called:
