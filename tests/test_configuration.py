@@ -13,6 +13,11 @@ from gateway.testing import write_files
 from tests.support import REPOSITORY, cli, program
 
 SAMPLE = 'use = ["ty"]\n\n[servers.mine]\ncommand = ["my-server"]\nextensions = ["foo"]\n'
+CCLSP = {"extensions": ["py"], "command": ["ty", "server"], "rootDir": "."}
+MCPLS = (
+    '[[lsp_servers]]\nlanguage_id = "python"\ncommand = "ty"\nargs = ["server"]\nfile_patterns = ["**/*.{py,pyi}"]\n'
+)
+SAMPLES = {"gateway.toml": SAMPLE, "cclsp.json": json.dumps(CCLSP, indent=2) + "\n", "mcpls.toml": MCPLS}
 
 
 def load(tmp_path, content, name="gateway.toml"):
@@ -21,11 +26,26 @@ def load(tmp_path, content, name="gateway.toml"):
     return servers.chooser(loaded, [])
 
 
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_file_as_people_save_it(tmp_path, name):
+    text = SAMPLES[name]
+    clean = load(tmp_path, text, name)(tmp_path)
+    assert clean.own
+    for saved in (text.replace("\n", "\r\n"), "\ufeff" + text, f"\r\n\n{text}\n\n", text.strip()):
+        assert load(tmp_path, saved, name)(tmp_path) == load(tmp_path, saved, name.upper())(tmp_path) == clean
+
+
 @pytest.mark.parametrize(
-    "content", [SAMPLE.replace("\n", "\r\n"), "\ufeff" + SAMPLE, f"\r\n\n{SAMPLE}\n\n", SAMPLE.strip()]
+    ("name", "content", "message"),
+    [
+        ("cclsp.json", '{\n"servers": [],\n}', r"cclsp\.json: .* line [23] column"),
+        ("cclsp.json", '{"servers": [{"Command": []}]}', r"missing required field `extensions` - at `\$.servers\[0\]`"),
+        ("mcpls.toml", '[[lsp_servers]]\ncommand = "ty"', r"field `language_id` - at `\$.lsp_servers\[0\]`"),
+    ],
 )
-def test_a_file_as_people_save_it(tmp_path, content):
-    assert load(tmp_path, content)(tmp_path) == load(tmp_path, SAMPLE)(tmp_path)
+def test_a_mistake_in_another_bridges_file_is_placed(tmp_path, name, content, message):
+    with pytest.raises(UsageError, match=message):
+        load(tmp_path, content, name)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +57,7 @@ def test_a_file_as_people_save_it(tmp_path, content):
             '[projects."/a".servers.x]\ncomand = []',
             "unknown key projects./a.servers.x.comand; the nearest is .*command",
         ),
+        ('watcher = "poll"', "watcher is one of auto, .*stat.*; not 'poll'"),
         ('use = "ty"', "Expected `array`, got `str` - at `use`"),
         ('use = ["pyrigth"]', "did you mean pyright"),
         ("[servers.new]\nsettings = {}", "needs both command and extensions"),
@@ -48,6 +69,18 @@ def test_a_file_as_people_save_it(tmp_path, content):
 def test_a_mistake_is_named(tmp_path, content, message):
     with pytest.raises(UsageError, match=message):
         load(tmp_path, content)
+
+
+def test_a_choice_of_words_in_any_letter_case():
+    loaded = config.typed({"log_level": "INFO", "servers": {"ty": {"diagnostics": "Pull"}}}, config.Config)
+    assert (loaded.log_level, loaded.servers["ty"].diagnostics) == ("info", "pull")
+
+
+def test_a_tilde_that_no_shell_has_expanded(tmp_path):
+    (tmp_path / "mine.toml").write_text('plugins = []\n[projects."~nobody-of-this-name/shop"]')
+    env = os.environ | {"HOME": str(tmp_path)}
+    assert cli("tools", "--json", "--config=~/mine.toml", env=env).stdout == "[]\n"
+    assert f'"{tmp_path}/mine.toml"' in cli("setup", "cursor", "--config=~/mine.toml", env=env).stdout
 
 
 def test_a_plugins_section_is_typed_and_the_users_file_is_found(tmp_path):
@@ -75,12 +108,6 @@ def test_the_example_is_valid_and_shows_every_key(tmp_path):
     assert "mine" in load(tmp_path, example)(tmp_path).servers
     for key in {*config.Config.__struct_fields__, *config.ServerConfig.__struct_fields__}:
         assert re.search(rf"(?m)^({key} = |\[{key}\.)", example), key
-
-
-CCLSP = {"extensions": ["py"], "command": ["ty", "server"], "rootDir": "."}
-MCPLS = (
-    '[[lsp_servers]]\nlanguage_id = "python"\ncommand = "ty"\nargs = ["server"]\nfile_patterns = ["**/*.{py,pyi}"]\n'
-)
 
 
 @pytest.mark.parametrize(

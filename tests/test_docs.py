@@ -1,23 +1,46 @@
 """The docs say what the product does: generated tables are current, examples run, and links lead somewhere."""
 
+import json
+import os
 import re
 import shutil
 import subprocess
+import sys
+import tempfile
 import tomllib
+from pathlib import Path
 
 import pytest
 
+from gateway.api import HeaderFraming
 from gateway.daemon import config, servers
 from gateway.lsp.catalogue import CATALOGUE
 from plugins.lsp_bridge.tests.test_real_servers import CASES
 from scripts import reference
-from tests.support import REPOSITORY
+from tests.daemon.serving import Daemon, rpc
+from tests.support import REPOSITORY, McpProcess, cli, program
 
 PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("plugins/*/README.md")]
 
 
 def blocks(page, kind):
     return re.findall(rf"(?ms)^```{kind}\n(.*?)^```", (REPOSITORY / page).read_text())
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    """A copy of the sample project, for a user whose home is empty."""
+    with tempfile.TemporaryDirectory(prefix="gw-", ignore_cleanup_errors=True) as home:
+        monkeypatch.setenv("HOME", home)
+        monkeypatch.setenv("GATEWAY_HOME", f"{home}/.local/state/gateway")
+        for name in [name for name in os.environ if name.startswith("XDG_") or name.lower().endswith("_proxy")]:
+            monkeypatch.delenv(name)
+        yield shutil.copytree(REPOSITORY / "examples/shop", tmp_path / "shop")
+        cli("stop")
+
+
+def shell(command, cwd, **options):
+    return subprocess.run(command, shell=True, cwd=cwd, capture_output=True, text=True, **options)
 
 
 def test_generated_tables_are_current():
@@ -31,13 +54,89 @@ def test_the_catalogue_is_as_wide_and_as_tested_as_it_says():
     assert all(server.install for server in CATALOGUE)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tools.md"])
-def test_examples_print_what_is_shown(page, tmp_path):
-    shop = shutil.copytree(REPOSITORY / "examples/shop", tmp_path / "shop")
+@pytest.mark.parametrize("page", ["README.md", "docs/tools.md", "docs/getting-started.md"])
+def test_examples_print_what_is_shown(page, shop):
     examples = re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$|\Z)", "".join(blocks(page, "console")))
+    nothing_else_installed = os.environ | {"PATH": os.path.dirname(sys.executable)}
     assert examples
     for command, shown in examples:
-        assert subprocess.run(command, shell=True, cwd=shop, capture_output=True, text=True).stdout == shown
+        assert shell(command, shop, env=nothing_else_installed if "started" in page else None).stdout == shown
+
+
+@pytest.mark.parametrize("page", ["docs/getting-started.md", "docs/daemon.md"])
+def test_commands_succeed(page, shop):
+    commands = re.findall(r"(?m)^gateway .*", "".join(blocks(page, "sh")))
+    assert commands
+    for command in commands:
+        if "service" not in command or sys.platform == "linux":
+            run = shell(command, shop)
+            assert run.returncode == 0 and run.stdout, f"{command}: {run.stderr}"
+
+
+def test_the_request_with_curl_lists_the_tools(shop):
+    program("curl")
+    (command,) = (block for block in blocks("docs/daemon.md", "sh") if block.startswith("curl"))
+    with Daemon("--port", 0, cwd=shop) as daemon:
+        answer = json.loads(shell(command.replace(":7431", f":{daemon.port}"), shop).stdout)
+    assert "find_references" in [tool["name"] for tool in answer["result"]["tools"]]
+
+
+def test_status_looks_as_shown(shop):
+    def form(text):
+        return re.sub(r"\S*/\S+", "PATH", re.sub(r"\d+(?= MB)|(?<=pid )\d+|\d+\.\d+\.\d+", "N", text))
+
+    program("pyright-langserver")
+    with McpProcess("mcp", cwd=shop) as agent:
+        agent.initialize()
+        agent.call("get_diagnostics", file_path="shop/cart.py")
+        (shown,) = blocks("docs/daemon.md", "text")
+        assert form(cli("status").stdout) == form(shown.replace("claude-code", "test"))
+
+
+def test_each_editors_settings_name_the_same_two_commands():
+    shared = "gateway lsp pyright"
+    proxy = "conformance proxy --web-ui-port 4318 -- pyright-langserver --stdio"
+    settings = [block for kind in ("lua", "toml", "elisp", "js") for block in blocks("docs/editors.md", kind)]
+    assert len(settings) == 5
+    for block in settings:
+        words = " ".join(re.findall(r"""["']([\w-]+)["']""", block))
+        assert shared in words and proxy in words
+
+
+def test_neovim_works_with_the_settings_shown(shop):
+    program("pyright-langserver")
+    (shop / "init.lua").write_text(*blocks("docs/editors.md", "lua"))
+    wait = (
+        "lua vim.wait(200000, function() return #vim.diagnostic.get() > 0 end) io.write(vim.diagnostic.get()[1].code)"
+    )
+    command = [program("nvim"), "--headless", "-i", "NONE", "-u", "init.lua", "shop/view.py", "-c", wait, "-c", "qa!"]
+    assert subprocess.check_output(command, cwd=shop, stdin=subprocess.DEVNULL) == b"reportArgumentType"
+
+
+def test_helix_takes_the_settings_shown(shop):
+    (folder := Path(os.environ["HOME"], ".config/helix")).mkdir(parents=True)
+    (folder / "languages.toml").write_text(*blocks("docs/editors.md", "toml"))
+    health = subprocess.check_output([program("hx"), "--health", "python"], cwd=shop, text=True)
+    assert re.search(r"gateway-pyright: \S*/gateway\b", health)
+
+
+def test_the_script_for_vs_code_is_a_server(shop):
+    program("rust-analyzer")
+    (script,) = (block for block in blocks("docs/editors.md", "sh") if block.startswith("#!"))
+    assert subprocess.check_output(["sh", "-c", script, "script", "--version"]).startswith(b"rust-analyzer")
+    (shop / "hello").write_bytes(HeaderFraming().wrap(json.dumps(rpc("initialize", {"capabilities": {}})).encode()))
+    with open(shop / "hello") as hello:
+        assert '"name":"rust-analyzer"' in shell(script, shop, stdin=hello).stdout
+
+
+def test_make_has_the_targets_that_are_named():
+    named = "".join((REPOSITORY / f"docs/{page}.md").read_text() for page in ("daemon", "editors"))
+    rules = "".join(
+        file.read_text()
+        for file in [REPOSITORY / "Makefile", *REPOSITORY.glob("make/*.mk"), *REPOSITORY.glob("plugins/*/plugin.mk")]
+    )
+    targets = set(re.findall(r"(?m)(?:^|`)make ([a-z-]+)", named))
+    assert targets and targets <= set(re.findall(r"(?m)^([a-z-]+):", rules))
 
 
 def test_the_example_configuration_loads(tmp_path):

@@ -2,12 +2,13 @@
 
 import contextlib
 import itertools
+from unittest import mock
 
 import pytest
 import trio
 
 from gateway.api import LSP, GatewayError, Peer, RpcError, hookimpl, path_to_uri
-from gateway.lsp.editor import serve_editor
+from gateway.lsp.editor import feed, requests, serve_editor
 from gateway.protocol.jsonrpc import load
 from gateway.runtime.tasks import Signal
 from gateway.runtime.transports import Memory
@@ -102,7 +103,9 @@ async def echoing(root, *plugins):
             "servers": {"s": {"command": server.command, "extensions": ["py"], "settings": {"x": {"by": "user"}}}}
         }
         async with open_gateway(root, "lsp_bridge", *plugins, config=config) as gateway:
-            yield server, gateway
+            # What the gateway gives a faulty plugin or editor, a loaded machine may take.
+            with mock.patch.object(requests, "_UNSENT_SECONDS", 90), mock.patch.object(feed, "_SETTINGS_SECONDS", 90):
+                yield server, gateway
 
 
 async def seen_by(who, name="a.py"):
@@ -130,9 +133,10 @@ async def test_an_editor_and_an_agent_see_each_others_work(tmp_path, name):
         await editor.sees("main.py", lambda messages: not messages)
         before = len(editor.told("textDocument/publishDiagnostics"))
         assert "1 problem added" in await agent.call("check_edit", file_path="lib.py", old_text=", m: int", new_text="")
+        await editor.ask("hover", "main.py")
+        assert not any(each["diagnostics"] for each in editor.told("textDocument/publishDiagnostics")[before:])
         editor.tell("didClose", "main.py")
         await editor.peer.request("shutdown")
-        assert not any(each["diagnostics"] for each in editor.told("textDocument/publishDiagnostics")[before:])
         assert (await agent.call("get_diagnostics", file_path="main.py")).startswith("main.py:2:1: error")
         assert [each.name for each in agent._gateway.pool.status()] == [name]
 

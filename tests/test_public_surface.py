@@ -14,7 +14,7 @@ import gateway.api
 import gateway.testing
 from gateway.api.hooks import Hooks
 from gateway.cli.app import app
-from gateway.daemon import config, servers
+from gateway.daemon import config, core, servers
 from tests.daemon.serving import UPGRADE, Daemon, modern, rpc
 from tests.support import GATEWAY, REPOSITORY, cli
 
@@ -57,8 +57,9 @@ def own_routes(folder):
 
 
 async def plugins_routes(folder):
-    async with gateway.testing.open_gateway(folder, *PLUGINS.split(",")) as running:
-        offered = [route for routes in running._gateway.routes.values() for route in routes]
+    options = gateway.api.Options(plugins=PLUGINS.split(","), root=folder)
+    async with core.open_gateway(options, config.Config(), url=lambda path: path) as running:
+        offered = [route for routes in running.routes.values() for route in routes]
     return [f"route {'http' if isinstance(each, gateway.api.Route) else 'websocket'} {each.path}" for each in offered]
 
 

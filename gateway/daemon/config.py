@@ -1,11 +1,12 @@
 """The configuration: typed, and strict about keys, so that no setting is silently ignored."""
 
 import difflib
+import json
 import os
 import typing
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
@@ -69,34 +70,46 @@ def load(given: Path | None) -> Config:
 
     try:
         text = path.read_text("utf-8-sig")
-        data = msgspec.json.decode(text) if path.suffix.lower() == ".json" else msgspec.toml.decode(text)
+        data = json.loads(text) if path.suffix.lower() == ".json" else msgspec.toml.decode(text)
         return typed(foreign_config.translate(data), Config)
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8: save it as UTF-8") from None
-    except (OSError, msgspec.DecodeError, RecursionError, UsageError) as error:
+    except (OSError, json.JSONDecodeError, msgspec.DecodeError, RecursionError, UsageError) as error:
         raise UsageError(f"{path}: {error}") from None
 
 
 def typed(data: object, shape: type[T], where: str = "") -> T:
-    _check_keys(data, shape, where)
     try:
-        return msgspec.convert(data, shape)
+        return msgspec.convert(_checked(data, shape, where), shape)
     except msgspec.ValidationError as error:
         raise UsageError(str(error).replace("`$.", f"`{where}")) from None
 
 
-def _check_keys(data: object, shape: Any, where: str) -> None:
+def _checked(data: object, shape: Any, where: str) -> object:
+    """The data, with each of a fixed choice of words in its own letter case. Raises for an unknown key or word."""
     members = typing.get_args(shape)
     if isinstance(shape, type) and issubclass(shape, msgspec.Struct) and isinstance(data, Mapping):
         fields = {field.encode_name: field.type for field in msgspec.structs.fields(shape)}
-        for key, value in data.items():
+        for key in data:
             if key not in fields:
                 near = difflib.get_close_matches(key.lower(), fields, 1, 0)
                 raise UsageError(f"unknown key {where}{key}" + (f"; the nearest is {where}{near[0]}" if near else ""))
-            _check_keys(value, fields[key], f"{where}{key}.")
-    elif typing.get_origin(shape) is dict and isinstance(data, Mapping):
-        for key, value in data.items():
-            _check_keys(value, members[1], f"{where}{key}.")
-    elif typing.get_origin(shape) is list and isinstance(data, list):
-        for value in data:
-            _check_keys(value, members[0], where)
+        return {key: _checked(value, fields[key], f"{where}{key}.") for key, value in data.items()}
+    if typing.get_origin(shape) is dict and isinstance(data, Mapping):
+        return {key: _checked(value, members[1], f"{where}{key}.") for key, value in data.items()}
+    if typing.get_origin(shape) is list and isinstance(data, list):
+        return [_checked(value, members[0], where) for value in data]
+    if isinstance(data, str) and (words := _words(shape)) and data not in words:
+        if same := [word for word in words if word.lower() == data.lower()]:
+            return same[0]
+        raise UsageError(f"{where.removesuffix('.')} is one of {', '.join(words)}; not {data!r}")
+    return data
+
+
+def _words(shape: Any) -> list[str]:
+    """Those of a `Literal`, which may be optional."""
+    if typing.get_origin(shape) is typing.Union:
+        shape, *others = (each for each in typing.get_args(shape) if each not in (UnsetType, type(None)))
+        if others:
+            return []
+    return [each for each in typing.get_args(shape) if isinstance(each, str) and typing.get_origin(shape) is Literal]

@@ -26,6 +26,14 @@ class _Mcpls(msgspec.Struct):
     initialization_options: dict[str, Any] = {}
 
 
+class _McplsFile(msgspec.Struct):
+    lsp_servers: list[_Mcpls]
+
+
+class _CclspFile(msgspec.Struct):
+    servers: list[_Cclsp]
+
+
 def translate(data: Any) -> Any:
     """Our own format comes back unchanged."""
     ours: dict[str, Any] = {"servers": {}}
@@ -33,14 +41,15 @@ def translate(data: Any) -> Any:
     if not isinstance(data, dict):
         return data
     if "lsp_servers" in data:
-        for entry in msgspec.convert(data["lsp_servers"], list[_Mcpls]):
+        for entry in msgspec.convert(data, _McplsFile).lsp_servers:
             extensions = [each for pattern in entry.file_patterns for each in _extensions(pattern)]
             fields = {"env": entry.env, "initialization_options": entry.initialization_options}
             if extensions:
                 fields |= {"extensions": extensions, "language_id": entry.language_id}
             _add(ours, [entry.command, *entry.args], fields)
     elif isinstance(data.get("servers"), list) or "extensions" in data:
-        for server in msgspec.convert(data.get("servers", [data]), list[_Cclsp]):
+        servers = msgspec.convert(data, _CclspFile).servers if "servers" in data else [msgspec.convert(data, _Cclsp)]
+        for server in servers:
             fields = {"extensions": server.extensions, "initialization_options": server.initialization_options}
             _add(ours, server.command, fields | {"root": "" if server.root_dir == "." else server.root_dir})
     else:

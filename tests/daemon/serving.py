@@ -74,7 +74,9 @@ class Daemon:
 
     def __enter__(self):
         expected = ("--port" in self.process.args) + ("--socket" in self.process.args)
-        eventually(lambda: self.log.count("listening on") >= expected or self.process.poll() is not None)
+        eventually(
+            lambda: len(re.findall(r"listening on .*\n", self.log)) >= expected or self.process.poll() is not None
+        )
         assert self.process.poll() is None, self.log
         if found := re.search(r"listening on http://127\.0\.0\.1:(\d+)\n", self.log):
             self.port, file = int(found[1]), Path(os.environ["GATEWAY_HOME"], "token")

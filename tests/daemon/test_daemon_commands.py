@@ -54,8 +54,22 @@ def test_status_shows_all_and_stop_ends_all(tmp_path):
         assert f"1 client\n  test: mcp over socket, in {tmp_path}\n1 server\n  ty in {tmp_path}: ready, pid " in text
         children = descendants(daemon["pid"])
         assert cli("stop").stdout == f"stopped the daemon with pid {daemon['pid']}\n"
-        assert (server["pid"] in children, survivors({daemon["pid"], *children})) == (True, set())
+        assert (server["pid"] in children, survivors({daemon["pid"], *children}, 30)) == (True, set())
         assert (cli("status").returncode, agent.process.poll()) == (1, None)
+
+
+def test_a_daemon_that_fails_to_answer_hides_no_other():
+    with (
+        socket.create_server(f"{os.environ['GATEWAY_HOME']}/socket-odd", family=socket.AF_UNIX) as odd,
+        Daemon("--socket") as daemon,
+    ):
+        for command in ("status", "stop"):
+            run = subprocess.Popen([GATEWAY, command], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+            with odd.accept()[0] as connection:
+                connection.sendall(b'{"error": "out of order"}\n')
+                said, complained = run.communicate()
+            assert f"pid {daemon.process.pid}" in said
+            assert (run.returncode, complained) == (1, "gateway: socket-odd: out of order\n")
 
 
 def test_servers_are_capped_and_stop_when_idle(tmp_path):

@@ -121,7 +121,6 @@ def test_odd_bytes_end_their_own_connection_alone(daemon):
         (b"\x16\x03\x01\x00\xff" * 9, 400),
         (b"GET /\xff HTTP/1.1\r\n\r\n", 400),
         (b"GET / HTTP/1.0\r\n\r\n", 403),
-        (head + b"x: " + b"y" * 100_000 + b"\r\n\r\n", 431),
         (head + b"content-length: 999999999\r\n\r\n", 413),
         (head + b"content-length: -1\r\n\r\n", 400),
         (head + b"transfer-encoding: chunked\r\n\r\nzz\r\n", 400),

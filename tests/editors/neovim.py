@@ -13,7 +13,7 @@ class Neovim(Editor):
         self.socket = self.home / "socket"
         options = ["--headless", "-n", "-i", "NONE", "-u", HERE / "init.lua", "--listen", self.socket]
         self.process = self.spawn(program("nvim"), *options, self.sample.main)
-        self.until(self.socket.exists)
+        self.until(self.file)
 
     def version(self):
         return self.run("nvim", "--version").stdout.split()[1].removeprefix("v")
