@@ -4,7 +4,8 @@ Each old name stands nowhere but at one function's definition and uses. So the r
 server: that word replaced in every source file, and no other byte changed. Two of the functions are the project's own.
 Each other case has a library and a user of its own, added to the project.
 
-The cold rename is the first call after a start. The plain one is made back and forth, and timed.
+The cold rename is the first call after a start. Before every other, the function's references are asked for, so that
+no fault of a cold start is counted twice. The plain one is made back and forth, and timed.
 """
 
 import logging
@@ -90,13 +91,18 @@ def _sources(contestant: Contestant) -> dict[str, bytes]:
     return {str(path.relative_to(contestant.root)): path.read_bytes() for path in paths}
 
 
+def _symbol(contestant: Contestant, name: str, file: str) -> Symbol:
+    text = (contestant.root / file).read_text(_BOM)
+    *above, start = re.split(rf"(?:(?<=def )|(?<=function )){name}\b", text)[0].split("\n")
+    return Symbol(name, file, len(above) + 1, len(start) + 1)
+
+
 def _rename(contestant: Contestant, name: str, file: str, new_name: str) -> Answer:
     """The answer's `failure` says how the files differ from the right result."""
     before = _sources(contestant)
     word = re.compile(rb"(?<!/)\b%b\b" % name.encode())  # After a slash it is a module's name.
     right = {path: word.sub(new_name.encode(), data) for path, data in before.items()}
-    *above, start = re.split(rf"(?:(?<=def )|(?<=function )){name}\b", before[file].decode(_BOM))[0].split("\n")
-    answer = contestant.attempt(contestant.rename, Symbol(name, file, len(above) + 1, len(start) + 1), new_name)
+    answer = contestant.attempt(contestant.rename, _symbol(contestant, name, file), new_name)
     after = _sources(contestant)
     wrong = [path for path in right if after.get(path) != right[path]]
     for path in wrong:
@@ -113,6 +119,7 @@ def _rename(contestant: Contestant, name: str, file: str, new_name: str) -> Answ
 
 
 def _back_and_forth(contestant: Contestant, name: str, file: str) -> list[Answer]:
+    contestant.attempt(contestant.references, _symbol(contestant, name, file))
     names = [name, f"{name}Anew"]
     answers: list[Answer] = []
     while len(answers) < ROUNDS and not any(answer.failure for answer in answers):
@@ -127,6 +134,7 @@ def _case(contestant: Contestant, case: _Case) -> Answer:
     if case.form and case.throughout:
         contestant.attempt(contestant.expect, *case.form)
     contestant.attempt(contestant.written, both)
+    contestant.attempt(contestant.references, _symbol(contestant, case.name, library))
     if case.edited:
         contestant.attempt(contestant.diagnostics, user)
         for path in (contestant.root / file for file in both):
