@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from gateway.testing import write_files
+from plugins.reloader.tests.driving import JavaScript, Python
 from tests.support import installed, program
 
 SERVERS = Path(__file__).with_name("servers")
@@ -35,3 +36,18 @@ def typescript_sdk(tmp_path):
     (tmp_path / "node_modules").symlink_to(installed("npm/node_modules"))
     write_files(tmp_path, {"greeting.mjs": 'export const WORD = "hello";\n'})
     return [program("node"), "sdk_server.mjs"]
+
+
+@pytest.fixture(params=[Python, JavaScript], ids=["py", "js"])
+def language(request):
+    if request.param is JavaScript:
+        program("node")
+    return request.param()
+
+
+@pytest.fixture
+def save(tmp_path, language):
+    def save(name, body, head="", file=None):
+        write_files(tmp_path, {f"tools/{file or name}.{language.suffix}": language.tool(name, body, head)})
+
+    return save

@@ -4,17 +4,20 @@ import json
 
 import pytest
 import trio
+import trio.testing
 
 from gateway.api import GatewayError
-from gateway.testing import open_gateway, write_files
+from gateway.testing import write_files
+from plugins.reloader.tests.driving import listed, reloader
+from tests.kit.limits import until
 
 
 def hosting(root, **servers):
-    return open_gateway(root, "reloader", config={"plugin": {"reloader": {"servers": servers}}})
+    return reloader(root, servers=servers, start_deadline=200)
 
 
 async def names(gateway):
-    return {tool["name"] for tool in (await gateway.request("tools/list"))["tools"]}
+    return set(await listed(gateway))
 
 
 async def test_both_sdks_and_a_tool_file_share_the_bus(tmp_path, python_sdk, typescript_sdk):
@@ -56,10 +59,9 @@ async def test_crash_cancellation_and_restart(tmp_path, scripted):
             await gateway.call("crash")
         async with trio.open_nursery() as nursery:
             nursery.start_soon(gateway.call, "wait")
-            asked = 1
-            while (await heard()).count("tools/call") == asked:
-                asked += 1
+            await until((tmp_path / "waiting").exists)
             nursery.cancel_scope.cancel()
+        await trio.testing.wait_all_tasks_blocked()
         assert "notifications/cancelled" in await heard()
         assert await gateway.call("restart_server", name="one") == "restarted one"
         assert "notifications/cancelled" not in await heard()

@@ -22,7 +22,14 @@ def wrapped(root, command, *options, include="cfg/*.json", **process):
 
 
 def save(root, word):
-    write_files(root, {"cfg/word.json": json.dumps(word)})
+    replace(root, "cfg/word.json", json.dumps(word))
+
+
+def replace(root, name, text):
+    """In one step. On a slow machine, emptying a file and filling it could count as two saves."""
+    (root / name).parent.mkdir(exist_ok=True)
+    (root / "draft").write_text(text)
+    (root / "draft").rename(root / name)
 
 
 def starts(root):
@@ -35,11 +42,6 @@ def hears(client, method):
 
 def text(response):
     return response["result"]["content"][0]["text"]
-
-
-def until(condition):
-    while not condition():
-        time.sleep(0.01)
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
@@ -73,7 +75,7 @@ def test_a_modern_subscription_survives_a_restart(tmp_path, python_sdk):
         wanted = {"toolsListChanged": True, "resourceSubscriptions": ["note://word"]}
         id = client.send("subscriptions/listen", {"notifications": wanted} | MODERN)
         assert hears(client, "notifications/subscriptions/acknowledged")["params"]["notifications"] == wanted
-        write_files(tmp_path, {"greeting.py": 'WORD = "howdy"\n'})
+        replace(tmp_path, "greeting.py", 'WORD = "howdy"\n')
         assert hears(client, CHANGED)["params"]["_meta"] == {PREFIX + "subscriptionId": id}
         assert hears(client, "notifications/resources/updated")["params"]["uri"] == "note://word"
         meta = {"_meta": MODERN["_meta"] | {"progressToken": "p"}}
@@ -280,12 +282,13 @@ def test_a_server_that_is_broken_from_the_first_can_be_mended(tmp_path, scripted
         assert client.call("word") == "two"
 
 
-def test_a_start_that_hangs_is_overtaken_by_the_next_save(tmp_path, scripted):
+def test_a_ping_is_answered_during_a_start_that_hangs(tmp_path, scripted):
     with wrapped(tmp_path, scripted, "--start-deadline", "600") as client:
         client.initialize()
         save(tmp_path, "hang")
         id = client.send("tools/call", {"name": "word"})
-        until(lambda: len(starts(tmp_path)) == 2)
+        while len(starts(tmp_path)) < 2:
+            time.sleep(0.01)
         assert client.request("ping")["result"] == {}
         save(tmp_path, "two")
         assert text(client.response(id)) == "two"
@@ -328,7 +331,6 @@ def test_no_answer_is_lost_to_what_the_server_prints_or_cannot_encode(tmp_path, 
         client.initialize()
         assert client.call("print_records") == "one"
         assert "answer is not JSON" in client.request("tools/call", {"name": "nan"})["error"]["message"]
-        assert "limit of 64 MiB" in client.request("tools/call", {"name": "huge"})["error"]["message"]
         assert (client.call("word"), len(starts(tmp_path))) == ("one", 1)
 
 

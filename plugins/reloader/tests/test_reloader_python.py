@@ -6,6 +6,7 @@ import sys
 
 import pytest
 import trio
+import trio.testing
 
 from gateway.api import GatewayError
 from gateway.testing import open_gateway, write_files
@@ -150,16 +151,17 @@ async def test_the_old_version_lets_go_before_the_new_one_loads(tmp_path):
 
 async def test_a_tool_can_use_multiprocessing(tmp_path):
     source = """
-        import multiprocessing
-        def _square(number): return number * number
+        import multiprocessing, loading, signatures
+        def _square(number): return number ** (loading.ONE + signatures.ONE)
         def square():
             with multiprocessing.get_context("spawn").Pool(1) as pool: return pool.apply(_square, [3])
     """
+    write_files(tmp_path, {"loading.py": "ONE = 1", "signatures.py": "ONE = 1"})  # Names that the worker has too.
     async with reloader(tmp_path, source) as gateway:
         assert await gateway.call("square") == "9"
 
 
-async def test_cancelled_calls_are_interrupted_and_the_file_keeps_its_state(tmp_path):
+async def test_cancelled_calls_are_interrupted_and_the_file_keeps_its_state(tmp_path, mock_clock):
     source = """
         import asyncio, contextlib, time
         _log = []
@@ -189,7 +191,7 @@ async def test_cancelled_calls_are_interrupted_and_the_file_keeps_its_state(tmp_
                 while name not in await gateway.call("log"):
                     pass
             nursery.cancel_scope.cancel()
-        await gateway.request("ping")
+        await trio.testing.wait_all_tasks_blocked()
         assert sorted(json.loads(await gateway.call("log"))) == sorted(names + [f"{name} ended" for name in names])
 
 
@@ -206,6 +208,12 @@ async def test_the_projects_own_environment_runs_it_and_a_new_package_is_found(t
         write_files(next(tmp_path.glob(".venv/lib/*/site-packages")), {"editable.pth": f"{tmp_path}/src"})
         assert await gateway.call("later") == "1"
 
+        optional = "try: import wanted\nexcept ImportError: wanted = None\ndef has(): return bool(wanted)\n"
+        write_files(tmp_path, {"tools/has.py": optional})
+        assert await gateway.call("has") == "false"
+        write_files(next(tmp_path.glob(".venv/lib/*/site-packages")), {"wanted/__init__.py": ""})
+        assert await gateway.call("has") == "true"
+
 
 async def test_a_new_file_that_hides_an_imported_one_counts(tmp_path):
     write_files(tmp_path, {"lib.py": "PLACE = 'lib.py'"})
@@ -219,3 +227,12 @@ async def test_a_new_file_that_hides_an_imported_one_counts(tmp_path):
 async def test_an_async_generator_gives_its_items(tmp_path):
     async with reloader(tmp_path, "async def numbers():\n    yield 1\n    yield 2\n") as gateway:
         assert json.loads(await gateway.call("numbers")) == [1, 2]
+
+
+async def test_a_declared_encoding_counts_and_an_undeclared_one_is_named(tmp_path):
+    source = "def word(): return 'é'\n".encode("latin-1")
+    async with reloader(tmp_path, b"# coding: latin-1\n" + source) as gateway:
+        assert await gateway.call("word") == "é"
+        write_files(tmp_path, {"tools/sample.py": source})
+        with pytest.raises(GatewayError, match=r"tools/sample.py:1: SyntaxError: .*utf-8"):
+            await gateway.call("word")

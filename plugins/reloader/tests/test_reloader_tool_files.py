@@ -1,109 +1,20 @@
 """What holds for tool files in both languages."""
 
-import os
+import gc
 import shutil
 import subprocess
-import sys
 
 import pytest
 import trio
 
 from gateway.api import GatewayError, RpcError, hookimpl
-from gateway.testing import open_gateway, write_files
-from tests.support import McpProcess, descendants, program, survivors
+from gateway.testing import write_files
+from gateway_reloader.workers import Worker
+from plugins.reloader.tests.driving import listed, reloader
+from tests.kit.limits import until
+from tests.support import McpProcess, descendants, survivors
 
 CHANGED = "notifications/tools/list_changed"
-
-
-class Python:
-    suffix = "py"
-    count = "state.append(1); return len(state)"
-    wait = (
-        "open('waiting', 'w').close()\n    while not os.path.exists('go'): time.sleep(0.01)\n    return 'old ' + word"
-    )
-    loop = "open('waiting', 'w').close()\n    while True: pass"
-    deaf_loop = "signal.signal(signal.SIGUSR2, signal.SIG_IGN)\n    " + loop
-    exit = "print('goodbye'); os._exit(3)"
-    noise = "print('line'); print('half', end=''); os.write(1, b'raw'); os.system('echo child; cat'); return 'quiet'"
-    throw_later = "t = threading.Thread(target=lambda: 1 / 0); t.start(); t.join(); " + count
-    pid = "return os.getpid()"
-    broken = "return ("
-    optional_import = "try: from _later import VALUE\nexcept ImportError: VALUE = 'absent'"
-
-    def tool(self, name, body, head=""):
-        return f"import os, signal, threading, time; state = []\n{head}\ndef {name}(word: str = ''):\n    {body}\n"
-
-    def module(self, value):
-        return f"VALUE = {value!r}\n"
-
-    def importing(self, name, path):
-        folder, module = os.path.split(path)
-        return self.tool(name, "return VALUE", f"import sys; sys.path.append({folder!r}); from {module} import VALUE")
-
-
-class JavaScript:
-    suffix = "js"
-    count = "return state.push(1)"
-    wait = (
-        "fs.writeFileSync('waiting', '');"
-        "while (!fs.existsSync('go')) await new Promise((wake) => setTimeout(wake, 10)); return 'old ' + word"
-    )
-    loop = deaf_loop = "fs.writeFileSync('waiting', ''); for (;;);"
-    exit = "console.log('goodbye'); process.exit(3)"
-    noise = (
-        "console.log('line'); process.stdout.write('half'); fs.writeSync(1, 'raw');"
-        "(await import('node:child_process')).execSync('echo child; cat', {stdio: 'inherit'}); return 'quiet'"
-    )
-    throw_later = (
-        "Promise.reject(new Error('never awaited'));"
-        "await new Promise((wake) => setTimeout(() => { wake(); throw new Error('late') })); " + count
-    )
-    pid = "return process.pid"
-    broken = "return (;"
-    optional_import = "const { VALUE } = await import('./_later.js').catch(() => ({ VALUE: 'absent' }));"
-
-    def tool(self, name, body, head=""):
-        schema = "{type: 'object', properties: {word: {type: 'string'}}}"
-        return (
-            f"import fs from 'node:fs'; const state = [];\n{head}\n"
-            f"export default {{name: '{name}', inputSchema: {schema}, async handler({{word}}) {{\n{body}\n}}}};\n"
-        )
-
-    def module(self, value):
-        return f"export const VALUE = {value!r};\n"
-
-    def importing(self, name, path):
-        return self.tool(name, "return VALUE", f"import {{ VALUE }} from '{path}.js';")
-
-
-@pytest.fixture(params=[Python, JavaScript], ids=["py", "js"])
-def language(request):
-    if request.param is JavaScript:
-        program("node")
-    return request.param()
-
-
-@pytest.fixture
-def save(tmp_path, language):
-    def save(name, body, head="", file=None):
-        write_files(tmp_path, {f"tools/{file or name}.{language.suffix}": language.tool(name, body, head)})
-
-    return save
-
-
-def reloader(root, *plugins, **settings):
-    return open_gateway(
-        root, "reloader", *plugins, config={"plugin": {"reloader": {"python": sys.executable} | settings}}
-    )
-
-
-async def listed(gateway):
-    return {tool["name"]: tool for tool in (await gateway.request("tools/list"))["tools"]}
-
-
-async def appears(path):
-    while not path.exists():
-        await trio.sleep(0.01)
 
 
 async def test_a_module_that_was_imported_in_vain_counts_once_it_is_saved(tmp_path, language, save):
@@ -155,7 +66,7 @@ async def test_a_call_in_flight_ends_on_the_old_code(tmp_path, language, save):
             assert await gateway.call("slow", word="code") == "old code"
 
         nursery.start_soon(in_flight)
-        await appears(tmp_path / "waiting")
+        await until((tmp_path / "waiting").exists)
         save("slow", "return 'new code'")
         assert await gateway.call("slow") == "new code"
         (tmp_path / "go").touch()
@@ -208,7 +119,7 @@ async def test_an_endless_loop_harms_no_other_tool_and_can_be_cancelled(tmp_path
         for count in "12":
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(gateway.call, "spin")
-                await appears(tmp_path / "waiting")
+                await until((tmp_path / "waiting").exists)
                 assert await gateway.request("ping") == {}
                 assert await gateway.call("count") == count
                 nursery.cancel_scope.cancel()
@@ -216,17 +127,6 @@ async def test_an_endless_loop_harms_no_other_tool_and_can_be_cancelled(tmp_path
             await gateway.request("ping")
         save("spin", "return 'calm'")
         assert await gateway.call("spin") == "calm"
-
-
-async def test_a_call_ends_at_its_deadline_and_so_does_its_process(tmp_path, language, save):
-    condition = "if word: return os.getpid()\n    " if language.suffix == "py" else "if (word) return process.pid;"
-    save("spin", condition + language.deaf_loop)
-    async with reloader(tmp_path, deadline=3) as gateway:
-        pid = await gateway.call("spin", word="pid")
-        with pytest.raises(GatewayError, match="spin was stopped after 3 s"):
-            await gateway.call("spin")
-        assert await gateway.call("spin", word="pid") != pid
-        assert not await trio.to_thread.run_sync(survivors, [int(pid)], 30)
 
 
 async def test_a_file_that_never_finishes_loading_holds_up_no_other(tmp_path, language, save):
@@ -244,13 +144,6 @@ async def test_a_file_that_never_finishes_loading_holds_up_no_other(tmp_path, la
         assert await gateway.call("stuck") == "free"
 
 
-async def test_loading_has_a_deadline(tmp_path):
-    write_files(tmp_path, {"tools/stuck.py": "import time\ntime.sleep(600)\n"})
-    async with reloader(tmp_path, start_deadline=0.2) as gateway:
-        with pytest.raises(GatewayError, match=r"tools/stuck.py: still loading after 0.2 s"):
-            await gateway.call("stuck")
-
-
 async def test_a_tool_that_exits_or_throws_later_harms_no_other(tmp_path, language, save):
     save("leave", language.exit)
     save("late", language.throw_later)
@@ -259,13 +152,6 @@ async def test_a_tool_that_exits_or_throws_later_harms_no_other(tmp_path, langua
             assert await gateway.call("late") == count
             with pytest.raises(GatewayError, match=r"(?s)tools/leave.* exited with status 3.*goodbye"):
                 await gateway.call("leave")
-
-
-async def test_a_result_over_the_limit_is_refused(tmp_path, language, save):
-    save("huge", "return 'x' * (64 << 20)" if language.suffix == "py" else "return 'x'.repeat(64 << 20)")
-    async with reloader(tmp_path) as gateway:
-        with pytest.raises(GatewayError, match="over the limit of 64 MiB"):
-            await gateway.call("huge")
 
 
 async def test_a_name_clash_names_both_files(tmp_path, language, save):
@@ -324,12 +210,48 @@ async def test_the_root_of_a_later_client_is_not_searched(tmp_path):
         assert "guest" not in await listed(await gateway.connect(root=tmp_path / "theirs"))
 
 
-async def test_a_bom_crlf_and_an_odd_folder_make_no_difference(tmp_path, language):
-    root = tmp_path / "a b#%é"
-    source = "\ufeff" + language.tool("odd", "return 'é' + word").replace("\n", "\r\n").rstrip()
-    write_files(root, {f"tools/my tool.v2.{language.suffix}": source.encode()})
+async def test_files_as_people_save_and_name_them(tmp_path, language):
+    root, suffix = tmp_path / "a b#%é", language.suffix
+    forms = {
+        f"my tool.v2.{suffix}": lambda text: "\ufeff" + text.replace("\n", "\r\n").rstrip(),
+        f"Old Mac.{suffix}": lambda text: text.replace("\n", "\r"),
+        f"LOUD.{suffix.upper()}": lambda text: text,
+        f"script.{suffix}": lambda text: "#!/usr/bin/env it\n" + " \n" * 200_000 + text + "\n \n",
+    }
+    for number, (file, form) in enumerate(forms.items()):
+        write_files(root, {f"tools/{file}": form(language.tool(f"odd{number}", "return 'é' + word")).encode()})
+    write_files(root, {"package.json": '{"type": "commonjs"}'})
     async with reloader(root) as gateway:
-        assert await gateway.call("odd", word="😀\u2028" * 50_000) == "é" + "😀\u2028" * 50_000
+        for number in range(len(forms)):
+            assert await gateway.call(f"odd{number}", word="😀\u2028" * 50_000) == "é" + "😀\u2028" * 50_000
+        for number, (file, form) in enumerate(list(forms.items())[:3]):
+            write_files(root, {f"tools/{file}": form(language.tool(f"odd{number}", language.broken)).encode()})
+            with pytest.raises(GatewayError, match=f"^Error: tools/{file}:4: SyntaxError"):
+                await gateway.call(f"odd{number}")
+
+
+async def test_a_result_with_half_an_emoji_arrives(tmp_path, save):
+    save("cut", r"return 'a\ud83db'")
+    async with reloader(tmp_path) as gateway:
+        assert await gateway.call("cut") in ("a?b", "a\ufffdb")
+
+
+async def test_an_old_worker_is_freed_without_the_cycle_collector(tmp_path):
+    def workers():
+        return {each for each in gc.get_objects() if type(each) is Worker}
+
+    gc.collect()
+    gc.disable()
+    try:
+        async with reloader(tmp_path) as gateway:
+            for number in range(4):
+                write_files(tmp_path, {"tools/version.py": f"def version(): return {number}"})
+                await gateway.call("version")
+            while any(worker.gone.is_set() is worker.usable for worker in workers()):
+                await trio.sleep(0.05)
+            assert all(worker.usable for worker in workers())
+    finally:
+        gc.enable()
 
 
 def test_a_modern_client_hears_of_a_change_on_its_subscription(tmp_path):
@@ -353,44 +275,3 @@ def test_no_worker_outlives_a_gateway_that_is_killed(tmp_path, language, save):
         assert pid in family
         client.process.kill()
         assert not survivors(family, 30)
-
-
-# Before 22.15 Node has other module hooks, so the system's is tried too.
-@pytest.mark.parametrize("node", ["node", *filter(os.path.exists, ["/usr/bin/node"])])
-async def test_mcp_reloaders_files_work_unchanged(tmp_path, node):
-    def tool(name, handler):
-        return f"export default {{ name: '{name}', handler: {handler} }};"
-
-    files = {
-        "package.json": '{"type": "commonjs"}',
-        "data.cjs": "module.exports = require('./data.json');",
-        "data.json": '{"a": [1]}',
-        "tools/value.mjs": "import data from '../data.cjs';" + tool("value", "async () => data"),
-        "tools/_nothing.js": tool("no.thing", "() => {}"),
-        "tools/lazy.js": tool("lazy", "async () => (await import('../lazy.mjs')).default"),
-        "lazy.mjs": "export default 'early';",
-        "tools/throws.js": tool("throws", "() => { throw new Error('no luck') }"),
-        "tools/half.js": "export default { name: 'half' };",
-        "tools/helper.js": "export const unused = 1;",
-    }
-    write_files(tmp_path, files)
-    async with reloader(tmp_path, node=program(node)) as gateway:
-        assert await gateway.call("value") == '{\n  "a": [\n    1\n  ]\n}'
-        assert [await gateway.call("no_thing"), await gateway.call("lazy")] == ["", "early"]
-        write_files(tmp_path, {"data.json": "2", "lazy.mjs": "export default 'later';"})
-        assert [await gateway.call("value"), await gateway.call("lazy")] == ["2", "later"]
-        with pytest.raises(GatewayError, match=r"^Error: no luck$"):
-            await gateway.call("throws")
-        with pytest.raises(GatewayError, match="needs a name and a handler"):
-            await gateway.call("half")
-        tools = await listed(gateway)
-        assert "helper" not in tools
-        schema = {"type": "object", "properties": {}, "required": []}
-        assert tools["value"] == {"name": "value", "description": "No description", "inputSchema": schema}
-
-
-async def test_without_node_the_error_says_so(tmp_path):
-    write_files(tmp_path, {"tools/a.js": JavaScript().tool("a", "return 1")})
-    async with reloader(tmp_path, node="no-such-node") as gateway:
-        with pytest.raises(GatewayError, match=r"tools/a.js: its worker did not start: cannot run no-such-node"):
-            await gateway.call("a")

@@ -1,6 +1,6 @@
 """Arguments against a tool's JSON schema.
 
-Some clients, and `gateway call`, send every value as a string, so `converted` comes before `check`.
+Some clients, and `gateway call`, send every value as a string, so `converted` comes before `fault`.
 """
 
 import difflib

@@ -189,9 +189,8 @@ class Relay(abc.ABC):
             return
         if message.method is not None and isinstance(message.id, int | str):
             if message.id in self.open or len(self.open) >= MAX_OPEN_REQUESTS:
-                reason = (
-                    "its id belongs to a request that still runs" if message.id in self.open else "too many at once"
-                )
+                too_many = f"over {MAX_OPEN_REQUESTS} requests at once; wait for their answers"
+                reason = "its id belongs to a request that still runs" if message.id in self.open else too_many
                 send(frames.failure(message.id, frames.INVALID_REQUEST, f"request refused: {reason}"))
             else:
                 asked = self.open[message.id] = Asked(message.id, message.method, message.params, frame, send)

@@ -6,7 +6,7 @@ import json
 import logging
 import os
 import re
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final
 
@@ -22,7 +22,7 @@ log = logging.getLogger("gateway.reloader")
 _LAST_WORDS_SECONDS: Final = 0.2
 _EXIT_SECONDS: Final = 1.0
 _MESSAGE_START: Final = re.compile(rb'\{\s*"(?:jsonrpc|id|method|params|result|error)"')
-_MOST_STARTS: Final = 16  # Each try reads the rest of the line.
+_BACKWARD_TOKEN: Final = re.compile(rb'"(?:[^"]++|"\\)*+"?|[{}]')  # A string or a brace, in reversed JSON.
 
 Framing = type[LineFraming] | type[HeaderFraming]
 
@@ -143,8 +143,7 @@ class Server:
 
 def _message_in(line: bytes) -> tuple[bytes, Message | None, bytes]:
     """What the server printed without ending its line; then the message after it, if any, and that one's frame."""
-    starts = itertools.islice(_MESSAGE_START.finditer(line, 1), _MOST_STARTS)
-    for start in itertools.chain([0], (each.start() for each in starts)):
+    for start in _starts(line):
         frame = line[start:]
         try:
             return line[:start], decode_message(frame), frame
@@ -156,6 +155,18 @@ def _message_in(line: bytes) -> tuple[bytes, Message | None, bytes]:
             frame = frames.failure(id, frames.INTERNAL_ERROR, f"the server's answer is {error.message}")
             return line[:start], decode_message(frame), frame
     return line, None, b""
+
+
+def _starts(line: bytes) -> Iterator[int]:
+    """Where a message may start: at 0, or at the brace that matches the line's last."""
+    yield 0
+    depth = 0
+    for token in _BACKWARD_TOKEN.finditer(line[::-1] if line.endswith(b"}") else b""):
+        depth += {b"}": 1, b"{": -1}.get(token[0], 0)
+        if not depth:
+            if (start := len(line) - token.end()) and _MESSAGE_START.match(line, start):
+                yield start
+            return
 
 
 def _answered_id(frame: bytes) -> Id | None:

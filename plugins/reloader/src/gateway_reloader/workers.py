@@ -14,7 +14,7 @@ from typing import Any, Final
 import msgspec
 import trio
 
-from gateway.api import MCP, Disconnected, GatewayError, Host, LineFraming, Message, Peer, Pipes, spawn
+from gateway.api import MCP, Child, Disconnected, GatewayError, Host, LineFraming, Message, Peer, Pipes, spawn
 from gateway_reloader.config import Config
 from gateway_reloader.sources import Sources
 
@@ -97,30 +97,33 @@ class Worker:
 
     async def _run(self, command: Command) -> None:
         try:
-            with self._life:
-                async with spawn(command, cwd=self._host.root, echo_stderr=True) as child:
-                    self._pid = child.pid
-                    pipes = Pipes(child.stdout, child.stdin, LineFraming())
-                    self._peer = Peer(pipes, MCP, lambda request: None, self._heard)
-                    async with trio.open_nursery() as nursery:
-
-                        async def until_exit() -> None:  # A process that it forked may keep the pipe open.
-                            await child.wait()
-                            nursery.cancel_scope.cancel()
-
-                        nursery.start_soon(until_exit)
-                        self._started.set()
-                        await self._peer.run()
-                        nursery.cancel_scope.cancel()
+            async with spawn(command, cwd=self._host.root, echo_stderr=True) as child:
+                # Not around `spawn`: a cancellation that passes through it leaves cycles, 38 KB for each save.
+                with self._life:
+                    await self._talk(child)
                     self.usable = False
                     with trio.CancelScope(shield=True):
                         self._ending = await child.ending()
         except GatewayError as error:
             self._ending = f"did not start: {error}"
         finally:
-            self.usable = False
+            self.usable, self._peer = False, None
             self._started.set()
             self.gone.set()
+
+    async def _talk(self, child: Child) -> None:
+        self._pid = child.pid
+        self._peer = Peer(Pipes(child.stdout, child.stdin, LineFraming()), MCP, lambda request: None, self._heard)
+        async with trio.open_nursery() as nursery:
+
+            async def until_exit() -> None:  # A process that it forked may keep the pipe open.
+                await child.wait()
+                nursery.cancel_scope.cancel()
+
+            nursery.start_soon(until_exit)
+            self._started.set()
+            await self._peer.run()
+            nursery.cancel_scope.cancel()
 
     def _heard(self, message: Message) -> None:
         self.sources.add(**msgspec.json.decode(message.params))

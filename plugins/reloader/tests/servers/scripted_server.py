@@ -15,8 +15,8 @@ SAVED = Path("cfg/word.json").read_text()  # Before the start is told, after whi
 with open("starts", "a") as starts:
     print(os.getpid(), file=starts)
 WORD = json.loads(SAVED)
-if WORD == "hang":
-    threading.Event().wait()
+while WORD == "hang" and not os.path.exists("go"):
+    time.sleep(0.01)
 if "port" in sys.argv:
     held = socket.socket()
     held.bind(("127.0.0.1", int(sys.argv[-1])))
@@ -31,6 +31,7 @@ def send(**message):
 def call(id, name, arguments):
     if name == "wait":
         send(method="notifications/message", params={"level": "info", "data": "waiting"})
+        Path("waiting").touch()
         while not os.path.exists("go"):
             time.sleep(0.01)
     elif name == "crash":
@@ -43,8 +44,12 @@ def call(id, name, arguments):
         os.write(1, record + b"\n" + record)
     elif name == "nan":
         return send(id=id, result={"content": [], "structuredContent": {"mean": float("nan")}})
-    elif name == "huge":
-        return print(json.dumps({"jsonrpc": "2.0", "id": id, "result": {"text": "x" * (64 << 20)}}), flush=True)
+    elif name == "sized":
+        answer = json.dumps({"jsonrpc": "2.0", "id": id, "result": {"text": "%s"}})
+        return print(answer % ("x" * (arguments["size"] - len(answer) + 2)), flush=True)
+    elif name == "print_rows":
+        print(json.dumps([{"id": row} for row in range(50_000)]), '{"', end="", flush=True)
+        return send(id=id, result={"content": [{"type": "text", "text": arguments["text"]}]})
     elif name == "mumble":
         return send(id=id)
     elif name == "ask":

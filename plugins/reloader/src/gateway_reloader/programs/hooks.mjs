@@ -1,9 +1,16 @@
 // Module hooks: report each file before its code runs, and take a project's `.js` for an ES module if it is one.
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import Module from "node:module";
+import { dirname, resolve as resolvePath } from "node:path";
 import { fileURLToPath } from "node:url";
+import { compileFunction } from "node:vm";
 
-const MODULE_SYNTAX = /^\uFEFF?\s*(export\s*(default|const|let|var|function|class|async|[{*])|import\s*[\w{*"'])/m;
+// What `require` adds to a path, in the order in which it tries them.
+const ENDINGS = ["", ".js", ".json", ".node", "/package.json", "/index.js", "/index.json", "/index.node"];
+
+export const isInstalled = (path) => path.includes("/node_modules/");
+const isFile = (path) => existsSync(path) && statSync(path).isFile();
 
 export function read(path, report) {
   const source = readFileSync(path);
@@ -11,16 +18,44 @@ export function read(path, report) {
   return source;
 }
 
-// A file that is asked for in vain is reported too, since code that caught the error is outdated once it arrives.
+function candidates(specifier, importer) {
+  if (/^(\/|\.\.?(\/|$))/.test(specifier)) {
+    return ENDINGS.map((ending) => resolvePath(dirname(importer), specifier) + ending);
+  }
+  const name = /^(@[\w.-]+\/)?[\w.-]+(?=\/|$)/.exec(specifier)?.[0];
+  if (!name || Module.isBuiltin(specifier)) return [];
+  return Module._nodeModulePaths(dirname(importer)).map((folder) => `${folder}/${name}/package.json`);
+}
+
+// The files that an import seeks in vain. Once one arrives, code that caught the error or found another is outdated.
+export function reportAbsent(specifier, importer, report) {
+  if (isInstalled(importer)) return;
+  for (const path of candidates(specifier, importer)) {
+    if (isFile(path)) return;
+    report({ path, digest: null });
+  }
+}
+
 export function resolver(report) {
   return (specifier, context, nextResolve) => {
-    const importer = context.parentURL ?? "";
-    if (/^\.{0,2}\//.test(specifier) && importer.startsWith("file:") && !importer.includes("/node_modules/")) {
-      const path = fileURLToPath(new URL(specifier, importer));
-      if (!existsSync(path)) report({ path, digest: null });
+    if (context.parentURL?.startsWith("file:")) {
+      const isUrl = ![...context.conditions].includes("require") && /^(\.{0,2}\/|file:)/.test(specifier);
+      const wanted = isUrl ? fileURLToPath(new URL(specifier, context.parentURL)) : specifier;
+      reportAbsent(wanted, fileURLToPath(context.parentURL), report);
     }
     return nextResolve(specifier, context);
   };
+}
+
+// As Node decides where no package.json does: by whether it parses as CommonJS.
+function isEsModule(text) {
+  if (!/\b(import|export)\b/.test(text)) return false;
+  try {
+    compileFunction(text);
+    return false;
+  } catch {
+    return true;
+  }
 }
 
 export function loader(report) {
@@ -28,12 +63,9 @@ export function loader(report) {
     if (!url.startsWith("file:")) return nextLoad(url, context);
     const path = fileURLToPath(url);
     const source = read(path, report);
-    // Tool files are ES modules whatever the project's package.json says.
-    if (path.endsWith(".js") && !path.includes("/node_modules/")) {
-      const text = source.toString();
-      if (MODULE_SYNTAX.test(text) && !/\bmodule\.exports\b/.test(text)) {
-        return { format: "module", source, shortCircuit: true };
-      }
+    // Tool files are ES modules whatever the project's package.json says, and in any letter case.
+    if (/\.mjs$/i.test(path) || (/\.js$/i.test(path) && !isInstalled(path) && isEsModule(source.toString()))) {
+      return { format: "module", source, shortCircuit: true };
     }
     return nextLoad(url, context);
   };

@@ -6,7 +6,7 @@ import net from "node:net";
 import { basename } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
-import { loader, read, resolver } from "./hooks.mjs";
+import { isInstalled, loader, read, reportAbsent, resolver } from "./hooks.mjs";
 
 // Node has no dup2, but a descriptor that is closed is the next one to be opened.
 function takeOver(descriptor, flags, replacement) {
@@ -23,8 +23,11 @@ const files = new Set();
 const running = new Map();
 let root, tool, hookPort;
 
+// A text that was cut in the middle of an emoji is not UTF-8.
+const wellFormed = (key, value) => (typeof value === "string" ? value.toWellFormed() : value);
+
 function send(message) {
-  const line = Buffer.from(JSON.stringify(message) + "\n");
+  const line = Buffer.from(JSON.stringify(message, wellFormed) + "\n");
   if (line.length <= MAX_MESSAGE) fs.writeFileSync(outgoing, line);
   else send({ id: message.id, result: { failure: "the result is over the limit of 64 MiB: return less" } });
 }
@@ -43,7 +46,12 @@ function reportImports() {
   const { port1, port2 } = new MessageChannel();
   Module.register("./hooks.mjs", import.meta.url, { data: { port: port2 }, transferList: [port2] });
   hookPort = port1.on("message", report);
-  const loadRequired = Module.prototype.load;
+  // These hooks do not see `require`.
+  const { load: loadRequired, require: requireModule } = Module.prototype;
+  Module.prototype.require = function (specifier) {
+    if (this.filename) reportAbsent(String(specifier), this.filename, report);
+    return requireModule.call(this, specifier);
+  };
   Module.prototype.load = function (path) {
     read(path, report);
     return loadRequired.call(this, path);
@@ -51,7 +59,7 @@ function reportImports() {
 }
 
 const shown = (path) => (path.startsWith(root + "/") ? path.slice(root.length + 1) : path);
-const ownFiles = () => [...files].filter((path) => !path.includes("/node_modules/"));
+const ownFiles = () => [...files].filter((path) => !isInstalled(path));
 
 // The innermost place of a stack that is in the user's own code.
 function placeInStack(error) {
@@ -67,7 +75,7 @@ function placeInStack(error) {
 
 // Node tells where an ES module fails to parse only as it dies of it.
 function placeOfSyntaxError() {
-  for (const path of ownFiles().filter((each) => /\.m?js$/.test(each)).reverse()) {
+  for (const path of ownFiles().filter((each) => /\.m?js$/i.test(each)).reverse()) {
     const check = spawnSync(process.execPath, ["--input-type=module", "--check"], { input: fs.readFileSync(path) });
     const number = /^\[stdin\]:(\d+)/m.exec(check.stderr)?.[1];
     if (number) return `${shown(path)}:${number}`;

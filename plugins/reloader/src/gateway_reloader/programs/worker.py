@@ -10,38 +10,32 @@ import contextlib
 import ctypes
 import dataclasses
 import enum
-import hashlib
-import importlib.machinery
-import importlib.util
 import inspect
-import itertools
 import json
 import os
 import queue
 import signal
-import site
 import sys
 import threading
-import time
 import traceback
-import types
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import asyncio
 
-    from gateway_reloader.programs import signatures
+    from gateway_reloader.programs import loading, signatures
 else:
-    sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))  # PYTHONSAFEPATH leaves it out.
+    _OURS = os.path.dirname(os.path.abspath(__file__))
+    sys.path.insert(0, _OURS)  # PYTHONSAFEPATH leaves it out.
+    import loading
     import signatures
 
-_START_NS = 30_000_000_000
+    # The project may have modules of these names.
+    sys.path[:] = [entry for entry in sys.path if entry != _OURS]
+    del sys.modules["loading"], sys.modules["signatures"]
+
 _MAX_MESSAGE = 64 << 20
-_PACKAGE = "__tools__"
-_FOLDER_VARIABLE = "_GATEWAY_TOOL_FOLDER"
-_STANDARD = os.path.dirname(os.__file__) + os.sep
-_OURS = os.path.dirname(os.path.abspath(__file__))
 
 
 class Cancelled(BaseException):
@@ -54,29 +48,6 @@ class Running:
     def __init__(self) -> None:
         self.interrupt: Callable[[], object] | None = None
         self.stop_request: int | None = None
-
-
-def _installed(path: str) -> bool:
-    return "/site-packages/" in path or "/dist-packages/" in path
-
-
-def _standard(path: str) -> bool:
-    return path.startswith(_STANDARD) and not _installed(path)
-
-
-def _make_package() -> None:
-    """The tool file's folder as a package, for relative imports."""
-    sys.modules[_PACKAGE] = package = types.ModuleType(_PACKAGE)
-    package.__path__ = [os.environ[_FOLDER_VARIABLE]]
-
-
-def _package_folders() -> set[tuple[str, int]]:
-    return {(folder, os.stat(folder).st_mtime_ns) for folder in site.getsitepackages() if os.path.isdir(folder)}
-
-
-def _settled_package_folders() -> set[tuple[str, int]]:
-    """Without those that changed so lately that it may have been while this interpreter started."""
-    return {(folder, changed) for folder, changed in _package_folders() if time.time_ns() - changed > _START_NS}
 
 
 def _plain(value: Any) -> Any:
@@ -109,7 +80,7 @@ class Worker:
         os.dup2(2, 1)
         sys.stdout = sys.stderr
         self._writing, self._state = threading.Lock(), threading.Lock()
-        self._root = ""
+        self._root, self._pid = "", os.getpid()
         self._tools: dict[str, tuple[Callable[..., Any], signatures.Shape]] = {}
         self._running: dict[int, Running] = {}
         self._for_main: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
@@ -118,12 +89,11 @@ class Worker:
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def run(self) -> None:
-        self._report_imports()
+        loading.report_imports(self._report)
         json.dumps(signatures.of_function(_as_text).schema)  # Pays for first uses while we are still a spare.
-        before = _settled_package_folders()
+        settled = loading.settled_package_folders()
         request = json.loads(self._incoming.readline() or sys.exit())
-        for folder, _ in _package_folders() - before:  # An editable install since our start has left a .pth file.
-            site.addsitedir(folder)
+        loading.catch_up(settled)
         self._send(id=request["id"], result=self._load(**request["params"]))
         signal.signal(signal.SIGUSR2, self._interrupt_main)
         threading.Thread(target=self._read, daemon=True).start()
@@ -131,7 +101,7 @@ class Worker:
             self._call(self._for_main.get())
 
     def _send(self, **message: object) -> None:
-        line = json.dumps(message).encode() + b"\n"
+        line = json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n"  # UTF-8 has no lone surrogates.
         if len(line) > _MAX_MESSAGE:
             self._send(id=message["id"], result={"failure": "the result is over the limit of 64 MiB: return less"})
             return
@@ -139,72 +109,17 @@ class Worker:
             self._outgoing.write(line)
             self._outgoing.flush()
 
-    def _report_imports(self) -> None:
-        source, extension = importlib.machinery.SourceFileLoader, importlib.machinery.ExtensionFileLoader
-        cached_code, create_module, pid = source.get_code, extension.create_module, os.getpid()
-        find_in_folder = importlib.machinery.FileFinder.find_spec
-
-        def report(path: str, digest: str | None) -> None:
-            if os.getpid() == pid:
-                self._send(method="read", params={"path": os.path.abspath(path), "digest": digest})
-
-        def read(loader: Any) -> bytes:
-            data: bytes = loader.get_data(loader.path)
-            report(loader.path, hashlib.sha1(data).hexdigest())
-            return data
-
-        def find_spec(finder: Any, name: str, target: Any = None) -> Any:
-            """Report the files whose arrival would change what this import finds."""
-            stem = os.path.join(finder.path, name.rpartition(".")[2])
-            if not _standard(stem) and not _installed(stem) and finder.path != _OURS:
-                for path in itertools.filterfalse(os.path.isfile, [f"{stem}/__init__.py", f"{stem}.py"]):
-                    report(path, None)
-            return find_in_folder(finder, name, target)
-
-        def get_code(loader: Any, name: str) -> Any:
-            if _standard(loader.path):
-                return cached_code(loader, name)
-            data = read(loader)
-            # A .pyc passes for current after an edit that keeps the size, within the same second.
-            return cached_code(loader, name) if _installed(loader.path) else loader.source_to_code(data, loader.path)
-
-        def create_extension(loader: Any, spec: Any) -> Any:
-            if not _standard(loader.path) and not _installed(loader.path):
-                read(loader)
-            return create_module(loader, spec)
-
-        source.get_code, extension.create_module = get_code, create_extension  # type: ignore[method-assign,assignment]
-        importlib.machinery.FileFinder.find_spec = find_spec  # type: ignore[method-assign,assignment]
+    def _report(self, path: str, digest: str | None) -> None:
+        if os.getpid() == self._pid:  # Not from a process that a tool has forked.
+            self._send(method="read", params={"path": os.path.abspath(path), "digest": digest})
 
     def _load(self, path: str, root: str) -> dict[str, Any]:
-        self._root, folder = root, os.path.dirname(path)
-        # After the standard library, which a tool file called email.py or random.py must not hide.
-        sys.path[:] = [entry for entry in sys.path if entry != _OURS]
-        place = next((index for index, entry in enumerate(sys.path) if _installed(entry + "/")), len(sys.path))
-        sys.path[place:place] = [folder, root]
-        del sys.modules["signatures"]
-        importlib.invalidate_caches()
-        os.environ[_FOLDER_VARIABLE] = folder
-        _make_package()
-        name = f"{_PACKAGE}.{os.path.basename(path)[:-3].replace('.', '_')}"
-        loader = importlib.machinery.SourceFileLoader(name, path)
-        spec = importlib.util.spec_from_file_location(name, path, loader=loader)
-        assert spec is not None
-        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        self._root = root
         try:
-            loader.exec_module(module)
+            functions = loading.public_functions(path, root)
         except BaseException as error:
             kind = "syntax" if isinstance(error, SyntaxError) else "missing" if isinstance(error, ImportError) else ""
-            return {"failure": self._explain(error, path), "kind": kind}
-        public = getattr(module, "__all__", None)
-        functions = {
-            key: value
-            for key, value in vars(module).items()
-            if (not key.startswith("_") if public is None else key in public)
-            and callable(value)
-            and getattr(value, "__module__", None) == name
-            and inspect.isfunction(inspect.unwrap(value))
-        }
+            return {"failure": loading.explain(error, root, path), "kind": kind}
         return {"tools": [self._describe(key, function) for key, function in functions.items()]}
 
     def _describe(self, name: str, function: Callable[..., Any]) -> dict[str, Any]:
@@ -213,42 +128,30 @@ class Worker:
             self._tools[name] = function, signatures.of_function(function)
         except Exception as error:
             code = inspect.unwrap(function).__code__
-            return {**tool, "failure": f"{self._shown(code.co_filename)}:{code.co_firstlineno}: {error}"}
+            return {**tool, "failure": f"{loading.shown(code.co_filename, self._root)}:{code.co_firstlineno}: {error}"}
         return {**tool, "inputSchema": self._tools[name][1].schema}
 
-    def _shown(self, path: str) -> str:
-        return path.removeprefix(self._root + os.sep)
-
-    def _explain(self, error: BaseException, path: str = "") -> str:
-        """The error, after the innermost place in the user's own code."""
-        frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-        what = str(error)
-        if isinstance(error, SyntaxError) and error.filename and os.path.isabs(error.filename):
-            frames.append((error.filename, error.lineno or 1))
-            what = error.msg
-        places = [
-            f"{self._shown(file)}:{line}"
-            for file, line in frames
-            if os.path.isabs(file) and os.path.dirname(file) != _OURS and not _standard(file) and not _installed(file)
-        ]
-        place = places[-1] if places else self._shown(path)
-        return ": ".join(filter(None, [place, type(error).__name__, what]))
-
     def _read(self) -> None:
-        for line in self._incoming:
-            request = json.loads(line)
-            with self._state:
-                if request.get("method") == "stop":
-                    self._stop(request["id"], request["params"]["key"])
-                elif request.get("method") == "call":
-                    self._running[request["params"]["key"]] = Running()
-                    function = self._tools[request["params"]["name"]][0]
-                    if self._main_is_free and not inspect.iscoroutinefunction(function):
-                        self._main_is_free = False
-                        self._for_main.put(request)
-                    else:
-                        threading.Thread(target=self._call, args=[request], daemon=True).start()
+        try:
+            for line in self._incoming:
+                self._take(json.loads(line))
+        except Exception:  # Such as arguments nested beyond this interpreter. Deaf, we would hold up every later call.
+            traceback.print_exc(limit=0)
+            os._exit(1)
         os._exit(0)
+
+    def _take(self, request: dict[str, Any]) -> None:
+        with self._state:
+            if request.get("method") == "stop":
+                self._stop(request["id"], request["params"]["key"])
+            elif request.get("method") == "call":
+                self._running[request["params"]["key"]] = Running()
+                function = self._tools[request["params"]["name"]][0]
+                if self._main_is_free and not inspect.iscoroutinefunction(function):
+                    self._main_is_free = False
+                    self._for_main.put(request)
+                else:
+                    threading.Thread(target=self._call, args=[request], daemon=True).start()
 
     def _stop(self, request: int, key: int) -> None:
         if (running := self._running.get(key)) is None:
@@ -275,7 +178,7 @@ class Worker:
                 with self._state:
                     running.interrupt = None
         except BaseException as error:
-            result = {"failure": self._explain(error)}
+            result = {"failure": loading.explain(error, self._root)}
         with self._state:
             del self._running[params["key"]]
             self._main_is_free |= on_main
@@ -337,4 +240,4 @@ class Worker:
 if __name__ == "__main__":
     Worker().run()
 elif __name__ == "__mp_main__":  # A tool uses multiprocessing, whose children import it by name.
-    _make_package()
+    loading.make_package()
