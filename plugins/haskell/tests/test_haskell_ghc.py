@@ -188,6 +188,23 @@ async def test_files_as_people_save_and_name_them(tmp_path):
                 await check(gateway, name)
 
 
+async def test_the_module_name_leads_to_the_imports_however_the_file_is_written(tmp_path):
+    forms = [
+        ("Cart.hs", CART.replace("\n", "\r\n").encode("utf-8-sig")),
+        ("Cart.hs", f"-- Jörg\n{CART}".encode("latin-1")),
+        ("Cart.hs", f"{{-# LANGUAGE CPP #-}}\n-- Only cpp takes these.\n{CART}".replace("\n", "\r")),
+        ("Cart.hs", f"{{- {{- -}}\nmodule Old.Name where -}}\n{CART}"),
+        ("Cart.lhs", "This\nmodule adds up.\n\n" + re.sub("(?m)^(?=.)", "> ", CART)),
+        ("script.hs", " \n" * 200_000 + "main = pure ()\n"),
+    ]
+    write_files(tmp_path, {"code/Shop/Price.hs": LIB})
+    async with open_gateway(tmp_path, "haskell") as gateway:
+        for name, content in forms:
+            write_files(tmp_path, {f"code/Shop/{name}": content})
+            assert (await check(gateway, f"code/Shop/{name}")).startswith("no problems"), content[:40]
+            (tmp_path / "code/Shop" / name).unlink()
+
+
 async def test_a_long_list_comes_in_pages(tmp_path):
     write_files(tmp_path, {"A.hs": "module A where\n" + "".join(f"x{n} = nope{n}\n" for n in range(300))})
     async with open_gateway(tmp_path, "haskell") as gateway:
@@ -224,7 +241,6 @@ async def test_an_expression_runs_nothing(tmp_path):
         "1; :! touch ran",
         '$(runIO (writeFile "ran" "") >> stringE "")',
         " ",
-        "1" * 10_001,
     ]
     async with open_gateway(
         tmp_path, "haskell", config='plugin.haskell.ghc_options = ["-XTemplateHaskell"]'

@@ -61,6 +61,8 @@ async def test_a_package_is_checked_with_its_own_options(project, tool):
         async def check(file_path):
             return await gateway.call("haskell_check", file_path=file_path)
 
+        saved = f"{CABAL}  -- by Jörg".replace("\n", "\r\n").encode("latin-1" if tool == "cabal" else "utf-8")
+        (root / "shop.cabal").write_bytes(saved)
         assert (await check("app/Main.hs")).startswith("no problems")
         assert (root / {"cabal": "dist-newstyle", "stack": ".stack-work"}[tool]).is_dir()
         (root / "lib/Price.hs").write_text(PRICE.replace("Int", "Double"))
@@ -106,9 +108,10 @@ Name:   shop
 description:
   library
   hs-source-dirs: nowhere
+  A page ends.\flibrary next
 Common tests
   HS-Source-Dirs: test
-Library -- the main one
+Library --the main one
   exposed-modules:
     -- a comment
     , Shop.Cart

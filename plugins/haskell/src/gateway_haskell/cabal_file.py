@@ -77,7 +77,7 @@ def _sections(text: str) -> dict[tuple[str, str], Fields]:
     sections = {("", ""): fields}
     values: list[str] = []
     field_depth = None
-    for line in text.splitlines():
+    for line in re.split(r"[\r\n]", text):  # `splitlines` would also split a description at a form feed.
         words = line.split()
         if not words or words[0].startswith("--"):
             continue
@@ -86,7 +86,7 @@ def _sections(text: str) -> dict[tuple[str, str], Fields]:
             if not (field := _FIELD.match(line)):
                 field_depth = None
                 if (kind := words[0].lower()) in (*_KINDS, "common") or depth == 0:
-                    name = "".join(words[1:2]).strip('"{') if "--" not in words[1:2] else ""
+                    name = "".join(words[1:2]).partition("--")[0].strip('"{')
                     fields = sections.setdefault((kind, name), {})
                 continue
             values = (fields if depth else sections["", ""]).setdefault(field[1].lower(), [])

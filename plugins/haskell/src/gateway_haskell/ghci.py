@@ -47,10 +47,10 @@ class Ghci:
         output, prompt = bytearray(), self._prompt.encode()
         while data := await self._stdout.receive_some():
             output += data
-            if (end := output.find(prompt, max(len(output) - len(data) - len(prompt), 0))) >= 0:
-                return output[:end].decode(errors="replace")
             if len(output) > MAX_OUTPUT:
                 raise Ended(f"{self._name} printed over {MAX_OUTPUT >> 20} MiB in one answer, and was stopped")
+            if (end := output.find(prompt, max(len(output) - len(data) - len(prompt), 0))) >= 0:
+                return output[:end].decode(errors="replace")
         last_words = output[-_LAST_WORDS:].decode(errors="replace").strip()
         raise Ended(f"{self._name} {await self._child.ending()}\n{last_words}".strip())
 

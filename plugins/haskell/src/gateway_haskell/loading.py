@@ -29,7 +29,7 @@ _LENIENT: Final = f":set -fshow-valid-hole-fits {' '.join(f'-f{flag}' for flag i
 _SPLICES: Final = frozenset(["TemplateHaskell", "QuasiQuotes"])
 _READS_FILES: Final = _SPLICES | {"CPP", "cpp", "pgmF"}
 _EXTENSION: Final = re.compile(rf"(?:\b|-X)({'|'.join(_READS_FILES)})\b")
-_INCLUDE: Final = re.compile(rb'^#[ \t]*include[ \t]*"([^"\n\0]+)"', re.MULTILINE)
+_INCLUDE: Final = re.compile(rb'#[ \t]*include[ \t]*"([^"\n\0]+)"')
 _TICK_NS: Final = 20_000_000  # File times come from a coarser clock.
 
 

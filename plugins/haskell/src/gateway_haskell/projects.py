@@ -15,8 +15,8 @@ from gateway_haskell.cabal_file import Component, Package
 
 _NO_CODE: Final = "-fno-code"
 _AT_START: Final = ("-ignore-dot-ghci", _NO_CODE)
-_MODULE: Final = re.compile(r"^>?\s*?module\s+([\w.']+)", re.MULTILINE)
-_COMMENT: Final = re.compile(r"\{-.*?(?:-\}|\Z)|--[^\n]*", re.DOTALL)
+_MODULE: Final = re.compile(r"\bmodule\s+([\w.']+)")
+_COMMENT: Final = re.compile(r"\{-.*?(?:-\}|\Z)|--[^\r\n]*", re.DOTALL)
 _OUTSIDE: Final = re.compile(r"(?<![\w/.])\.\./[^\s,*\"']*")
 
 
@@ -117,6 +117,7 @@ def _package(workspace: Workspace, home: Path) -> Package:
 
 def _source_root(path: Path, text: str) -> Path:
     """The folder from which a module's name leads to its file."""
-    header = _MODULE.search(_COMMENT.sub(" ", text))
-    parents = tuple(header[1].split(".")[:-1]) if header else ()
+    names = [tuple(name.split(".")) for name in _MODULE.findall(_COMMENT.sub(" ", text))]
+    # The word also stands in the prose of a literate file, and in the rest of a nested comment.
+    parents = max(names, key=lambda name: name[-1] == path.stem, default=())[:-1]
     return path.parents[len(parents)] if parents and path.parent.parts[-len(parents) :] == parents else path.parent
