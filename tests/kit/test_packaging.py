@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,6 +15,7 @@ import pytest
 
 import gateway
 from gateway.testing import write_files
+from tests.kit.pages import blocks, shell
 from tests.support import REPOSITORY, commit_all, installed, program
 
 PLUGINS = sorted(path.parent.name for path in REPOSITORY.glob("plugins/*/pyproject.toml"))
@@ -31,10 +34,14 @@ def run(*command, **options):
     return done.stdout
 
 
-def pip(python, verb, *arguments):
+def offline():
     env = {name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "PYTHON"))}
-    env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": installed("wheels").as_uri()}
-    run(sys.executable, "-m", "pip", "--python", python, "--no-cache-dir", verb, *arguments, env=env)
+    return env | {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": installed("wheels").as_uri()}
+
+
+def inline_command(page):
+    (command,) = re.findall(r"`(pip install [^`]+)`", (REPOSITORY / page).read_text())
+    return command
 
 
 class Environment:
@@ -43,16 +50,23 @@ class Environment:
     def __init__(self, folder, *packages):
         run(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
         self.folder, self.python = folder, folder / "venv/bin/python"
+        self.pip = [sys.executable, "-m", "pip", "--python", str(self.python), "--no-cache-dir"]
         self.shop = Path(shutil.copytree(REPOSITORY / "examples/shop", folder / "shop"))
         (folder / "path").mkdir()
         (folder / "path/python3").symlink_to(os.path.realpath(sys.executable))
-        self.install(*packages)
+        if packages:
+            self.install(*packages)
 
     def install(self, *packages):
-        pip(self.python, "install", "--no-compile", *packages)
+        run(*self.pip, "install", "--no-compile", *packages, env=offline())
 
     def uninstall(self, *plugins):
-        pip(self.python, "uninstall", "--yes", *(f"lsp-mcp-gateway-{name}" for name in plugins))
+        run(*self.pip, "uninstall", "--yes", *(f"lsp-mcp-gateway-{name}" for name in plugins), env=offline())
+
+    def shell(self, script, cwd):
+        """As if it were activated, and had a pip of its own."""
+        env = offline() | {"PATH": f"{self.python.parent}:{os.defpath}"}
+        return shell(f'pip() {{ {shlex.join(self.pip)} "$@"; }}\n{script}', cwd, env=env)
 
     def gateway(self, *arguments, path=None):
         """With nothing but Python on PATH."""
@@ -113,16 +127,28 @@ def test_the_wheel_and_a_plugin_that_wins_over_its_bundled_copy(tmp_path, wheels
 
 
 def test_a_git_url_and_then_a_generated_plugin(tmp_path, source):
-    environment = Environment(tmp_path, f"git+{source.as_uri()}", "pytest")
+    environment = Environment(tmp_path, f"git+{source.as_uri()}")
     environment.finds_references()
 
-    assert "gateway call my_notes_word_count" in environment.gateway("plugins", "new", "my-notes")
-    assert "1 passed" in run(environment.python, "-m", "pytest", "my-notes", cwd=environment.shop)
-    environment.install(environment.shop / "my-notes", source / "examples/quiet")
-    shutil.rmtree(environment.shop / "my-notes")
-    (environment.shop / "notes.txt").write_text("a b\n")
-    assert environment.gateway("call", "my_notes_word_count", "file_path=notes.txt") == "2\n"
-    assert environment.plugins()["quiet"]["state"] == "on"
+    *printed, count = environment.shell(blocks("docs/plugins.md", "sh")[0], environment.shop).splitlines()
+    assert any("1 passed" in line for line in printed)
+    assert int(count) == len((environment.shop / "notes/README.md").read_text().split())
+
+    longest = "my-" + "n" * 26
+    environment.gateway("plugins", "new", longest)
+    environment.install(environment.shop / longest)
+    shutil.rmtree(environment.shop / longest)
+    (environment.shop / "a.txt").write_text("a b\n")
+    assert environment.gateway("call", f"{longest.replace('-', '_')}_word_count", "file_path=a.txt") == "2\n"
+
+
+def test_some_parts_from_the_checkout_with_their_licence(tmp_path, source):
+    environment = Environment(tmp_path)
+    for page in ("docs/plugins.md", "examples/quiet/README.md"):
+        environment.shell(inline_command(page), source)
+    assert {name: row["state"] for name, row in environment.plugins().items()} == {"lsp_bridge": "on", "quiet": "on"}
+    licences = [path.read_bytes() for path in tmp_path.glob("venv/lib/*/*/lsp_mcp_gateway*/licenses/LICENSE")]
+    assert licences == [(REPOSITORY / "LICENSE").read_bytes()] * 2
 
 
 def use_conformance(environment):
@@ -199,6 +225,12 @@ def test_no_two_parts_own_one_file_and_together_they_are_the_whole(wheels):
 
     parts = [*files("core"), *(f"gateway/_bundled/{each}" for name in PLUGINS for each in files(name))]
     assert sorted(parts) == sorted(files("all"))
+
+
+def test_every_wheel_has_the_licence(wheels):
+    for wheel in map(zipfile.ZipFile, wheels.values()):
+        licences = [wheel.read(name) for name in wheel.namelist() if name.endswith(".dist-info/licenses/LICENSE")]
+        assert licences == [(REPOSITORY / "LICENSE").read_bytes()], wheel.filename
 
 
 def test_the_root_declares_what_the_core_and_the_plugins_do():

@@ -1,5 +1,6 @@
 """Runs the examples of docs/plugins.md, and holds that page to the public names."""
 
+import contextlib
 import json
 import re
 import sys
@@ -12,9 +13,12 @@ from trio_websocket import open_websocket_url
 
 import gateway.api
 import gateway.testing
+from gateway.api import LspFrame, hookimpl
 from gateway.api.hooks import Hooks
+from gateway.lsp.traffic import Observer
 from gateway.testing import open_gateway, write_files
 from tests.daemon.serving import Daemon
+from tests.kit.limits import both_sides, elapse, meanwhile, memory_cap
 from tests.kit.packages import install
 from tests.support import REPOSITORY, cli
 
@@ -105,6 +109,41 @@ async def test_lifespan(tmp_path):
         assert json.loads(await agent.call("changed_files")) == []
         write_files(tmp_path, CART)
         assert json.loads(await agent.call("changed_files")) == ["cart.py"]
+
+
+@both_sides
+async def test_requests_wait_four_seconds_for_a_lifespan(tmp_path, mock_clock, over):
+    class Slow:
+        @hookimpl
+        @contextlib.asynccontextmanager
+        async def gateway_lifespan(self, host):
+            await trio.sleep(4.01 if over else 3.99)
+            host.set_tools([example("gateway_words").word_count])
+            yield
+
+    async def tools():
+        async with open_gateway(tmp_path, Slow()) as agent:
+            return (await agent.request("tools/list"))["tools"]
+
+    async with meanwhile(tools) as lists:
+        while not lists:
+            await elapse(mock_clock, 0.005)
+    assert len(lists[0]) == (0 if over else 1)
+
+
+@both_sides
+async def test_an_observer_may_fall_32_mib_behind(nursery, over):
+    seen = []
+    observer = Observer(seen.append)
+    with memory_cap():
+        for data in (bytes((32 << 20) + over), b"next"):
+            observer.offer(LspFrame("one", "server", data, 0))
+        nursery.start_soon(observer.run)
+        await observer.caught_up()
+    observer.offer(LspFrame("one", "server", b"later", 0))
+    await observer.caught_up()
+    wanted = [(b"later", True)] if over else [(b"next", False), (b"later", False)]
+    assert [(frame.data, frame.after_gap) for frame in seen[1:]] == wanted
 
 
 @pytest.mark.parametrize("name", re.findall(r"def (test_\w+)", EXAMPLES["test_kinds"]))

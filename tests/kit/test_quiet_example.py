@@ -1,16 +1,22 @@
 """examples/quiet, with real servers, for an agent and for editors that do and do not pull."""
 
 import importlib
+import tomllib
 
 import pytest
 
 from gateway.testing import ScriptedServer, open_gateway, write_files
+from tests.kit.pages import blocks
 from tests.support import REPOSITORY, program
 from tests.test_editors import editing
 
 FAULT = "size: int = 'large'\n"
-FILES = {"marked.py": f"# @generated\n{FAULT}", "gen/listed.py": FAULT, "own.py": FAULT}
-CONFIG = {"plugin": {"quiet": {"files": ["gen/**"]}}}
+FILES = {
+    "marked.py": f"{FAULT}\r\n\r\n\r\n# @generated",  # On the fifth line,
+    "gen/listed.py": FAULT,
+    "own.py": f"{FAULT}\n\n\n\n# @generated\n",  # and on the sixth.
+}
+CONFIG = tomllib.loads(blocks("examples/quiet/README.md", "toml")[0])
 
 
 @pytest.fixture

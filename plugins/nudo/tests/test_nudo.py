@@ -7,9 +7,11 @@ import shlex
 import shutil
 
 import pytest
+import trio
 
 from gateway.api import GatewayError, path_to_uri
 from gateway.testing import ScriptedServer, open_gateway, write_files
+from tests.kit.pages import blocks, shell
 from tests.support import program, shared
 from tests.test_editors import editing
 
@@ -101,6 +103,12 @@ async def test_eight_tools_are_listed(tmp_path):
         "nudo_select_case": {"function_name", "case_index"},
         "nudo_get_active_cases": set(),
     }
+
+
+async def test_the_example_of_the_readme(tmp_path):
+    (command,), (shown,) = (blocks("plugins/nudo/README.md", kind) for kind in ("sh", ""))
+    async with nudo(tmp_path):
+        assert await trio.to_thread.run_sync(shell, command, tmp_path) == shown
 
 
 async def test_texts_pass_through_under_the_new_names_and_the_old(tmp_path):
