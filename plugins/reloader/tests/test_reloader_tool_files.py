@@ -240,16 +240,16 @@ async def test_an_old_worker_is_freed_without_the_cycle_collector(tmp_path):
     def workers():
         return {each for each in gc.get_objects() if type(each) is Worker}
 
-    gc.collect()
+    earlier = workers()
     gc.disable()
     try:
         async with reloader(tmp_path) as gateway:
             for number in range(4):
                 write_files(tmp_path, {"tools/version.py": f"def version(): return {number}"})
                 await gateway.call("version")
-            while any(worker.gone.is_set() is worker.usable for worker in workers()):
-                await trio.sleep(0.05)
-            assert all(worker.usable for worker in workers())
+            with trio.fail_after(60):
+                while any(not worker.usable for worker in workers() - earlier):
+                    await trio.sleep(0.1)
     finally:
         gc.enable()
 
