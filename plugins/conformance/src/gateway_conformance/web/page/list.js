@@ -3,6 +3,8 @@
 
 const ROW_HEIGHT = 26;
 const SPARE_ROWS = 4;
+const SIDES = { client: "client →", server: "← server" };
+const SEVERITIES = ["error", "warning"];
 
 class List {
   rows = [];
@@ -13,7 +15,9 @@ class List {
   showsConnections = false;
   pageSize = 1;
   #view = byId("list");
-  #drawn = new Map();
+  /** In the order of the document, and the place of the first. */
+  #lines = [];
+  #first = 0;
   #top = 0;
 
   constructor(changed) {
@@ -86,45 +90,80 @@ class List {
     this.#top = this.#view.scrollTop;
   }
 
+  /** Lines are written over, which costs less than making new ones. After a short way most can keep their text. */
   #fill() {
     const first = Math.max(0, Math.floor(this.#top / ROW_HEIGHT) - SPARE_ROWS);
-    const drawn = new Map();
-    this.rows.slice(first, first + this.pageSize + 2 * SPARE_ROWS).forEach((row, offset) => {
-      const key = `${row.index} ${row.outcome} ${row.isOver} ${this.showsConnections}`;
-      const line = this.#drawn.get(key) ?? this.#line(row);
-      const place = first + offset;
-      if (line.place !== place) line.style.top = `${(line.place = place) * ROW_HEIGHT}px`;
-      const aria = { ariaSelected: row === this.selected, ariaPosInSet: place + 1, ariaSetSize: this.rows.length };
-      for (const [name, value] of Object.entries(aria)) if (line[name] !== String(value)) line[name] = value;
-      drawn.set(key, line);
-    });
-    for (const [key, line] of this.#drawn) if (!drawn.has(key)) line.remove();
-    let next = byId("rows").firstChild;
-    for (const line of drawn.values()) {
-      if (line === next) next = next.nextSibling;
-      else byId("rows").insertBefore(line, next);
+    const rows = this.rows.slice(first, first + this.pageSize + 2 * SPARE_ROWS);
+    const [lines, holder, way] = [this.#lines, byId("rows"), first - this.#first];
+    if (way && Math.abs(way) < lines.length / 2) {
+      const moved = way > 0 ? lines.splice(0, way) : lines.splice(way);
+      lines[way > 0 ? "push" : "unshift"](...moved);
+      holder[way > 0 ? "append" : "prepend"](...moved.map((line) => line.element));
     }
-    this.#drawn = drawn;
+    this.#first = first;
+    for (const line of lines.splice(rows.length)) line.element.remove();
+    rows.forEach((row, at) => {
+      lines[at] ??= new Line(holder);
+      lines[at].show(row, first + at, this);
+    });
     this.#view.setAttribute("aria-activedescendant", this.selected ? `row-${this.selected.index}` : "");
   }
+}
 
-  #line(row) {
-    const marks = ["error", "warning"].map((severity) => {
-      const count = row.findings.filter((finding) => finding.severity === severity).length;
-      return count && element(`span.badge.${severity}`, counted(count, severity));
-    });
-    const [tone, took] = outcomeOf(row);
-    const line = element(
-      "div.row",
-      element("span.number", String(row.line)),
-      element("span.time", clock(row.time)),
-      this.showsConnections && Object.assign(element("span.where", row.connection), { title: row.connection }),
-      element(`span.side.${row.side || "faint"}`, { client: "client →", server: "← server" }[row.side] ?? "event"),
-      element("span.what", element("span.code", nameOf(row)), element("bdi", row.gist)),
-      row.findings.length && element("span.marks", marks),
-      element(`span.took.${tone}`, took),
-    );
-    return Object.assign(line, { row, id: `row-${row.index}`, role: "option" });
+/** The elements of one row in sight. Only what differs from the row before is touched. */
+class Line {
+  #shown = {};
+  #cells = {
+    number: element("span.number"),
+    time: element("span.time"),
+    where: element("span.where"),
+    side: element("span"),
+    name: element("span.code"),
+    gist: element("bdi"),
+    marks: element("span.marks"),
+    took: element("span"),
+  };
+
+  constructor(holder) {
+    const { number, time, where, side, name, gist, marks, took } = this.#cells;
+    for (const cell of [number, time, where, side, name, gist, took]) cell.append("");
+    this.element = element("div.row", number, time, where, side, element("span.what", name, gist), marks, took);
+    this.element.role = "option";
+    holder.append(this.element);
+  }
+
+  #differs(part, value) {
+    if (this.#shown[part] === value) return false;
+    this.#shown[part] = value;
+    return true;
+  }
+
+  show(row, place, { rows, selected, showsConnections }) {
+    const [line, cells, [tone, took]] = [this.element, this.#cells, outcomeOf(row)];
+    const texts = {
+      number: String(row.line),
+      time: clock(row.time),
+      where: row.connection,
+      side: SIDES[row.side] ?? "event",
+      name: nameOf(row),
+      gist: row.gist,
+      took,
+    };
+    for (const part in texts) if (this.#differs(part, texts[part])) cells[part].firstChild.data = texts[part];
+    if (this.#differs("row", row)) Object.assign(line, { row, id: `row-${row.index}` });
+    if (this.#differs("place", place)) [line.style.top, line.ariaPosInSet] = [`${place * ROW_HEIGHT}px`, place + 1];
+    if (this.#differs("size", rows.length)) line.ariaSetSize = rows.length;
+    if (this.#differs("isChosen", row === selected)) line.ariaSelected = row === selected;
+    if (this.#differs("title", row.connection)) cells.where.title = row.connection;
+    if (this.#differs("hasWhere", showsConnections)) cells.where.hidden = !showsConnections;
+    if (this.#differs("sender", row.side)) cells.side.className = `side ${row.side || "faint"}`;
+    if (this.#differs("tone", tone)) cells.took.className = `took ${tone}`;
+    const counts = SEVERITIES.map((severity) => row.findings.filter((each) => each.severity === severity).length);
+    if (this.#differs("counts", String(counts))) {
+      const badge = (severity, at) => counts[at] && element(`span.badge.${severity}`, counted(counts[at], severity));
+      cells.marks.replaceChildren(...SEVERITIES.map(badge).filter(Boolean));
+      cells.marks.hidden = !row.findings.length;
+    }
   }
 }
 
