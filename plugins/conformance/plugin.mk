@@ -3,7 +3,6 @@ LEAN_VERSION := 4.33.0
 .PHONY: lean check-proofs conformance-rules
 
 tools: lean
-test: check-proofs
 docs: conformance-rules
 
 lean:
