@@ -8,9 +8,10 @@ import pytest
 
 from gateway.api import UsageError
 from gateway_conformance import traces
+from gateway_conformance.model import from_meta_model
 from gateway_conformance.rules import RULES
 from plugins.conformance.scripts.rules_page import PAGE, page
-from plugins.conformance.tests.fixtures.scripts import SHUT_DOWN, ask, client, event, opened, position, ready
+from plugins.conformance.tests.fixtures.scripts import SHUT_DOWN, ask, at, client, event, opened, position, ready
 from tests.support import cli, shared
 
 SPLIT = [line for id in (5, 6, 7) for line in ask(id=id, position=position(0, 5))]
@@ -46,7 +47,7 @@ def test_text_groups_repeats(tmp_path):
 
 
 def test_json_lists_each_finding_and_warnings_fail_only_when_strict(tmp_path):
-    options = ("--ignore", "position-inside-character", "--format", "json")
+    options = ("--ignore", "Position-Inside-Character, batch,", "--format", "json")
     run = check(tmp_path, FAULTY, *options)
     message = "the client left without shutdown or exit"
     assert (run.returncode, json.loads(run.stdout)) == (
@@ -81,6 +82,7 @@ def test_a_bom_crlf_blank_lines_and_unknown_keys_change_nothing():
     clean = saved(FAULTY)
     assert read(b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n") + b"\r\n \n") == read(clean) == read(clean.rstrip())
     assert read(saved([line | {"new": 1} for line in FAULTY] + event("new"))) == read(clean)
+    assert read(saved([line | {"connection": None} for line in FAULTY[:2]] + FAULTY[2:])) == read(clean)
     assert read(b"\n" + clean)[0] == [(line + 1, rule) for line, rule in read(clean)[0]]
 
 
@@ -97,12 +99,22 @@ def test_a_trace_that_is_cut_off_anywhere_is_checked_that_far_and_says_so(tmp_pa
     assert check(tmp_path, data[: data.index(b"didOpen")]).returncode == 3
 
 
+def test_a_time_that_no_clock_gives_is_passed_over():
+    script = opened() + at(10**400, ask()) + at(0.5, event("timeout", side="server", id=5) + event("closed"))
+    assert read(saved(script)) == ([(6, "request-timeout")], "")
+
+
+def test_a_trace_with_a_gap_is_not_called_clean(tmp_path):
+    run = check(tmp_path, opened() + event("gap") + SPLIT + event("closed"))
+    assert (run.returncode, run.stdout.startswith("incomplete: t.jsonl:5: messages are missing")) == (3, True)
+
+
 @pytest.mark.parametrize(
     ("data", "told"),
     [
         (b"", "t:1: not a trace"),
         (b"hello\n", "t:1: line 1 is not part of a trace: it is not JSON"),
-        (b'{\n  "a": 1\n}\n', "t:1: "),
+        (b'{\n  "a": 1\n}\n', "t:1: .*each line must be one whole object"),
         (saved(ready()) + b"{oops\n" + saved(SHUT_DOWN), "t:4: "),
         (saved(ready()) + b'{"jsonrpc": "2.0"}\n', "t:4: .* no `message`"),
         (b'{"from": "editor", "message": {}}', "t:1: .*`from`"),
@@ -133,6 +145,38 @@ def test_another_meta_model_decides_the_types(tmp_path):
     (tmp_path / "meta.json").write_text(json.dumps(meta))
     run = check(tmp_path, opened() + ask(), "--meta-model", "meta.json", "--format", "json")
     assert [(f["rule"], f["path"]) for f in json.loads(run.stdout)] == [("missing-property", ["params", "depth"])]
+
+
+def meta_model(*aliases, extends=()):
+    hover = {"method": "textDocument/hover", "messageDirection": "clientToServer", "params": reference("P")}
+    structure = {"name": "P", "documentation": "é", "properties": [], "extends": extends}
+    types = {"structures": [structure], "typeAliases": aliases, "enumerations": []}
+    meta = {"metaData": {"version": "3.17.0"}, "requests": [hover], "notifications": []} | types
+    return json.dumps(meta, indent=1, ensure_ascii=False).encode()
+
+
+def reference(name):
+    return {"kind": "reference", "name": name}
+
+
+def test_a_meta_model_may_have_a_bom_and_crlf_and_name_no_capabilities():
+    hover = from_meta_model(b"\xef\xbb\xbf" + meta_model().replace(b"\n", b"\r\n"), "m").methods["textDocument/hover"]
+    assert (hover.params, hover.client, hover.server) == ("P", "textDocument.hover", "hoverProvider")
+
+
+@pytest.mark.parametrize(
+    ("data", "told"),
+    [
+        (meta_model({"name": "A", "type": reference("A")}), "defined as itself"),
+        (meta_model({"name": "A", "type": {"kind": "or", "items": [reference("A")]}}), "defined as itself"),
+        (meta_model(extends=[reference("P")]), "defined as itself"),
+        (meta_model({"name": "A", "type": {"kind": "Base", "name": "null"}}), "'Base' is no kind of type"),
+    ],
+    ids=range(4),
+)
+def test_a_meta_model_that_means_nothing_is_refused(data, told):
+    with pytest.raises(UsageError, match=told):
+        from_meta_model(data, "m")
 
 
 def test_the_rules_are_listed_and_their_page_is_current():

@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from gateway.api import GatewayError, LspFrame
+from gateway.api import GatewayError
 from gateway.testing import ScriptedServer, open_gateway, write_files
-from gateway_conformance import observer
 
 FINDINGS = {"uri": "conformance://findings"}
 
@@ -35,22 +34,3 @@ async def test_agents_read_and_follow_a_servers_findings(tmp_path):
             assert (await gateway.call("get_conformance_findings", connection="other")).startswith("0 errors")
             with pytest.raises(GatewayError, match="there is no rule"):
                 await gateway.call("get_conformance_findings", rule="none")
-
-
-async def nothing_to_wait_for():
-    pass
-
-
-async def test_memory_is_bounded_and_what_is_lost_is_told(monkeypatch):
-    monkeypatch.setattr(observer, "MOST_KINDS", 200)
-    watching = observer.Observer(frozenset(), nothing_to_wait_for)
-    for number in range(300):
-        data = json.dumps({"jsonrpc": "2.0", "method": f"m{number}", "params": None}).encode()
-        watching.observe(LspFrame("s #1", "server", data, 1, after_gap=number == 0))
-    watching.observe(LspFrame("s #1", "server", None, 1))
-    text = await watching.get_conformance_findings()
-    assert text.startswith("incomplete: traffic came faster")
-    assert "the 100 oldest kinds" in text
-    assert "call again with offset=" in text
-    assert len(text.encode()) < 10_000
-    assert len(json.loads(await watching.read())) == 200

@@ -4,7 +4,6 @@ import base64
 import itertools
 import json
 import signal
-import subprocess
 import sys
 import time
 
@@ -12,13 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway.api import Text, apply_edits
 from gateway_conformance import frames
 from gateway_conformance.live.server import COMMAND, DONE, MARK
 from gateway_conformance.model import shipped
-from plugins.conformance.tests.fixtures.scripts import CLIENT, URI
-from plugins.conformance.tests.test_conformance_trial import WORDS
-from tests.support import GATEWAY, cli, descendants, survivors
+from plugins.conformance.tests.fixtures.editor import Editor, Typist
+from plugins.conformance.tests.fixtures.scripts import CLIENT, URI, WORDS
+from tests.support import cli, descendants, survivors
 
 GOOD = frames.wrapped(b'{"jsonrpc":"2.0",\r\n"method":"custom"}')
 PIECES = [
@@ -40,57 +38,9 @@ def test_a_stream_is_split_alike_however_it_arrives(cuts):
     assert [*pieces, splitter.rest()] == PIECES
 
 
-class Editor:
-    def __init__(self, folder, *arguments):
-        self.trace, self.report = folder / "trace.jsonl", folder / "report.json"
-        mode, *rest = arguments
-        command = [GATEWAY, "conformance", mode, "--record", self.trace, "--report", self.report, *rest]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-        self.heard = []
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *error):
-        self.process.kill()
-        self.process.__exit__(*error)
-
-    def send(self, **message):
-        self.process.stdin.write(frames.wrapped(json.dumps({"jsonrpc": "2.0", **message}).encode()))
-
-    def read(self):
-        length = int(self.process.stdout.readline().split()[1])
-        self.process.stdout.readline()
-        body = b""
-        while len(body) < length:
-            body += self.process.stdout.read(length - len(body))
-        self.heard.append(json.loads(body))
-        return self.heard[-1]
-
-    def request(self, method, **params):
-        self.send(id=method, method=method, **({"params": params} if params else {}))
-        while self.read().get("id") != method:
-            pass
-        return self.heard[-1]["result"]
-
-    def initialize(self, capabilities):
-        result = self.request("initialize", processId=None, rootUri=None, capabilities=capabilities)
-        self.send(method="initialized", params={})
-        return result["capabilities"]
-
-    def findings(self):
-        deadline = time.monotonic() + 60
-        while not self.report.exists() and time.monotonic() < deadline:
-            time.sleep(0.02)
-        return [finding["rule"] for finding in json.loads(self.report.read_text())]
-
-    def lines(self):
-        return [json.loads(line) for line in self.trace.read_bytes().splitlines()]
-
-
 def test_the_proxy_passes_on_every_byte_and_its_report_is_what_check_finds(tmp_path):
     stream = b"".join([frames.wrapped(json.dumps({"jsonrpc": "2.0", "method": "x" * 3_000_000}).encode()), *PIECES])
-    with Editor(tmp_path, "proxy", "--", "cat") as editor:
+    with Editor.recording(tmp_path, "proxy", "--", "cat") as editor:
         assert editor.process.communicate(stream)[0] == stream
         assert editor.process.returncode == 0
     first, *lines, last = editor.lines()
@@ -103,7 +53,7 @@ def test_the_proxy_passes_on_every_byte_and_its_report_is_what_check_finds(tmp_p
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_a_killed_proxy_leaves_a_whole_record_and_no_process(tmp_path, how):
-    with Editor(tmp_path, "proxy", "--", *WORDS, "stays") as editor:
+    with Editor.recording(tmp_path, "proxy", "--", *WORDS, "stays") as editor:
         editor.initialize({})
         editor.request("shutdown")
         family = descendants(editor.process.pid)
@@ -117,7 +67,7 @@ def test_a_killed_proxy_leaves_a_whole_record_and_no_process(tmp_path, how):
 
 
 def test_a_killed_proxy_records_what_a_busy_server_had_kept_it_from_reading(tmp_path):
-    with Editor(tmp_path, "proxy", "--", "sleep", "600") as editor:
+    with Editor.recording(tmp_path, "proxy", "--", "sleep", "600") as editor:
         editor.send(method="custom", params=["x" * 70_000])  # More than the server's pipe holds.
         deadline = time.monotonic() + 60
         while not (editor.trace.exists() and editor.trace.stat().st_size > 70_000) and time.monotonic() < deadline:
@@ -129,7 +79,7 @@ def test_a_killed_proxy_records_what_a_busy_server_had_kept_it_from_reading(tmp_
 
 
 def test_the_proxy_ends_as_its_server_does(tmp_path):
-    with Editor(tmp_path, "proxy", "--", sys.executable, "-c", "print('last words'); exit(7)") as editor:
+    with Editor.recording(tmp_path, "proxy", "--", sys.executable, "-c", "print('last words'); exit(7)") as editor:
         assert (editor.process.stdout.read(), editor.process.wait()) == (b"last words\n", 7)
     assert editor.findings() == ["stray-output", "server-exit-unasked"]
 
@@ -139,50 +89,20 @@ def test_lsp_touchstones_spelling_works():
     assert (run.returncode, run.stdout) == (0, "--record -n\n")
 
 
+def test_a_reports_name_decides_its_form_in_any_letter_case(tmp_path):
+    cli("conformance", "proxy", "--report", tmp_path / "REPORT.TXT", "--", "cat", input="")
+    assert (tmp_path / "REPORT.TXT").read_text() == "0 errors, 0 warnings\n"
+
+
 def test_a_record_that_cannot_be_written_is_refused_at_once(tmp_path):
     run = cli("conformance", "proxy", "--record", tmp_path / "no/such", "--", "cat", input="")
     assert (run.returncode, "cannot write" in run.stderr) == (2, True)
 
 
-class Typist(Editor):
-    """Answers the server, and applies its edits as if their positions were in `counts_in`."""
-
-    def open(self, text, counts_in):
-        self.text, self.counts_in, self.version = text, counts_in, 1
-        item = {"uri": URI, "languageId": "words", "version": 1, "text": text}
-        self.send(method="textDocument/didOpen", params={"textDocument": item})
-
-    def serve_until(self, is_last):
-        while True:
-            if "method" in (message := self.read()) and "id" in message:
-                self.send(id=message["id"], result=self.answer(message["method"], message.get("params")))
-            if is_last(message):
-                return
-
-    def answer(self, method, params):
-        if method == "workspace/applyEdit":
-            edit = params["edit"]
-            edits = edit["changes"][URI] if "changes" in edit else edit["documentChanges"][0]["edits"]
-            self.text, self.version = apply_edits(Text(self.text), edits, self.counts_in), self.version + 1
-            named = {"uri": URI, "version": self.version}
-            change = {"textDocument": named, "contentChanges": [{"text": self.text}]}
-            self.send(method="textDocument/didChange", params=change)
-            return {"applied": True}
-        return {"workspace/configuration": [None, None], "window/showDocument": {"success": True}}.get(method)
-
-    def tour(self):
-        self.serve_until(lambda message: message.get("params", {}).get("message") == DONE)
-
-    def leave(self):
-        self.request("shutdown")
-        self.send(method="exit")
-        assert self.process.wait() == 0
-
-
 @pytest.mark.parametrize("text", ["plain\r\ntext", "a = '😀😀😀 and more'\n"])
 @pytest.mark.parametrize("offered", [["utf-16"], ["utf-16", "utf-8"], ["utf-8", "utf-32"]])
 def test_the_server_sends_all_that_an_editor_declared_and_leaves_its_text_as_it_was(tmp_path, offered, text):
-    with Typist(tmp_path, "server") as editor:
+    with Typist.recording(tmp_path, "server") as editor:
         assert (
             editor.initialize(CLIENT | {"general": {"positionEncodings": offered}})["positionEncoding"] == offered[-1]
         )
@@ -195,8 +115,40 @@ def test_the_server_sends_all_that_an_editor_declared_and_leaves_its_text_as_it_
     assert theirs - {message.get("method") for message in editor.heard} == set()
 
 
+def registered(editor):
+    calls = [message["params"] for message in editor.heard if message.get("method") == "client/registerCapability"]
+    return [call["registrations"][0]["method"] for call in calls]
+
+
+def test_the_server_registers_each_method_that_the_editor_lets_it(tmp_path):
+    some = {"synchronization": {"dynamicRegistration": True, "didSave": True}, "hover": {}}
+    methods = []
+    for capabilities in (CLIENT, {"textDocument": some | {"semanticTokens": CLIENT["textDocument"]["semanticTokens"]}}):
+        with Typist.recording(tmp_path, "server") as editor:
+            editor.initialize(capabilities)
+            editor.open("text\n", "utf-8")
+            editor.tour()
+            editor.leave()
+        assert editor.findings() == []
+        methods.append({*registered(editor)})
+    assert len(methods[0]) == 47
+    assert methods[1] == {
+        f"textDocument/{name}" for name in ("didOpen", "didChange", "didSave", "didClose", "semanticTokens")
+    }
+
+
+def test_an_editor_that_answers_no_registration_is_asked_once(tmp_path):
+    with Typist.recording(tmp_path, "server", "--timeout", "0.1") as editor:
+        editor.initialize({"textDocument": {"synchronization": {"dynamicRegistration": True}}})
+        editor.open("text\n", "utf-16")
+        while editor.read().get("params", {}).get("message") != DONE:
+            pass
+        editor.leave()
+    assert (editor.findings(), len(registered(editor))) == (["request-timeout"], 1)
+
+
 def test_the_server_sends_nothing_undeclared_and_finds_an_editor_that_counts_wrongly(tmp_path):
-    with Typist(tmp_path, "server") as editor:
+    with Typist.recording(tmp_path, "server") as editor:
         editor.initialize({"workspace": {"applyEdit": True}})
         editor.open("a = '😀 and more'\n", "utf-32")
         editor.serve_until(lambda message: message.get("method") == "workspace/applyEdit")
@@ -208,7 +160,7 @@ def test_the_server_sends_nothing_undeclared_and_finds_an_editor_that_counts_wro
 
 
 def test_the_servers_code_action_makes_an_edit_that_stays(tmp_path):
-    with Typist(tmp_path, "server") as editor:
+    with Typist.recording(tmp_path, "server") as editor:
         editor.initialize({"workspace": {"applyEdit": True}})
         editor.open("😀 text\n", "utf-16")
         editor.tour()

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import gateway_conformance.rules
-from gateway_conformance import mirror, session
+from gateway_conformance import mirror
 from gateway_conformance.engine import Checker
 from gateway_conformance.findings import Entry
 from gateway_conformance.model import shipped
@@ -21,23 +21,17 @@ from plugins.conformance.tests.fixtures import dynamic
 from plugins.conformance.tests.fixtures.content import published
 from plugins.conformance.tests.fixtures.scripts import (
     CASES,
-    NAMED,
-    TEXT,
     URI,
     answered,
     ask,
     change,
-    client,
     did_open,
     edit,
-    event,
     findings,
     opened,
     position,
-    raw,
     ready,
     result,
-    server,
     span,
 )
 
@@ -107,31 +101,6 @@ def test_a_finding_stands_at_its_field(script, rule, side, field):
     assert (finding.rule, finding.side, finding.field) == (rule, side, field)
 
 
-INSIDE = {"contents": "a", "range": span(0, 5, 6)}
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        opened() + ask() + change({"text": TEXT}) + result(INSIDE),
-        opened() + change({"text": TEXT}) + published(version=2, range=span(0, 5, 6)),
-        opened(hoverProvider=False) + dynamic.register("textDocument/hover", {"documentSelector": None}) + ask(),
-        opened(textDocumentSync=2) + client("textDocument/didSave", NAMED | {"text": TEXT}),
-        ready("window") + server("window/showMessage", {"type": 3, "message": "a"}),
-        ready() + server("$/progress", {"token": "custom", "value": 7}),
-        ready() + server("telemetry/event", [1]),
-        opened() + ask() + event("gap") + result(None, 77) + change({"text": ""}, uri="file:///other"),
-    ],
-)
-def test_what_is_odd_but_legal_is_silent(script):
-    assert findings(script) == []
-
-
-def test_an_unreadable_message_makes_one_finding():
-    lost = [raw(b'Content-Length: 9\r\n\r\n{"id":7,}')[0] | {"from": "client"}]
-    assert rules(opened() + lost + result(None, 7)) == {"body-not-json"}
-
-
 def places(value):
     if isinstance(value, dict | list):
         for key in list(value) if isinstance(value, dict) else range(len(value)):
@@ -177,15 +146,3 @@ def test_a_file_of_one_long_line_is_not_encoded_again_for_each_token():
 
 def test_a_token_below_the_last_line_is_outside_the_text():
     assert rules(answered("semanticTokens/full", {"data": [9, 0, 1, 0, 0]})) == {"token-outside-text"}
-
-
-def test_a_long_session_is_remembered_within_bounds(monkeypatch):
-    monkeypatch.setattr(session, "REMEMBERED", 20)
-    script = opened()
-    for id in range(10, 300):
-        script += ask(id=id, workDoneToken=id) + (result(None, id) if id % 2 else [])
-    checker = Checker()
-    for number, line in enumerate(script + result(None, 10), 1):
-        assert checker.take(Entry(number, sender=line["from"], message=line["message"])) == []
-    state = checker.session
-    assert max(map(len, [state.pending["client"], state.answered["client"], state.tokens])) <= 20

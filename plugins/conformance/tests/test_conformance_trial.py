@@ -1,18 +1,16 @@
 """`gateway conformance test`, on a scripted server with one fault at a time, and on a real one."""
 
 import json
-import sys
-from pathlib import Path
 
 import pytest
 
 from gateway_conformance.live import trial
+from gateway_conformance.live.client import Layout
 from gateway_conformance.live.output import Output
 from gateway_conformance.live.samples import subject_of
 from gateway_conformance.model import shipped
-from tests.support import cli, program
-
-WORDS = [sys.executable, "-IS", str(Path(__file__).parent / "fixtures/words_server.py")]
+from plugins.conformance.tests.fixtures.scripts import WORDS
+from tests.support import cli
 
 FAULTS = {
     "banner": "stray-output",
@@ -98,6 +96,13 @@ def test_the_users_own_file_is_asked_about_and_left_as_it_was(tmp_path):
     assert file.read_bytes() == content
 
 
+@pytest.mark.parametrize("last", [True, False])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_the_twin_of_a_line_ends_as_the_files_lines_do(ending, last):
+    layout = Layout.of(f"apple{ending}'🍎' apple" + ending * last)
+    assert (layout.lines[1], layout.line, layout.column) == (f"'x' apple{ending}", 1, 4)
+
+
 @pytest.mark.parametrize(
     ("arguments", "told"),
     [
@@ -109,10 +114,3 @@ def test_the_users_own_file_is_asked_about_and_left_as_it_was(tmp_path):
 def test_wrong_usage_is_explained(arguments, told):
     run = cli("conformance", "test", *arguments)
     assert (run.returncode, told in run.stderr) == (2, True)
-
-
-def test_a_real_server_is_put_through_every_session():
-    run = cli("conformance", "test", "--timeout", 120, "--format", "json", "--", program("clangd"))
-    assert "positions after emoji were compared in utf-16, utf-8, utf-32" in run.stderr
-    assert "incomplete" not in run.stderr
-    assert {finding["rule"] for finding in json.loads(run.stdout)} == {"params-null", "request-after-shutdown-served"}

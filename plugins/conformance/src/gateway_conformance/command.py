@@ -82,7 +82,7 @@ def check(
             found = [*modes.shown(traces.judged(trace, model), feed, file)] if feed else traces.check(trace, model)
         if trace.incomplete:
             notices.append(f"{trace.incomplete}.")
-            print(f"incomplete: {trace.incomplete}", file=sys.stdout if format == "text" else sys.stderr)
+            _note(f"incomplete: {trace.incomplete}", format)
         findings += [msgspec.structs.replace(finding, file=file) for finding in found if finding.rule not in left_out]
     sys.stdout.write(reports.rendered(findings, format, names, strict))
     if feed:
@@ -90,6 +90,11 @@ def check(
         page = Page(", ".join(names), feed, notice=" ".join(notices))
         modes.serve(ctx.obj, Options(port=web_ui_port or 0), page, lambda host: modes.present(host, opens))
     raise typer.Exit(1 if reports.fails(findings, strict) else 3 if notices else 0)
+
+
+def _note(text: str, format: reports.Format) -> None:
+    """Before the findings, unless a program reads those."""
+    print(reports.printable(text), file=sys.stdout if format == "text" else sys.stderr)
 
 
 def _opened(name: str) -> contextlib.AbstractContextManager[BinaryIO]:
@@ -237,10 +242,10 @@ def test(
         output = Output(model_from(meta_model), ignored(ignore), record)
         outcome = trio.run(trial.run, subject, output)
     findings = [finding for finding in output.findings if finding.side == "server"]
-    for note in outcome.notes(subject):
-        print(reports.printable(note), file=sys.stdout if format == "text" else sys.stderr)
+    for note in (*(f"incomplete: {reason}" for reason in output.lapses.values()), *outcome.notes(subject)):
+        _note(note, format)
     sys.stdout.write(reports.rendered(findings, format, [output.name], strict))
-    raise typer.Exit(1 if reports.fails(findings, strict) else 3 if outcome.stopped else 0)
+    raise typer.Exit(1 if reports.fails(findings, strict) else 3 if outcome.stopped or output.lapses else 0)
 
 
 @app.command()

@@ -25,6 +25,8 @@ class Entry(msgspec.Struct):
     details: dict[str, Any] = {}
     """An event's other keys, such as `code`."""
     connection: str = ""
+    source: bytes = b""
+    """The line that it was read from, if it was."""
 
 
 class Finding(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -1,9 +1,9 @@
-"""Cuts a stream into frames without dropping a byte, so that a faulty one can be judged and recorded as it was."""
+"""Cuts a stream into frames without mending any, so that a faulty one can be judged and recorded as it was."""
 
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import msgspec
 
@@ -18,6 +18,12 @@ _OTHER_FIELDS: Final = re.compile(rb"(?:[\w-]+: [^\r\n]*\r\n)+")
 _MAX_HEADER: Final = 8192
 
 
+class TooLarge(NamedTuple):
+    """Stands for a frame whose body is over `MAX_FRAME`, which is legal. It is passed over, not kept."""
+
+    length: int
+
+
 class Splitter:
     """Joined, the pieces are the stream. Each is a frame, or what lay between two."""
 
@@ -25,14 +31,23 @@ class Splitter:
         self._buffer = bytearray()
         self._needed = 0
         self._searched = 0
+        self._to_skip = 0
 
-    def feed(self, data: bytes) -> Iterator[bytes]:
+    def feed(self, data: bytes) -> Iterator[bytes | TooLarge]:
         self._buffer += data
-        while self._buffer and (size := self._needed or self._next_size()):
-            if size > len(self._buffer):
+        while self._buffer:
+            if self._to_skip:
+                self._to_skip -= len(self._take(self._to_skip))
+                continue
+            size, length = (self._needed, 0) if self._needed else self._next_piece()
+            if length > MAX_FRAME:
+                self._to_skip = size
+                yield TooLarge(length)
+            elif 0 < size <= len(self._buffer):
+                yield self._take(size)
+            else:
                 self._needed = size
                 return
-            yield self._take(size)
 
     def rest(self) -> bytes:
         """What is left when no more will come."""
@@ -44,26 +59,26 @@ class Splitter:
         self._needed = self._searched = 0
         return piece
 
-    def _next_size(self) -> int:
-        """The size of the next piece; 0 while it cannot be told."""
+    def _next_piece(self) -> tuple[int, int]:
+        """Its size, which is 0 while it cannot be told; and its `Content-Length`, or 0."""
         buffer = self._buffer
-        if (usual := _USUAL.match(buffer)) and int(usual[1]) <= MAX_FRAME:
-            return usual.end() + int(usual[1])
+        if usual := _USUAL.match(buffer):
+            return usual.end() + int(usual[1]), int(usual[1])
         start = _START.search(buffer, self._searched)
         if not self._searched and start:
             if start.start() and not _OTHER_FIELDS.fullmatch(buffer, 0, start.start()):
-                return start.start()
+                return start.start(), 0
             if not (blank := _BLANK.search(buffer, start.end(), start.end() + _MAX_HEADER)):
-                return len(buffer) if len(buffer) > start.end() + _MAX_HEADER else 0
-            if (length := _LENGTH.search(buffer, 0, blank.start())) and int(length[1]) <= MAX_FRAME:
-                return blank.end() + int(length[1])
+                return len(buffer) if len(buffer) > start.end() + _MAX_HEADER else 0, 0
+            if length := _LENGTH.search(buffer, 0, blank.start()):
+                return blank.end() + int(length[1]), int(length[1])
             self._searched = blank.end()  # With no usable length, the body runs to the next header.
             start = _START.search(buffer, self._searched)
         if start:
-            return start.start()
+            return start.start(), 0
         if len(buffer) > 2 * _MAX_HEADER:
             self._searched = max(self._searched, len(buffer) - _MAX_HEADER)
-        return len(buffer) if len(buffer) > MAX_FRAME else 0
+        return len(buffer) if len(buffer) > MAX_FRAME else 0, 0
 
 
 class Frame(msgspec.Struct):

@@ -5,6 +5,7 @@ proofs/ has the same arithmetic in Lean, with its theorems.
 
 import functools
 import re
+from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 from urllib.parse import unquote
 
@@ -49,6 +50,11 @@ def column(line: str, offset: int, encoding: str) -> tuple[int, bool]:
     while is_inside(line, start, encoding):
         start -= 1
     return len(encoded(line, encoding)[: start * width].decode(codec, "surrogatepass")), start != offset
+
+
+def line_end(line: str) -> str:
+    """Its own, or LF if it has none."""
+    return line[len(line.rstrip("\r\n")) :] or "\n"
 
 
 def point(position: Position) -> Point:
@@ -138,3 +144,23 @@ class Mirror:
         lines = Text(joined).lines
         self.lines[first : last + 1] = lines if last == len(self.lines) - 1 else lines[:-1]
         return applied
+
+
+def ends_in(document: Mirror | None) -> Callable[[Range], tuple[Point, Point]]:
+    """`ends`, where a column past the end of its line means that end. Without a text, columns count as they are."""
+    if document is None:
+        return ends
+    last = len(document.lines) - 1
+
+    @functools.cache
+    def width(line: int) -> int:
+        return units(document.line(line), document.encoding)
+
+    def clamped(line: int, character: int) -> Point:
+        return (line, min(character, width(line))) if line <= last else (last, width(last))
+
+    def clamped_ends(span: Range) -> tuple[Point, Point]:
+        start, end = ends(span)
+        return clamped(*start), clamped(*end)
+
+    return clamped_ends

@@ -62,9 +62,14 @@ class Model(msgspec.Struct, frozen=True, eq=False):
 
     def resolved(self, type: Type) -> Type:
         """The shape that a name stands for. A base type stays its name."""
-        while isinstance(type, str) and type in self.types:
-            type = self.types[type]
-        return type
+        return self.resolved(self.types[type]) if isinstance(type, str) and type in self.types else type
+
+    def choices(self, type: Type) -> list[Type]:
+        """The members of a union, and of the unions in it. Any other type is its own one choice."""
+        shape = self.resolved(type)
+        if isinstance(shape, list) and shape[0] == "or":
+            return [choice for member in shape[1:] for choice in self.choices(member)]
+        return [type]
 
 
 @functools.cache
@@ -74,9 +79,20 @@ def shipped() -> Model:
 
 def from_meta_model(data: bytes, name: str) -> Model:
     try:
-        return msgspec.convert(condensed(json.loads(data)), Model)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, msgspec.ValidationError) as error:
+        model = msgspec.convert(condensed(json.loads(data)), Model)
+        for shape in model.types.values():  # A type that is defined as itself fails here, and not in every message.
+            model.choices(shape)
+            model.fields(shape if isinstance(shape, dict) else {})
+    except RecursionError:
+        raise UsageError(f"{name} is not LSP's metaModel.json: a type is defined as itself, or too deeply") from None
+    except (ValueError, KeyError, TypeError, AttributeError, msgspec.ValidationError) as error:
         raise UsageError(f"{name} is not LSP's metaModel.json ({type(error).__name__}: {error})") from None
+    if not any(method.client or method.server for method in model.methods.values()):
+        # Before 3.18 a meta model names no capabilities. Without them `test` and `server` would ask nothing.
+        for key in model.methods.keys() & shipped().methods.keys():
+            ours = shipped().methods[key]
+            model.methods[key] = msgspec.structs.replace(model.methods[key], client=ours.client, server=ours.server)
+    return model
 
 
 def condensed(meta: dict[str, Any]) -> dict[str, Any]:
@@ -121,7 +137,9 @@ def _type(type: dict[str, Any]) -> Type:
             return {"...": [*map(_type, type["items"])]}
         case "literal":
             return _structure(type["value"])
-    return ["is", type["value"]]
+        case "stringLiteral" | "integerLiteral" | "booleanLiteral":
+            return ["is", type["value"]]
+    raise ValueError(f"{type['kind']!r} is no kind of type")
 
 
 def spelled(type: Type) -> str:

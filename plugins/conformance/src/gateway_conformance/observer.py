@@ -82,10 +82,11 @@ class Observer:
             if finding.severity in (severity, "error") and connection in finding.connection
             if not named or finding.rule in named
         ]
-        lines, size = [], 0
+        lines: list[str] = []
+        size = 0
         for finding, count in kinds[offset : offset + limit if limit else None]:
             line = reports.described(msgspec.structs.replace(finding, connection=""), finding.connection)
-            if (size := size + len(line.encode()) + 20) > _MOST_TEXT and not limit:
+            if (size := size + len(line.encode()) + 20) > _MOST_TEXT and lines and not limit:
                 break
             lines.append(line + f" ({count} times)" * (count > 1))
         if (shown := offset + len(lines)) < len(kinds):

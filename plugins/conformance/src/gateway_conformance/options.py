@@ -27,7 +27,7 @@ Command = Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="Wha
 
 def ignored(ids: list[str] | None) -> frozenset[str]:
     """The rules that options name, each of which may be a list with commas."""
-    names = frozenset(name.strip() for listed in ids or () for name in listed.split(","))
+    names = frozenset(name for listed in ids or () for name in listed.lower().replace(",", " ").split())
     for name in sorted(names - RULES.keys()):
         hint = "".join(f"did you mean {close}? " for close in difflib.get_close_matches(name, RULES, 1))
         raise UsageError(f"there is no rule {name}: {hint}`gateway conformance rules` lists them")

@@ -32,13 +32,18 @@ class Recorder:
         for piece in self.split(sender, data):
             self.frame(sender, piece, at)
 
-    def split(self, sender: Side, data: bytes) -> Iterator[bytes]:
+    def split(self, sender: Side, data: bytes) -> Iterator[bytes | frames.TooLarge]:
         """The pieces that these bytes complete, for one who acts between the calls of `frame`."""
         return self._splitters[sender].feed(data)
 
-    def frame(self, sender: Side, piece: bytes, at: float | None = None) -> None:
+    def frame(self, sender: Side, piece: bytes | frames.TooLarge, at: float | None = None) -> None:
         """Take one frame, with its header, that was seen `at` a time of `time.monotonic`."""
-        frame, entry = frames.parse(piece), self._entry(at)
+        entry = self._entry(at)
+        if isinstance(piece, frames.TooLarge):
+            entry.event, entry.details = "too-large", {"side": sender, "length": piece.length}
+            self._take(entry, None)
+            return
+        frame = frames.parse(piece)
         entry.sender, entry.message = sender, frame.value
         if not frame.is_plain and self.checker.is_faulty(sender, frame):
             entry.raw = piece

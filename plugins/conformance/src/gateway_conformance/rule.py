@@ -22,7 +22,9 @@ from typing import Any, Final
 
 import msgspec
 
+from gateway.api import Range
 from gateway_conformance.findings import Severity, Side
+from gateway_conformance.mirror import Mirror, ends, ends_in
 from gateway_conformance.session import Message
 
 SPECIFICATION: Final = "https://microsoft.github.io/language-server-protocol/specifications/lsp/3.18/specification/"
@@ -89,3 +91,20 @@ def first_overlap(spans: list[tuple[Any, Any, Any]]) -> Any:
     """Of `(start, end, item)`, an item that begins before another has ended; None if there is none."""
     ordered = sorted(spans, key=lambda span: span[:2])
     return next((later[2] for earlier, later in itertools.pairwise(ordered) if later[0] < earlier[1]), None)
+
+
+def overlapping(spans: list[Range], document: Mirror | None) -> Range | None:
+    """A range that begins before another has ended. Clamping can only part two, so it is the second look."""
+    found: Range | None = first_overlap([(*ends(span), span) for span in spans])
+    if found and document:
+        clamped = ends_in(document)
+        found = first_overlap([(*clamped(span), span) for span in spans])
+    return found
+
+
+def contains(outer: Range, inner: Range, document: Mirror | None) -> bool:
+    def holds(ends: Callable[[Range], tuple[Any, Any]]) -> bool:
+        (start, end), (inner_start, inner_end) = ends(outer), ends(inner)
+        return bool(start <= inner_start and inner_end <= end)
+
+    return holds(ends) or holds(ends_in(document))

@@ -5,7 +5,7 @@ All that is remembered is bounded, or is given up when its request is answered o
 
 import functools
 import math
-from typing import Any, Final, Literal, TypeVar
+from typing import Any, Final, Literal
 
 import msgspec
 
@@ -14,35 +14,19 @@ from gateway_conformance.findings import OTHER, Entry, Side
 from gateway_conformance.frames import Frame
 from gateway_conformance.mirror import CODECS, Applied, Mirror, identity
 from gateway_conformance.model import Method, Model
+from gateway_conformance.recent import Recent
 from gateway_conformance.shapes import Mismatch, is_whole
 
 Id = int | float | str
 Kind = Literal["request", "notification", "response", "other"]
 Stage = Literal["new", "running", "ended"]
 
-REMEMBERED: Final = 10_000
 PROGRESS: Final[dict[tuple[Stage, str], Stage]] = {
     ("new", "begin"): "running",
     ("running", "report"): "running",
     ("running", "end"): "ended",
 }
 """The legal steps of work done progress."""
-
-K = TypeVar("K")
-V = TypeVar("V")
-
-
-class Recent(dict[K, V]):
-    """A mapping that forgets the older half of its entries when it is full."""
-
-    overflowed = False
-
-    def put(self, key: K, value: V) -> None:
-        self[key] = value
-        if len(self) > REMEMBERED:
-            self.overflowed = True
-            for old in list(self)[: REMEMBERED // 2]:
-                del self[old]
 
 
 def is_id(value: object) -> bool:
@@ -85,6 +69,7 @@ class Call(msgspec.Struct):
     cancelled_at: float | None = None
     has_partial_results: bool = False
     given_up: bool = False
+    """Its lack of a response has been judged, or cannot be."""
 
 
 class Token(msgspec.Struct):
@@ -138,8 +123,7 @@ class Message(msgspec.Struct):
     @property
     def document(self) -> Mirror | None:
         """The open document that the params name."""
-        uri = dig(self.params, "textDocument.uri")
-        return self.session.documents.get(identity(uri)) if type(uri) is str else None
+        return self.session.document(dig(self.params, "textDocument.uri"))
 
     def settled(self, document: Mirror | None) -> Mirror | None:
         """The document, if its text is surely the one that this response is about."""
@@ -176,13 +160,16 @@ class Session:
         self.registrations: Recent[str, set[str]] = Recent()
         """The methods that are registered under each id."""
         self.withdrawn: Recent[str, bool] = Recent()
-        """The methods that were ever unregistered. By its id, a static capability can be too."""
+        """The methods that were ever unregistered, as a static one can be by its id; true once the client knows."""
         self.ever_registered: Recent[str, dict[str, Any]] = Recent()
         """All options that each method has had. A message may cross an unregistration, so they are kept."""
         self.results: Recent[tuple[str, str], int | None] = Recent()
         """The length of the semantic tokens, by document and result id."""
         self.announced: set[tuple[str, Any]] = set()
         """Values of enumerations that are newer than the model."""
+
+    def document(self, uri: object) -> Mirror | None:
+        return self.documents.get(identity(uri)) if type(uri) is str else None
 
     def lacks(self, path: str) -> bool:
         """Whether the client is known not to have declared a capability."""
@@ -198,6 +185,10 @@ class Session:
         elif m.kind == "other":
             if m.entry.event in ("timeout", "died") and m.request:
                 m.request.given_up = True
+            elif m.entry.event == "too-large" and (side := m.entry.details.get("side")) in ("client", "server"):
+                self.lose(side)
+                for waiting in self.pending[OTHER[side]].values():  # It may have been the response to any.
+                    waiting.given_up = True
         else:
             call = self._ask(m) if m.kind == "request" else None
             if m.sender == "client":
@@ -256,6 +247,10 @@ class Session:
         elif m.method == "client/registerCapability" and failed and call.sound:
             for registration in m.params["registrations"]:
                 self._unregister(registration)
+        elif m.method == "client/unregisterCapability" and not failed and call.sound:
+            in_force = {method for methods in self.registrations.values() for method in methods}
+            for method in {entry["method"] for entry in m.params["unregisterations"]} - in_force:
+                self.withdrawn.put(method, True)
         elif type(m.result) is dict and type(result_id := m.result.get("resultId")) is str:
             self._keep_result(m, result_id)
 
@@ -352,9 +347,11 @@ class Session:
                     methods = self.registrations.get(registration["id"], set())
                     self.registrations.put(registration["id"], methods | {registration["method"]})
                     self._note_options(registration["method"], registration.get("registerOptions"))
+                    if registration["method"] in self.withdrawn:
+                        self.withdrawn[registration["method"]] = False
             case "client/unregisterCapability":
                 for registration in m.params["unregisterations"]:
-                    self.withdrawn.put(registration["method"], True)
+                    self.withdrawn.put(registration["method"], False)
                     self._unregister(registration)
 
     def _note_options(self, method: str, options: Any) -> None:

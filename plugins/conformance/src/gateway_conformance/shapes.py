@@ -86,8 +86,8 @@ class Shapes:
                     and len(value) == len(tests)
                     and all(test(part, found) for test, part in zip(tests, value, strict=True))
                 )
-            case ["or", *choices]:
-                return self._union(choices)
+            case ["or", *_]:
+                return self._union(self.model.choices(shape))
             case ["is", literal]:
                 return lambda value, found: bool(value == literal)
             case ["enum", base, *values]:
@@ -128,7 +128,6 @@ class Shapes:
         return test
 
     def _union(self, choices: list[Type]) -> Test:
-        choices = self._flattened(choices)
         tests = [(self.test(choice), self._claims_over(choice, choices)) for choice in choices]
 
         def test(value: Any, found: Found) -> bool:
@@ -142,13 +141,6 @@ class Shapes:
             return False
 
         return test
-
-    def _flattened(self, choices: list[Type]) -> list[Type]:
-        flat: list[Type] = []
-        for choice in choices:
-            shape = self.model.resolved(choice)
-            flat += self._flattened(shape[1:]) if isinstance(shape, list) and shape[0] == "or" else [choice]
-        return flat
 
     def _claims_over(self, choice: Type, choices: list[Type]) -> list[set[str]]:
         """The sets of keys that mark an object as a richer choice than this one.
@@ -189,9 +181,8 @@ class Shapes:
             case ["tuple", *parts] if len(parts) == len(value):
                 for index, part in enumerate(parts):
                     yield from self.mismatches(part, value[index], (*path, index))
-            case ["or", *choices]:
-                choices = self._flattened(choices)
-                fitting = [choice for choice in choices if self._is_of_kind(choice, value)]
+            case ["or", *_]:
+                fitting = [choice for choice in self.model.choices(shape) if self._is_of_kind(choice, value)]
                 yield from self.mismatches(max(fitting, key=lambda choice: self._likeness(choice, value)), value, path)
             case ["enum", base, *_] if is_whole(value) or base == "string":
                 text = f"{shown(value)} is not a value of {spelled(wanted)}"

@@ -2,6 +2,7 @@
 
 import base64
 import codecs
+import contextlib
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any, Final
@@ -17,7 +18,9 @@ from gateway_conformance.model import Model
 
 START: Final = b'{"t":0,"event":"start","version":1}\n'
 
+_LAST_TIME: Final = 1e15
 _decode: Final = msgspec.json.Decoder().decode
+_members: Final = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def dumped(entry: Entry, body: bytes | None = None) -> bytes:
@@ -39,13 +42,34 @@ def dumped(entry: Entry, body: bytes | None = None) -> bytes:
         return json.dumps(fields).encode() + b"\n"
 
 
+def spelled_message(entry: Entry) -> bytes | None:
+    """The message of an entry that was read, with the digits, escapes and repeated keys that its value has lost."""
+    with contextlib.suppress(KeyError, ValueError, RecursionError, msgspec.DecodeError):
+        return bytes(_members(entry.source)["message"])
+    return None
+
+
+def lapse(entry: Entry, name: str) -> str:
+    """What went unchecked at an entry, in words; empty if nothing did."""
+    if entry.event == "too-large":
+        limit = f"our limit of {frames.MAX_FRAME >> 20} MiB"
+        return f"{name}:{entry.line}: a message of the {entry.details.get('side')} is over {limit}, and was not checked"
+    if entry.event == "gap":
+        return f"{name}:{entry.line}: messages are missing, so rules that need history were not checked from there on"
+    return ""
+
+
 class Trace:
     """The entries of a trace, read as they are asked for."""
 
     def __init__(self, lines: Iterable[bytes], name: str) -> None:
         self._lines, self.name = lines, name
-        self.incomplete = ""
+        self._lapses: dict[str, str] = {}
+
+    @property
+    def incomplete(self) -> str:
         """Once it is read: why it is not the whole story, if it is not."""
+        return "; ".join(self._lapses.values())
 
     def __iter__(self) -> Iterator[Entry]:
         running: set[str] = set()
@@ -58,18 +82,21 @@ class Trace:
                 if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
                     continue
                 if (value := self._reread(line, number, any_entry, lines)) is UNSET:
-                    self.incomplete = f"{self.name} is cut off in line {number}, and was checked up to there"
+                    self._lapses["end"] = f"{self.name} is cut off in line {number}, and was checked up to there"
                     return
             entry, any_entry = self._entry(value, number), True
+            entry.source = line
             if entry.sender:
                 running.add(entry.connection)
             elif entry.event in ENDINGS:
                 running.discard(entry.connection)
+            elif reason := lapse(entry, self.name):
+                self._lapses.setdefault(entry.event, reason)
             yield entry
         if not any_entry:
             raise UsageError(f"{self.name}:1: not a trace: the file is empty")
         if running:
-            self.incomplete = (
+            self._lapses["end"] = (
                 f"{self.name} is cut off after line {number}: it has no ending, and was checked up to there"
             )
 
@@ -87,13 +114,15 @@ class Trace:
             begun = line.startswith(b"{") if any_entry else line.startswith(b'{"t"')
             if begun and frames.stops_short(error) and not any(later.strip() for _, later in rest):
                 return UNSET
-            raise self._refusal(number, f"it is not JSON in UTF-8 ({getattr(error, 'msg', error)})") from None
+            reason = f"it is not JSON in UTF-8 ({getattr(error, 'msg', error)}); each line must be one whole object"
+            raise self._refusal(number, reason) from None
 
     def _entry(self, value: Any, number: int) -> Entry:
         if type(value) is not dict:
             raise self._refusal(number, "it is not an object")
-        t = value.get("t")
-        entry = Entry(number, t if isinstance(t, int | float) else 0, connection=str(value.get("connection", "")))
+        t, connection = value.get("t"), value.get("connection")
+        t = t if isinstance(t, int | float) and abs(t) < _LAST_TIME else 0
+        entry = Entry(number, t, connection="" if connection is None else str(connection))
         if ("message" not in value and "raw" not in value) or "event" in value:
             if type(value.get("event")) is not str:
                 raise self._refusal(number, "it has no `message`, `raw` or `event`")

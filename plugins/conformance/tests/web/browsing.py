@@ -1,5 +1,6 @@
 """What the page's tests share: commands that serve it, and traffic to show."""
 
+import contextlib
 import json
 import re
 import subprocess
@@ -7,7 +8,10 @@ import sys
 import tempfile
 import time
 
-from tests.support import GATEWAY
+from playwright.sync_api import expect
+
+from plugins.conformance.tests.fixtures.capped import capped
+from tests.support import GATEWAY, program
 
 URI = "file:///project/a.py"
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -26,14 +30,30 @@ while header := sys.stdin.buffer.readline():
 """,
 ]
 
+# Asks as many questions as it is told, wants whole texts or `no changes`, and never answers `shutdown`.
+STUBBORN = """
+import json, sys
+def send(**message):
+    body = json.dumps({"jsonrpc": "2.0", **message})
+    print(f"Content-Length: {len(body)}\\r\\n\\r\\n{body}", end="", flush=True)
+while header := sys.stdin.buffer.readline():
+    sys.stdin.buffer.readline()
+    if json.loads(sys.stdin.buffer.read(int(header[15:]))).get("method") == "initialize":
+        sync = {"openClose": True} if "no changes" in sys.argv else 1
+        send(id=1, result={"capabilities": {"textDocumentSync": sync}})
+        for number in range(int(sys.argv[1])):
+            send(id=number, method=f"question {number}")
+"""
+
 
 class Command:
     """`gateway` with these arguments, for the length of a block. `url` is the address that it gave."""
 
-    def __init__(self, *arguments, **options):
+    def __init__(self, *arguments, megabytes=None, **options):
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log}
-        self.process = subprocess.Popen([GATEWAY, *map(str, arguments)], **pipes | options)
+        command = [GATEWAY, *map(str, arguments)]
+        self.process = subprocess.Popen(capped(megabytes, *command) if megabytes else command, **pipes | options)
 
     def __enter__(self):
         return self
@@ -119,3 +139,28 @@ def downloaded(page):
     with page.expect_download() as download:
         page.get_by_role("button", name="Download trace").click()
     return download.value.path()
+
+
+@contextlib.contextmanager
+def client(page, root, *arguments, **options):
+    arguments = arguments or ("--", program("ty"), "server")
+    with Command("conformance", "client", "--no-open", "--root", root, *arguments, **options) as command:
+        page.goto(command.url)
+        yield command
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def begin(page, encoding="utf-16", answers=True):
+    page.get_by_label("Answer at once").set_checked(answers)
+    page.get_by_label("Position encoding").select_option(encoding)
+    press(page, "Start")
+    press(page, "Initialize")
+    expect(page.locator("#stage")).to_have_text(f"initialized · {encoding}")
+
+
+def open_file(page, name):
+    page.get_by_label("File", exact=True).fill(name)
+    press(page, "Open")

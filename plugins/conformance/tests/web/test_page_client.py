@@ -1,27 +1,18 @@
 """`gateway conformance client`, in a real browser, with a real server."""
 
-import contextlib
 import json
+import os
 import sys
 
 import pytest
 from playwright.sync_api import expect
 
-from gateway.api import Text, apply_changes
-from plugins.conformance.tests.web.browsing import Command, downloaded, methods, rows
-from tests.support import cli, descendants, program, survivors
+from gateway.api import LanguageServer, Text, apply_changes
+from gateway.lsp.launch import find_program
+from plugins.conformance.tests.web.browsing import STUBBORN, begin, client, downloaded, methods, open_file, press, rows
+from tests.support import cli, descendants, survivors
 
 SOURCE = 'def greet(name: str) -> str:\r\n    return name\r\n\r\nprint("😀", greet)\r\n'
-
-# Wants whole texts, and never answers `shutdown`.
-STUBBORN = """
-import json, sys
-while header := sys.stdin.buffer.readline():
-    sys.stdin.buffer.readline()
-    if json.loads(sys.stdin.buffer.read(int(header[15:]))).get("method") == "initialize":
-        body = json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"capabilities": {"textDocumentSync": 1}}})
-        print(f"Content-Length: {len(body)}\\r\\n\\r\\n{body}", end="", flush=True)
-"""
 
 
 @pytest.fixture
@@ -29,31 +20,6 @@ def project(tmp_path):
     (root := tmp_path / "project").mkdir()
     (root / "a.py").write_bytes(b"\xef\xbb\xbf" + SOURCE.encode())
     return root
-
-
-@contextlib.contextmanager
-def client(page, root, *arguments):
-    arguments = arguments or ("--", program("ty"), "server")
-    with Command("conformance", "client", "--no-open", "--root", root, *arguments) as command:
-        page.goto(command.url)
-        yield command
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def begin(page, encoding="utf-16", answers=True):
-    page.get_by_label("Answer at once").set_checked(answers)
-    page.get_by_label("Position encoding").select_option(encoding)
-    press(page, "Start")
-    press(page, "Initialize")
-    expect(page.locator("#stage")).to_have_text(f"initialized · {encoding}")
-
-
-def open_file(page, name):
-    page.get_by_label("File", exact=True).fill(name)
-    press(page, "Open")
 
 
 def sent(page, method):
@@ -144,7 +110,7 @@ def test_stop_and_start_again_with_other_capabilities(page, project, tmp_path):
 
 
 def test_a_server_that_wants_whole_texts_and_will_not_end(page, project):
-    with client(page, project, "--", sys.executable, "-c", STUBBORN) as command:
+    with client(page, project, "--", sys.executable, "-c", STUBBORN, 0) as command:
         begin(page)
         open_file(page, "a.py")
         expect(page.get_by_label("Text of the document")).to_be_focused()
@@ -158,6 +124,45 @@ def test_a_server_that_wants_whole_texts_and_will_not_end(page, project):
         assert not survivors(processes, 30)
 
 
+def test_choosing_another_document_while_a_change_is_on_its_way(page, project):
+    (project / "b.py").write_text("other\n")
+    with client(page, project, "--", sys.executable, "-c", STUBBORN, 0):
+        begin(page)
+        text = page.get_by_label("Text of the document")
+        for name, content in [("b.py", "other\n"), ("a.py", SOURCE.replace("\r\n", "\n"))]:
+            open_file(page, name)
+            expect(text).to_have_value(content)
+        page.evaluate("""() => {
+            Object.assign(byId("text"), { value: "typed" }).dispatchEvent(new Event("input"));
+            Object.assign(byId("document"), { selectedIndex: 0 }).dispatchEvent(new Event("change"));
+        }""")
+        expect(text).to_have_value("other\n")
+        press(page, "Close")
+        expect(methods(page).last).to_have_text("textDocument/didClose")
+        assert [params["contentChanges"] for params in sent(page, "textDocument/didChange")] == [[{"text": "typed"}]]
+
+
+def test_a_document_whose_changes_are_not_wanted_is_opened_once(page, project):
+    with client(page, project, "--", sys.executable, "-c", STUBBORN, 0, "no changes"):
+        begin(page)
+        for _ in range(2):
+            open_file(page, "a.py")
+            expect(page.locator(".problem").filter(has_text="a.py")).to_contain_text("is open, but cannot be edited")
+        press(page, "Stop")
+        expect(methods(page).filter(has_text="shutdown")).to_be_visible()
+        assert len(sent(page, "textDocument/didOpen")) == 1
+
+
+def test_the_client_finds_a_server_where_the_gateway_does(page, project):
+    for folder in (".venv/bin", "node_modules/.bin"):
+        (project / folder).mkdir(parents=True)
+        (project / folder / "ty").touch(0o700)
+        with client(page, project, "--server", "ty"):
+            ours = find_program(LanguageServer(name="ty", command=["ty"], languages={}), project, os.environ)
+            expect(page.locator("#command")).to_have_text(f"{ours} server")
+        assert folder in ours
+
+
 def test_a_server_that_dies_leaves_its_last_words(page, project):
     with client(page, project, "--", sys.executable, "-c", "raise SystemExit('<b>no licence</b>')"):
         press(page, "Start")
@@ -169,13 +174,11 @@ def test_only_text_files_of_the_project_open(page, project):
     (project.parent / "outside.py").write_text("")
     (project / "link.py").symlink_to(project.parent / "outside.py")
     (project / "latin.py").write_bytes(b"caf\xe9")
-    (project / "large.py").write_bytes(b"#" * (3 << 20))
     reasons = {
         "../outside.py": "lies outside",
         "link.py": "lies outside",
         "none.py": "there is no file none.py",
         "latin.py": "as UTF-8 text",
-        "large.py": "over the limit of 2 MiB",
     }
     with client(page, project):
         begin(page)

@@ -4,11 +4,11 @@ import pytest
 import trio
 import trio.testing
 
+from gateway_conformance import templates
 from gateway_conformance.findings import Entry
 from gateway_conformance.model import shipped
 from gateway_conformance.shapes import Shapes
 from gateway_conformance.web import feed as feeds
-from gateway_conformance.web import templates
 from gateway_conformance.web.feed import Feed
 
 KNOWN = {"DocumentUri": "file:///a", "URI": "file:///a"}

@@ -131,6 +131,22 @@ def test_a_finding_deep_in_a_large_message_is_in_sight(page, tmp_path):
         expect(page.get_by_role("button", name="… 3,800 more")).to_be_visible()
 
 
+def test_a_recorded_message_is_shown_as_it_was_written(page, trace):
+    written = '"params": {"type": 3.50, "type": 1e400}'
+    trace.write_text(trace.read_text().replace('"params": {"type": 3}', written))
+    with opened(page, trace):
+        rows(page).filter(has_text=LOG).click()
+        expect(page.locator("#detail .leaf")).to_contain_text(["type: 3.50", "type: 1e400"])
+        assert written in downloaded(page).read_text()
+
+
+def test_a_request_whose_response_may_have_been_too_large_is_not_called_unanswered(page, trace):
+    trace.write_text(trace.read_text().replace('"event": "closed"', '"event": "too-large", "side": "server"'))
+    with opened(page, trace):
+        expect(page.locator("#notice")).to_contain_text("over our limit of 64 MiB")
+        expect(page.locator("#rows .took").nth(6)).to_have_text("unknown")
+
+
 def test_markup_stays_text(page, tmp_path):
     markup = "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
     traffic = [
@@ -215,6 +231,12 @@ def test_of_50000_messages_only_those_in_sight_are_in_the_document(page, tmp_pat
         page.keyboard.press("End")
         expect(rows(page).filter(has_text="note 49999.")).to_be_in_viewport()
         assert rows(page).count() < 50
+        for top in (1000, 1003, 998, 1020):  # A short way moves lines, and a long one writes over them.
+            page.evaluate("(top) => { byId('list').scrollTop = top * 26 }", top)
+            expect(lines(page).first).to_have_text(str(top - 2))
+            numbers = [*map(int, lines(page).all_text_contents())]
+            tops = rows(page).evaluate_all("(rows) => rows.map((row) => row.offsetTop / 26 + 2)")
+            assert numbers == tops == [*range(top - 2, top - 2 + len(numbers))]
         page.get_by_label("Text", exact=True).fill("note 31415.")
         expect(lines(page)).to_have_text(["31420"])
 

@@ -13,9 +13,9 @@ import trio
 
 from gateway.api import Child, Position, RpcError, Text, path_to_uri, spawn
 from gateway_conformance.live.endpoint import Endpoint, Json
+from gateway_conformance.live.pipes import left_in
 from gateway_conformance.live.samples import Subject
-from gateway_conformance.live.survivor import left_in
-from gateway_conformance.mirror import CODECS, units
+from gateway_conformance.mirror import CODECS, line_end, units
 from gateway_conformance.recorder import Recorder
 from gateway_conformance.rules.capabilities import server_capability, serves
 from gateway_conformance.session import dig
@@ -47,7 +47,7 @@ class Layout(msgspec.Struct):
             if wide := _WIDE.search(line):
                 names = [name for name in _NAME.finditer(line, wide.end()) if counts[name[0]] > 1]
                 if names:
-                    twin = re.sub(r"[^\x00-\x7f]", "x", line.rstrip("\r\n")) + "\n"
+                    twin = re.sub(r"[^\x00-\x7f]", "x", line) + ("" if line[-1] in "\r\n" else line_end(lines[0]))
                     return cls([*lines[:index], twin, *lines[index:]], index, names[0].start(), names[0][0], True)
         for index, line in reversed([*enumerate(lines)]):
             for name in _NAME.finditer(line):
@@ -102,7 +102,7 @@ class Client:
             return response
         recorder = self.peer.recorder
         recorder.flush()
-        if id not in self.session.pending["client"]:
+        if not (call := self.session.pending["client"].get(id)) or call.given_up:
             raise Stopped(f"the response to {method} could not be read")
         if self.peer.ended:
             recorder.event("died", side="server", id=id, how=await self._child.ending())

@@ -2,8 +2,7 @@
 
 import itertools
 import json
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Final
 
 import msgspec
@@ -12,29 +11,13 @@ import trio
 from gateway.api import Pipes, RpcError
 from gateway_conformance import frames
 from gateway_conformance.findings import OTHER, Entry, Finding, Side
+from gateway_conformance.live.pipes import Unframed
 from gateway_conformance.recorder import Recorder
 from gateway_conformance.session import is_id
 
 Json = dict[str, Any]
 
 _INVALID_PARAMS: Final = -32602
-
-
-class Unframed:
-    """For `Pipes`: bytes as they come."""
-
-    def feed(self, data: bytes) -> Iterator[bytes]:
-        if data:
-            yield data
-
-    def wrap(self, frame: bytes) -> bytes:
-        return frame
-
-
-def hang_up(descriptor: int) -> None:
-    """Close a pipe, but keep its number taken until its owner closes that."""
-    with open(os.devnull, "wb") as nothing:
-        os.dup2(nothing.fileno(), descriptor, inheritable=False)
 
 
 class Endpoint:

@@ -28,6 +28,8 @@ class Output:
     ) -> None:
         self.findings: list[Finding] = []
         self.name = str(record or "traffic")
+        self.lapses: dict[str, str] = {}
+        """Why the findings are not the whole story: the first reason of each kind."""
         self.announces = False
         """Whether the first finding of each kind goes to stderr at once."""
         self._model, self._ignored, self._report = model, ignored, report
@@ -51,6 +53,8 @@ class Output:
 
     def _take(self, entry: Entry, line: bytes, findings: list[Finding]) -> None:
         self._write(line)
+        if reason := traces.lapse(entry, self.name):
+            self.lapses.setdefault(entry.event, reason)
         for finding in findings:
             if finding.rule not in self._ignored:
                 self.findings.append(finding)
@@ -68,8 +72,10 @@ class Output:
 
     def finish(self, format: reports.Format | None) -> None:
         """Write the report. Without a `format` its name decides, and the default is JSON."""
+        caveat = "".join(f"incomplete: {reports.printable(reason)}\n" for reason in self.lapses.values())
         if report := self._report:
-            text = reports.rendered(self.findings, format or _FORMATS.get(report.suffix, "json"), [self.name])
+            format = format or _FORMATS.get(report.suffix.lower(), "json")
+            text = caveat * (format == "text") + reports.rendered(self.findings, format, [self.name])
             draft = report if report.exists() or report.is_symlink() else report.with_name(f".{report.name}.part")
             try:
                 draft.write_text(text, encoding="utf-8")
@@ -77,4 +83,4 @@ class Output:
                     draft.replace(report)
             except OSError as error:
                 say(f"gateway: cannot write {report}: {error.strerror}")
-        say(f"conformance: {reports.summary(self.findings)}")
+        say(f"{caveat}conformance: {reports.summary(self.findings)}")

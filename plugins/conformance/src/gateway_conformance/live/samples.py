@@ -1,4 +1,4 @@
-"""What `test` shows a server: a small project in its language, and the capabilities of a client."""
+"""What `test` shows a server: a small project in its language, or a file of the user's."""
 
 import contextlib
 import re
@@ -10,7 +10,6 @@ from typing import Any, Final
 import msgspec
 
 from gateway.api import UsageError
-from gateway_conformance.model import Model, Type
 
 EMOJI: Final = "😀" * 12
 
@@ -133,30 +132,3 @@ def _of_server(command: Sequence[str]) -> str:
 def _of_file(file: PurePath) -> str:
     known = (language for language, sample in SAMPLES.items() if PurePath(sample.file).suffix == file.suffix.lower())
     return next(known, file.suffix.removeprefix(".").lower() or "plaintext")
-
-
-_GIVEN: Final[dict[str, Any]] = {
-    "tokenTypes": ["array", "SemanticTokenTypes"],
-    "tokenModifiers": ["array", "SemanticTokenModifiers"],
-}
-_LISTS: Final = {
-    "itemDefaults": ["commitCharacters", "editRange", "insertTextFormat", "insertTextMode", "data"],
-    "properties": ["documentation", "detail", "additionalTextEdits", "edit", "command", "tooltip", "location.range"],
-}
-
-
-def everything(model: Model, type: Type = "ClientCapabilities") -> Any:
-    """The capabilities of a client that takes all that the model has."""
-    match shape := model.resolved(type):
-        case dict():
-            fields = model.fields(shape)
-            wanted = [key for key in fields if key not in ("experimental", "regularExpressions", "markdown")]
-            return {key: _LISTS.get(key) or everything(model, _GIVEN.get(key, fields[key][0])) for key in wanted}
-        case ["array", element]:
-            values = model.resolved(element)
-            return values[2:] if isinstance(values, list) else []
-        case ["or", *choices]:
-            return everything(model, choices[-1]) or True  # Strict parsers refuse `{}` for `true`.
-        case ["enum" | "open", _, first, *_]:
-            return first
-    return {"boolean": True, "string": ""}.get(str(shape), 5000)

@@ -9,12 +9,14 @@ import trio
 
 from gateway.api import Position, RpcError, Text
 from gateway_conformance.live.endpoint import Endpoint, Json
-from gateway_conformance.live.survivor import Editor, exit_status, left_in
-from gateway_conformance.mirror import Mirror, identity, units
+from gateway_conformance.live.pipes import left_in
+from gateway_conformance.live.survivor import Editor, exit_status
+from gateway_conformance.mirror import Mirror, units
 from gateway_conformance.recorder import Recorder
 from gateway_conformance.rules.capabilities import client_capability
 from gateway_conformance.rules.registration import opt_in
 from gateway_conformance.session import dig
+from gateway_conformance.templates import template
 
 NAME: Final = "gateway-conformance"
 COMMAND: Final = "gateway-conformance.edit"
@@ -24,11 +26,23 @@ DONE: Final = "gateway-conformance has sent all that this editor can take"
 _OWN_LINE: Final = "😀é漢😀 gateway-conformance\n"
 _WIDE: Final = re.compile("[\U00010000-\U0010ffff](?=[ -~]{2})")
 _START: Final[Position] = {"line": 0, "character": 0}
-_REGISTRATIONS: Final[dict[str, Json]] = {
-    "workspace/didChangeWatchedFiles": {"watchers": [{"globPattern": f"**/*.{NAME}"}]},
-    "workspace/didChangeConfiguration": {"section": NAME},
-    "textDocument/references": {"documentSelector": [{"pattern": f"**/*.{NAME}"}]},
+_NO_RESPONSE: Final[Json] = {"error": {}}
+_NO_FILE: Final = f"**/*.{NAME}"
+_OPTIONS: Final[Json] = {
+    "DocumentSelector": [{"pattern": _NO_FILE}],
+    "FileSystemWatcher": {"globPattern": _NO_FILE},
+    "FileOperationFilter": {"pattern": {"glob": _NO_FILE}},
+    "DidChangeConfigurationRegistrationOptions": {"section": NAME},
+    "ExecuteCommandRegistrationOptions": {"commands": [f"{NAME}.registered"]},
+    "NotebookDocumentSyncRegistrationOptions": {"notebookSelector": [{"notebook": NAME}]},
+    "TextDocumentContentRegistrationOptions": {"schemes": [NAME]},
+    "TextDocumentSyncKind": 2,
+    # VS Code keeps one `includeText` for all documents: that of the last registration.
+    "TextDocumentSaveRegistrationOptions": {"documentSelector": [{"pattern": _NO_FILE}], "includeText": True},
+    "firstTriggerCharacter": "✓",
 }
+"""For the templates of registrations. They apply to no file of the user's, so that the editor works on as before."""
+_OPTION_OF_ANOTHER: Final = ("textDocument/colorPresentation", "textDocument/rangesFormatting")
 
 
 class _Insert(NamedTuple):
@@ -147,7 +161,7 @@ class _Server:
         id = self.peer.ask(method, params)
         if (response := await self.peer.response(id, self._timeout)) is None and not self.peer.ended:
             self.peer.recorder.event("timeout", side="client", id=id)
-        return response or {"error": {}}
+        return response or _NO_RESPONSE
 
     async def _run(self) -> None:
         with self._work:
@@ -177,14 +191,25 @@ class _Server:
         if self._takes(create) and "error" not in await self._request(create, {"token": NAME}):
             for value in ({"kind": "begin", "title": NAME}, {"kind": "report", "percentage": 50}, {"kind": "end"}):
                 peer.notify("$/progress", {"token": NAME, "value": value})
-        for method, options in _REGISTRATIONS.items():
-            if self._declared(opt_in(self.session, method)):
-                named = {"id": f"{NAME} {method}", "method": method}
-                registrations = {"registrations": [named | {"registerOptions": options}]}
-                if "error" not in await self._request("client/registerCapability", registrations):
-                    await self._request("client/unregisterCapability", {"unregisterations": [named]})
+        await self._register_each()
         if self._declared("window.showMessage"):
             peer.ask("window/showMessageRequest", hello)  # The answer may wait for a person.
+
+    async def _register_each(self) -> None:
+        """Register each method that the editor lets us, and take it back."""
+        model = self.session.model
+        for method in dict.fromkeys(spec.registered_as or name for name, spec in model.methods.items()):
+            if not (spec := model.registered(method)) or not spec.options or method in _OPTION_OF_ANOTHER:
+                continue
+            if not self._declared(opt_in(self.session, method)) or (spec.client and not self._declared(spec.client)):
+                continue
+            named = {"id": f"{NAME} {method}", "method": method}
+            registration = named | {"registerOptions": template(model, spec.options, _OPTIONS)}
+            response = await self._request("client/registerCapability", {"registrations": [registration]})
+            if "error" not in response:
+                response = await self._request("client/unregisterCapability", {"unregisterations": [named]})
+            if response is _NO_RESPONSE:
+                return  # Each of the others would take the whole time-out.
 
     async def _tour_of(self, document: Mirror) -> None:
         if self._declared("textDocument.publishDiagnostics"):
@@ -197,7 +222,7 @@ class _Server:
 
     async def _try_edit(self, uri: str) -> list[str]:
         """Insert a mark after an emoji, on a line of our own if the document has none. Returns what went in."""
-        if not self._takes("workspace/applyEdit") or not (document := self.session.documents.get(identity(uri))):
+        if not self._takes("workspace/applyEdit") or not (document := self.session.document(uri)):
             return []
         inserted = []
         if not _WIDE.search(document.text) and await self._insert_at(document, 0, _OWN_LINE):
@@ -218,7 +243,7 @@ class _Server:
         return document.text.count(core) > (before + after).count(core)
 
     def _judge_insert(self, *, only_if_reported: bool) -> None:
-        if (insert := self._insert) and (document := self.session.documents.get(identity(insert.uri))):
+        if (insert := self._insert) and (document := self.session.document(insert.uri)):
             text = document.text
             if only_if_reported and text.count(insert.text) < insert.times:
                 return

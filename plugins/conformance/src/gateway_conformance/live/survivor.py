@@ -6,10 +6,9 @@ of a signal or of its parent's death through a pipe, and then finishes the trace
 
 import contextlib
 import os
-import select
 import signal
 import traceback
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from typing import Final
 
 import trio
@@ -18,8 +17,6 @@ from gateway.api import GatewayError, private_stdio
 from gateway_conformance.live.output import say
 
 _PASSED_ON: Final = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
-_MOST_LEFT: Final = 256
-"""Reads of what is left in a pipe, so that a writer who never stops cannot hold up the end."""
 
 
 class Editor:
@@ -70,12 +67,3 @@ def _wait(worker: int, held: int) -> int:
 def exit_status(code: int) -> int:
     """As a shell tells it: 128 and the number of a signal."""
     return code if code >= 0 else 128 - code
-
-
-def left_in(descriptor: int) -> Iterator[bytes]:
-    """What can be read without waiting."""
-    with contextlib.suppress(OSError):
-        for _ in range(_MOST_LEFT):
-            if not (select.select([descriptor], [], [], 0)[0] and (data := os.read(descriptor, 1 << 18))):
-                return
-            yield data

@@ -14,10 +14,11 @@ from gateway_conformance.live import emoji
 from gateway_conformance.live.client import Client, Stopped, started
 from gateway_conformance.live.endpoint import Json
 from gateway_conformance.live.output import Output
-from gateway_conformance.live.samples import Subject, everything
+from gateway_conformance.live.samples import Subject
 from gateway_conformance.live.sweep import questions, sweep
 from gateway_conformance.rules.requests import MADE_UP, SETTLED
 from gateway_conformance.session import dig
+from gateway_conformance.templates import everything
 
 _CONTENT_TYPE: Final = b"Content-Type: application/vscode-jsonrpc; charset=utf-8\r\n"
 
@@ -47,7 +48,7 @@ class Outcome(msgspec.Struct):
 
 async def run(subject: Subject, output: Output) -> Outcome:
     outcome = Outcome()
-    for name, script in _SESSIONS.items():
+    for name, script in RUNS.items():
         try:
             async with started(subject, output.recorder(f"run #{name}")) as client:
                 await script(client, outcome)
@@ -148,7 +149,7 @@ async def _error_paths(client: Client, outcome: Outcome) -> None:
     await client.leave()
 
 
-_SESSIONS: Final = {
+RUNS: Final = {
     "utf-16": _features_in("utf-16"),
     "utf-8": _features_in("utf-8"),
     "utf-32": _features_in("utf-32"),

@@ -54,12 +54,19 @@ def declares(session: Session, method: str) -> bool:
     return is_on(dig(session.server, path))
 
 
-def serves(session: Session, method: str) -> bool:
-    """Whether the server has declared a method, or has ever registered its feature."""
-    if declares(session, method) or method in session.ever_registered:
+def serves(session: Session, method: str, *, still: bool = False) -> bool:
+    """Whether the server has declared a method, or has ever registered its feature.
+
+    With `still`, a registration does not count once the client has confirmed its end.
+    """
+    if declares(session, method) or (
+        method in session.ever_registered and not (still and session.withdrawn.get(method))
+    ):
         return True
     path = server_capability(session, method)
     for name, options in session.ever_registered.items():
+        if still and session.withdrawn.get(name):
+            continue
         if (spec := session.model.registered(name)) and spec.server and f"{path}.".startswith(f"{spec.server}."):
             rest = path[len(spec.server) + 1 :]
             if not rest or is_on(dig(options, rest)):
@@ -97,7 +104,7 @@ def undeclared_server_capability(m: Message) -> Faults:
         and session.server is not None
         and m.spec.sender == "client"
         and (path := server_capability(session, m.method))
-        and not serves(session, m.method)
+        and not serves(session, m.method, still=True)
     ):
         yield Fault(f"the server did not declare `{path}`", m.body, "method")
 

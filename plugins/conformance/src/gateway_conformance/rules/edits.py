@@ -1,12 +1,13 @@
 """Rules about text edits and workspace edits."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any, Final
 
-from gateway_conformance.mirror import ends, identity, place
-from gateway_conformance.rule import Fault, Faults, error, first_overlap, results, warning
+from gateway_conformance.mirror import identity, place
+from gateway_conformance.rule import Fault, Faults, error, overlapping, results, warning
 from gateway_conformance.rules.sync import first_difference
-from gateway_conformance.session import Message
+from gateway_conformance.session import Message, subject
 from gateway_conformance.shapes import shown
 
 _SUPPORT: Final = "workspace.workspaceEdit"
@@ -57,12 +58,12 @@ def edits_overlap(m: Message) -> Faults:
 
     All refer to the same text, and no part of it may be touched twice. Edits may meet, and inserts may share a place.
     """
-    lists = [m.result] if f"{m.method} result" in _EDIT_LISTS else []
-    lists += [edits for edit in _workspace_edits(m) for edits in edit.get("changes", {}).values()]
-    lists += [change["edits"] for _, change in _changes(m) if _is_text_edit(change)]
-    for edits in lists:
-        if edit := first_overlap([(*ends(edit["range"]), edit) for edit in edits or ()]):
-            yield Fault(f"the edit at {place(edit['range']['start'])} overlaps another", edit, "range")
+    lists = [(subject(m), m.result)] if f"{m.method} result" in _EDIT_LISTS else []
+    lists += [pair for edit in _workspace_edits(m) for pair in edit.get("changes", {}).items()]
+    lists += [(change["textDocument"]["uri"], change["edits"]) for _, change in _changes(m) if _is_text_edit(change)]
+    for uri, edits in lists:
+        if span := overlapping([edit["range"] for edit in edits or ()], m.session.document(uri)):
+            yield Fault(f"the edit at {place(span['start'])} overlaps another", span)
 
 
 @warning("workspaceEdit", "WorkspaceEdit")
@@ -154,17 +155,20 @@ def edit_of_removed_file(m: Message) -> Faults:
     The operations run in order, so this one fails.
     """
     for edit in _workspace_edits(m):
-        gone: set[str] = set()
-        for change in edit.get("documentChanges", ()):
+        gone: dict[str, int] = {}
+        moved_in: dict[str, int] = {}  # A folder that is renamed may bring the file back.
+        for step, change in enumerate(edit.get("documentChanges", ())):
             if _is_text_edit(change):
-                if identity(change["textDocument"]["uri"]) in gone:
-                    yield Fault("an earlier operation has removed this file", change, "textDocument", "uri")
+                if (name := identity(change["textDocument"]["uri"])) in gone:
+                    holders = itertools.accumulate(name.split("/"), lambda folder, part: f"{folder}/{part}")
+                    if all(moved_in.get(holder, -1) < gone[name] for holder in holders):
+                        yield Fault("an earlier operation has removed this file", change, "textDocument", "uri")
             elif change["kind"] == "rename":
-                gone.add(identity(change["oldUri"]))
-                target = identity(change["newUri"])
-                gone = {name for name in gone if name != target and not name.startswith(f"{target}/")}
+                gone[identity(change["oldUri"])] = moved_in[identity(change["newUri"])] = step
+            elif change["kind"] == "delete":
+                gone[identity(change["uri"])] = step
             else:
-                (gone.add if change["kind"] == "delete" else gone.discard)(identity(change["uri"]))
+                gone.pop(identity(change["uri"]), None)
 
 
 @error("workspace_applyEdit", "expected-text event")
@@ -176,9 +180,8 @@ def applied_edit_differs(m: Message) -> Faults:
     """
     uri, text = m.entry.details.get("uri"), m.entry.details.get("text")
     if (
-        type(uri) is str
-        and type(text) is str
-        and (document := m.session.documents.get(identity(uri)))
+        type(text) is str
+        and (document := m.session.document(uri))
         and (difference := first_difference(document.text, text))
     ):
         yield Fault(f"after the edit in {document.encoding}, {difference}", side="client")

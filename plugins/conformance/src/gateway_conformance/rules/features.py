@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 from gateway.api import Range
-from gateway_conformance.mirror import ends, place, units
-from gateway_conformance.rule import Fault, Faults, error, first_overlap, results, warning
+from gateway_conformance.mirror import ends_in, place, units
+from gateway_conformance.rule import Fault, Faults, error, overlapping, results, warning
 from gateway_conformance.rules.capabilities import serves
 from gateway_conformance.session import Message, dig
 from gateway_conformance.shapes import shown
@@ -60,6 +60,7 @@ def insert_range_not_prefix(m: Message) -> Faults:
 
     Both start at the same place, and the insert range ends no later.
     """
+    ends = ends_in(m.document)
     for edit in m.each("InsertReplaceEdit") if m.sender == "server" else ():
         (start, end), (replace_start, replace_end) = ends(edit["insert"]), ends(edit["replace"])
         if start != replace_start or end > replace_end:
@@ -75,7 +76,7 @@ def additional_edits_overlap(m: Message) -> Faults:
     for item in m.each("CompletionItem", "ColorPresentation") if m.sender == "server" else ():
         if others := item.get("additionalTextEdits"):
             spans = [edit["range"] for edit in others] + (_replaced(item["textEdit"])[:1] if "textEdit" in item else [])
-            if span := first_overlap([(*ends(span), span) for span in spans]):
+            if span := overlapping(spans, m.document):
                 yield Fault(f"the edit at {place(span['start'])} overlaps another of the same item", span)
 
 

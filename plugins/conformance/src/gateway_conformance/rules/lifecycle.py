@@ -229,5 +229,5 @@ def server_died(m: Message) -> Faults:
 
     Every request gets a response. One that cannot be served gets an error.
     """
-    if (call := m.request) and not (call.early or call.late):
+    if (call := m.request) and not (call.early or call.late or call.given_up):
         yield Fault(f"before it answered {call.method}, the server {m.entry.details.get('how', 'ended')}")

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 from gateway.api import Position, Range
-from gateway_conformance.mirror import Mirror, ends, identity, place, point
-from gateway_conformance.rule import Fault, Faults, error, first_overlap, results, warning
+from gateway_conformance.mirror import Mirror, place, point
+from gateway_conformance.rule import Fault, Faults, contains, error, overlapping, results, warning
 from gateway_conformance.rules.edits import document_edits
-from gateway_conformance.session import Message, dig
+from gateway_conformance.session import Message, dig, subject
 from gateway_conformance.shapes import is_whole
 
 _OWN_RANGES: Final = {
@@ -68,11 +68,10 @@ def _told(m: Message) -> Iterator[tuple[Mirror, Position, Position]]:
 
 
 def _ranges(m: Message) -> Iterator[tuple[Mirror | None, Range]]:
-    documents = m.session.documents
     if m.method == "textDocument/publishDiagnostics":
         # Servers publish old ranges under a new version, so only a text that never changed is safe.
         # Without a version they may be about the file on disk, and have crossed `didOpen`.
-        document = documents.get(identity(m.params["uri"]))
+        document = m.session.document(m.params["uri"])
         if document and not document.edited and m.params.get("version") == document.version:
             yield from ((document, diagnostic["range"]) for diagnostic in m.params["diagnostics"])
         return
@@ -80,12 +79,12 @@ def _ranges(m: Message) -> Iterator[tuple[Mirror | None, Range]]:
     if workspace_edits := m.each("WorkspaceEdit"):
         for uri, edits in (pair for edit in workspace_edits for pair in document_edits(edit)):
             # The fixes of a code action are as old as the diagnostics that they came with.
-            document = m.settled(documents.get(identity(uri)))
+            document = m.settled(m.session.document(uri))
             if document and not (document.edited and "odeAction" in m.method):
                 yield from ((document, edit["range"]) for edit in edits)
         return
     for location in m.each("Location") if m.method.startswith("textDocument/") else ():
-        if (document := m.settled(documents.get(identity(location["uri"])))) and not document.edited:
+        if (document := m.settled(m.session.document(location["uri"]))) and not document.edited:
             yield document, location["range"]
     for name in _OWN_RANGES.keys() & m.structures.keys() if asked else ():
         yield from ((asked, value[key]) for value in m.structures[name] for key in _OWN_RANGES[name] if key in value)
@@ -130,11 +129,6 @@ def range_reversed(m: Message) -> Faults:
             yield Fault(f"the range runs from {place(start)} back to {place(end)}", span)
 
 
-def _contains(outer: Range, inner: Range) -> bool:
-    (start, end), (inner_start, inner_end) = ends(outer), ends(inner)
-    return start <= inner_start and inner_end <= end
-
-
 @error("textDocument_documentSymbol", *_ENCLOSING)
 def selection_outside_range(m: Message) -> Faults:
     """The range of a symbol's name is not inside the range of the whole symbol.
@@ -143,7 +137,8 @@ def selection_outside_range(m: Message) -> Faults:
     """
     for name, (outer, inner) in _ENCLOSING.items():
         for value in m.each(name) if m.sender == "server" else ():
-            if not _contains(value[outer], value[inner]):
+            uri = value.get("targetUri") or value.get("uri") or subject(m)
+            if not contains(value[outer], value[inner], m.session.document(uri)):
                 yield Fault(f"`{inner}` is not inside `{outer}`", value, inner)
 
 
@@ -177,7 +172,7 @@ def selection_range_parent(m: Message) -> Faults:
     Each step outwards contains the one before.
     """
     for selection in m.each("SelectionRange"):
-        if "parent" in selection and not _contains(selection["parent"]["range"], selection["range"]):
+        if "parent" in selection and not contains(selection["parent"]["range"], selection["range"], m.document):
             yield Fault("the parent's range does not contain this one", selection, "range")
 
 
@@ -220,7 +215,7 @@ def linked_ranges_overlap(m: Message) -> Faults:
 
     One keystroke would be applied twice to the same text.
     """
-    if span := first_overlap([(*ends(span), span) for span in m.each("LinkedEditingRanges")[0]["ranges"]]):
+    if span := overlapping(m.each("LinkedEditingRanges")[0]["ranges"], m.document):
         yield Fault("the range overlaps another", span)
 
 

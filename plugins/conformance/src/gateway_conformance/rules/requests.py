@@ -110,7 +110,7 @@ def request_timeout(m: Message) -> Faults:
     Every request gets a response. `test` and `server` wait for `--timeout` seconds. Requests that may wait for a person
     or for a change are excused, unless they were cancelled.
     """
-    if (call := m.request) and not (call.early or call.late):
+    if (call := m.request) and not (call.early or call.late or call.given_up):
         if call.method in _MAY_STAY_OPEN and call.cancelled_at is None:
             return
         waited = m.entry.t - call.t
@@ -125,10 +125,9 @@ def dollar_request_served(m: Message) -> Faults:
     Since a receiver may implement one, this is judged on a method that `test` makes up.
     """
     if (
-        m.method.startswith("$/")
+        m.method == f"$/{MADE_UP}"
         and m.request
         and not (m.request.early or m.request.late)
-        and m.method == f"$/{MADE_UP}"
         and m.error_code != METHOD_NOT_FOUND
     ):
         yield Fault(f"{m.method} is answered with {outcome(m)}, not the error -32601", m.body)

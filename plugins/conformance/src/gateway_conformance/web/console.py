@@ -15,9 +15,10 @@ import msgspec
 import trio
 
 from gateway.api import GatewayError, Host, LanguageServer, UsageError, WebSocket, path_to_uri
+from gateway_conformance import templates
 from gateway_conformance.live.output import Output
 from gateway_conformance.model import Model
-from gateway_conformance.web import actions, templates
+from gateway_conformance.web import actions
 from gateway_conformance.web.conversation import Conversation
 from gateway_conformance.web.feed import PACE, Feed
 from gateway_conformance.web.routes import tell
@@ -60,6 +61,7 @@ class Console:
         self._attached.set()
 
     def _find(self, program: str) -> str:
+        """Where the gateway would find it. The API cannot say without starting it, so a test compares the two."""
         own = [self._root / "node_modules/.bin", self._root / ".venv/bin"]
         folders = [*own, *filter(os.path.isabs, os.get_exec_path()), Path(sys.executable).parent]
         found = shutil.which(os.path.expanduser(program), path=os.pathsep.join(map(str, folders)))

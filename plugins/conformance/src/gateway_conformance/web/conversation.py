@@ -12,15 +12,13 @@ from typing import Any, Final
 import trio
 
 from gateway.api import Child, GatewayError, LanguageServer, Pipes, Position, Range, path_to_uri
-from gateway_conformance import frames
+from gateway_conformance import frames, templates
 from gateway_conformance.findings import Entry, Finding
-from gateway_conformance.live.endpoint import Unframed
-from gateway_conformance.live.survivor import left_in
-from gateway_conformance.mirror import CODECS, Mirror, column, identity, units
+from gateway_conformance.live.pipes import Unframed, left_in
+from gateway_conformance.mirror import CODECS, Mirror, column, identity, line_end, units
 from gateway_conformance.recorder import Recorder
 from gateway_conformance.rules.capabilities import server_capability, serves
 from gateway_conformance.session import Call, dig
-from gateway_conformance.web import templates
 
 _PATIENCE: Final = 3
 """Seconds for each step of an orderly end."""
@@ -136,12 +134,14 @@ class Conversation:
         return not server_capability(self.session, method) or serves(self.session, method)
 
     def document(self, uri: str) -> Mirror:
-        if (document := self.session.documents.get(identity(uri))) is None:
-            raise GatewayError(f"{uri} is not open")
-        return document
+        if document := self.session.document(uri):
+            return document
+        if identity(uri) in self.session.opened:
+            raise GatewayError(f"{uri} is open, but cannot be edited, for changes to it are not followed")
+        raise GatewayError(f"{uri} is not open")
 
     def open(self, path: Path, language: str, text: str) -> str:
-        if identity(uri := path_to_uri(path)) not in self.session.documents:
+        if identity(uri := path_to_uri(path)) not in self.session.opened:
             item = {"uri": uri, "languageId": language, "version": 1, "text": text}
             self.notify("textDocument/didOpen", {"textDocument": item})
         return self.document(uri).uri
@@ -151,8 +151,8 @@ class Conversation:
         document = self.document(uri)
         if version != document.version:
             raise GatewayError("the document has changed elsewhere, so this edit was not sent")
-        first, span = document.lines[0], self.converted(document, span)
-        change: dict[str, Any] = {"range": span, "text": text.replace("\n", first[len(first.rstrip("\r\n")) :] or "\n")}
+        span = self.converted(document, span)
+        change: dict[str, Any] = {"range": span, "text": text.replace("\n", line_end(document.lines[0]))}
         sync = dig(self.session.server, "textDocumentSync")
         if _FULL_SYNC in (sync, dig(sync, "change")):
             draft = Mirror(uri, version, document.text, document.encoding, 0)

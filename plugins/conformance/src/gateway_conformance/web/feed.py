@@ -21,7 +21,6 @@ MOST_ENTRIES: Final = 300_000
 PACE: Final = 0.03
 """Seconds that a reader who has caught up rests, so that busy traffic travels in batches."""
 _BATCH_BYTES: Final = 256 << 10
-_LAST_TIME: Final = 1e15
 
 
 class Batch(msgspec.Struct, frozen=True):
@@ -55,7 +54,7 @@ class Feed:
 
     def add(self, entry: Entry, line: bytes, findings: list[Finding]) -> None:
         """A recorder's listener."""
-        t = min(max(0, entry.t), _LAST_TIME)
+        t = max(0, entry.t)
         if (offset := self._offsets.get(entry.connection)) is None:  # Each connection's `t` may start at 0.
             offset = self._offsets[entry.connection] = max(0, self._now() - t)
         if entry.event in ENDINGS:

@@ -77,5 +77,5 @@ def shown(judged: Iterable[tuple[Entry, list[Finding]]], feed: Feed, file: str) 
     for entry, findings in judged:
         if entry.event != "start":
             entry = msgspec.structs.replace(entry, connection=": ".join(filter(None, [file, entry.connection])))
-            feed.add(entry, traces.dumped(entry), findings)
+            feed.add(entry, traces.dumped(entry, traces.spelled_message(entry)), findings)
         yield from findings

@@ -99,8 +99,3 @@ class Detail {
 
 /** A rule's words, in which `code` stands between backticks. */
 const quoted = (words) => words.split("`").map((part, at) => (at % 2 ? element("span.code", part) : part));
-
-/** Our lines have the message last. */
-function textOf(entry) {
-  return entry.frame ?? (entry.side ? entry.text.slice(entry.text.indexOf('"message":') + 10, -1) : entry.text);
-}

@@ -12,7 +12,8 @@ class Editor {
   constructor(ask, moved) {
     Object.assign(this, { ask, moved });
     this.#area.oninput = () => this.flush();
-    this.#choice.onchange = () => this.#load();
+    // A change on its way would take the next document's text for more typing, so that is loaded only after it.
+    this.#choice.onchange = () => this.flush();
     document.addEventListener("selectionchange", () => document.activeElement === this.#area && this.#showCursor());
     byId("close").onclick = async () => {
       await this.flush();
@@ -25,7 +26,7 @@ class Editor {
       if (!reply) return;
       this.#choice.value = reply.result;
       byId("path").value = "";
-      this.#load();
+      await this.flush();
       this.#area.focus();
     };
     byId("path").onfocus = async () => {
@@ -72,7 +73,7 @@ class Editor {
     this.moved();
   }
 
-  /** Resolves when the server has been sent all that was typed. */
+  /** Resolves when the server has been sent all that was typed, and the chosen document is shown. */
   flush() {
     this.#sending ??= this.#send().finally(() => {
       this.#sending = null;

@@ -4,6 +4,7 @@
 
 const SLOW = 0.5;
 const ENDINGS = ["server-exit", "client-eof", "signal", "closed"];
+const LAPSES = ["gap", "too-large"];
 
 class Traffic {
   entries = [];
@@ -38,7 +39,7 @@ class Traffic {
     entry.side = fields.event === undefined ? fields.from : "";
     entry.frame = entry.side && "raw" in fields ? decoded(fields.raw) : undefined;
     const message = entry.frame === undefined ? fields.message : readable(bodyOf(entry.frame));
-    entry.haystack = entry.frame ?? searchable(entry.text, message);
+    entry.haystack = entry.frame ?? searchable(entry, message);
     entry.opens = message?.method === "initialize";
     this.#count(entry, 1);
     this.entries.push(entry);
@@ -68,7 +69,7 @@ class Traffic {
     }
     row.findings.push(...entry.findings);
     changed(row);
-    if (kind === "event" && fields.event === "gap") this.#lose(connection, changed);
+    if (kind === "event" && LAPSES.includes(fields.event)) this.#lose(connection, changed);
     if (kind === "event" && ENDINGS.includes(fields.event)) {
       for (const left of [...pending.values()].flat()) Object.assign(left, { isOver: true, endedAt: entry.time });
       this.#pending.delete(connection);
@@ -134,10 +135,14 @@ function kindOf(message) {
   return "id" in message ? "response" : "other";
 }
 
+/** A frame, a message or an event as it was written. Our lines have the message last. */
+function textOf(entry) {
+  return entry.frame ?? (entry.side ? entry.text.slice(entry.text.indexOf('"message":') + 10, -1) : entry.text);
+}
+
 /** The message's text, in which a character that its sender escaped can be found as itself. */
-function searchable(line, message) {
-  if (message === undefined) return line;
-  return /\\[u/]/.test(line) ? JSON.stringify(message) : line.slice(line.indexOf('"message":') + 10, -1);
+function searchable(entry, message) {
+  return entry.side && /\\[u/]/.test(entry.text) ? JSON.stringify(message) : textOf(entry);
 }
 
 /** What tells one call of a method from the next. */

@@ -1,4 +1,4 @@
-"""Messages to start from, made from the meta model: each has its type, and is about the place that the user is at."""
+"""Values made from the meta model, each of which has its type: params, options, and the capabilities of a client."""
 
 import os
 from collections.abc import Mapping
@@ -6,13 +6,20 @@ from pathlib import Path
 from typing import Any, Final, Literal
 
 from gateway.api import path_to_uri
-from gateway_conformance.live.samples import everything
 from gateway_conformance.model import Model, Type
 
 Preset = Literal["everything", "static", "nothing"]
 
 _BASES: Final[dict[str, Any]] = {"string": "", "integer": 0, "uinteger": 0, "decimal": 0, "boolean": False}
 _USUAL: Final[dict[str, Any]] = {"tabSize": 4, "insertSpaces": True, "includeDeclaration": True}
+_GIVEN: Final[dict[str, Any]] = {
+    "tokenTypes": ["array", "SemanticTokenTypes"],
+    "tokenModifiers": ["array", "SemanticTokenModifiers"],
+}
+_LISTS: Final = {
+    "itemDefaults": ["commitCharacters", "editRange", "insertTextFormat", "insertTextMode", "data"],
+    "properties": ["documentation", "detail", "additionalTextEdits", "edit", "command", "tooltip", "location.range"],
+}
 
 
 def template(model: Model, type: Type, known: Mapping[str, Any], optional: bool = False) -> Any:
@@ -51,6 +58,23 @@ def template(model: Model, type: Type, known: Mapping[str, Any], optional: bool 
         return usual if usual is not None and str(type) in _BASES else made(type, within)
 
     return made(type, ())
+
+
+def everything(model: Model, type: Type = "ClientCapabilities") -> Any:
+    """The capabilities of a client that takes all that the model has."""
+    match shape := model.resolved(type):
+        case dict():
+            fields = model.fields(shape)
+            wanted = [key for key in fields if key not in ("experimental", "regularExpressions", "markdown")]
+            return {key: _LISTS.get(key) or everything(model, _GIVEN.get(key, fields[key][0])) for key in wanted}
+        case ["array", element]:
+            values = model.resolved(element)
+            return values[2:] if isinstance(values, list) else []
+        case ["or", *choices]:
+            return everything(model, choices[-1]) or True  # Strict parsers refuse `{}` for `true`.
+        case ["enum" | "open", _, first, *_]:
+            return first
+    return {"boolean": True, "string": ""}.get(str(shape), 5000)
 
 
 def initialize(model: Model, root: Path, preset: Preset, encoding: str, options: Mapping[str, Any]) -> dict[str, Any]:
