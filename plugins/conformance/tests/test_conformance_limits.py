@@ -23,6 +23,7 @@ from plugins.conformance.tests.fixtures.scripts import (
     event,
     findings,
     opened,
+    raw,
     ready,
     result,
     server,
@@ -63,14 +64,23 @@ def test_a_larger_frame_is_relayed_and_not_held_against_its_sender(tmp_path):
     assert conformance(150, "check", "t", "--ignore", "params-null", cwd=tmp_path).returncode == 3
 
 
+def test_a_server_under_test_is_not_blamed_for_a_response_that_is_too_large():
+    script = f"read _; printf 'Content-Length: {64 * MIB + 1}\\r\\n\\r\\n'; head -c {64 * MIB + 1} /dev/zero"
+    run = conformance(150, "test", "--timeout", 200, "--", "sh", "-c", script, text=True)
+    assert (run.returncode, run.stdout.endswith("0 errors, 0 warnings\n")) == (3, True), run.stdout
+    assert run.stdout.startswith("incomplete: traffic:3: a message of the server is over our limit")
+
+
 @in_own_process(200)
 def test_a_header_may_take_8_kib():
-    def pieces(size):
+    def found(size):
         rest = b" 2\r\nContent-Type: ".ljust(size - 4, b"a") + b"\r\n\r\n"
-        return [*frames.Splitter().feed((b"Content-Length:" + rest + b"{}") * 2)]
+        stream = b"Content-Length:" + rest + b"{}" + frames.wrapped(faulty())
+        script = [line for piece in frames.Splitter().feed(stream) for line in raw(piece)]
+        return [finding.rule for finding in findings(ready() + script)]
 
-    assert [frames.parse(piece).value for piece in pieces(8192)] == [{}, {}]
-    assert [frames.parse(piece).is_whole for piece in pieces(8193)] == [False]
+    assert found(8192) == ["not-a-message", "jsonrpc-version", "params-null"]
+    assert found(8193) == ["frame-cut-off", "stray-output", "params-null"]
 
 
 def test_what_is_nested_deeply_is_checked_or_passed_over_but_never_blamed(tmp_path):

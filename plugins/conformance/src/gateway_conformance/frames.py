@@ -69,7 +69,8 @@ class Splitter:
             if start.start() and not _OTHER_FIELDS.fullmatch(buffer, 0, start.start()):
                 return start.start(), 0
             if not (blank := _BLANK.search(buffer, start.end(), start.end() + _MAX_HEADER)):
-                return len(buffer) if len(buffer) > start.end() + _MAX_HEADER else 0, 0
+                most = start.end() + _MAX_HEADER
+                return most if len(buffer) >= most else 0, 0
             if length := _LENGTH.search(buffer, 0, blank.start()):
                 return blank.end() + int(length[1]), int(length[1])
             self._searched = blank.end()  # With no usable length, the body runs to the next header.
