@@ -71,7 +71,7 @@ def test_inserts_at_one_place_keep_their_order_and_a_repeated_replacement_counts
 
 def test_replacing_a_whole_text_keeps_each_unchanged_lines_ending():
     old = "a\r\nb\nc\r\nd"
-    assert edit_file_text(Text(old), [edit(old, 0, len(old), "a\nb\nnew\nd\n")]) == "a\r\nb\nnew\r\nd"
+    assert edit_file_text(Text(old), [edit(old, 0, len(old), "a\nb\nnew\nd\n")])[0] == "a\r\nb\nnew\r\nd"
 
 
 @given(

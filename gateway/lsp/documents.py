@@ -5,7 +5,7 @@ A document's text is, in this order: that of a trial, an editor's unsaved buffer
 
 import contextlib
 import itertools
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
@@ -146,8 +146,8 @@ class Documents:
             self._notify("textDocument/didClose", document.params())
             self._pushes.closed(path)
 
-    def trim(self, held: Container[Path]) -> None:
-        if len(self._open) > KEPT_OPEN:
+    def trim(self, held: Collection[Path]) -> None:
+        if len(self._open) > KEPT_OPEN + len(held):
             spare = [path for path in self._open if path not in held and self._stamps[path] is not None]
             for path in spare[:-KEPT_OPEN]:
                 self.close(path)

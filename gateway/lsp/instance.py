@@ -161,11 +161,12 @@ class Instance:
         holders = self.held.setdefault(path, {})
         holders[holder] = language_id or holders.get(holder, "")
 
-    def release(self, holder: object, path: Path) -> None:
-        if (holders := self.held.get(path)) is not None and holders.pop(holder, None) is not None and not holders:
-            del self.held[path]
-            if self.connection:
-                self.connection.documents.trim(self.held)
+    def release(self, holder: object, *paths: Path) -> None:
+        for path in paths:
+            if (holders := self.held.get(path)) is not None and holders.pop(holder, None) is not None and not holders:
+                del self.held[path]
+        if self.connection:
+            self.connection.documents.trim(self.held)
 
     def _open_held(self, connection: Connection, paths: Iterable[Path]) -> None:
         for path in paths:

@@ -204,8 +204,7 @@ class Server:
         return self.options(method) is not None
 
     def _release(self) -> None:
-        for path in self._holding:
-            self._instance.release(self, path)
+        self._instance.release(self, *self._holding)
 
     async def _open_all(self, paths: Iterable[Path]) -> bool:
         """Open those that can be; True if any was not open."""

@@ -1,6 +1,7 @@
 """A `WorkspaceEdit` worked out in full against the texts that it was computed for, before anything is written."""
 
-import difflib
+import codecs
+import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 import msgspec
 
 from gateway.lsp.description import Json
-from gateway.protocol.edits import edit_file_text
+from gateway.protocol.diffs import hunks
+from gateway.protocol.edits import Splice, edit_file_text
 from gateway.protocol.errors import GatewayError
 from gateway.protocol.positions import Text
 from gateway.protocol.uris import uri_to_path
@@ -35,6 +37,8 @@ class _Content(msgspec.Struct, eq=False):
     count: int = 0
     last: tuple[Path, Text, list[Json]] | None = None
     creation: Create | None = None
+    splices: list[Splice] | None = None
+    """From `before` to `after`, if that was one step."""
 
 
 def _changes(edit: Mapping[str, object]) -> list[Json]:
@@ -78,7 +82,11 @@ class Plan:
         self.files = self._files()
         """Each file that changes; empty if the edit changes nothing."""
 
+    def _changed(self) -> list[_Content]:
+        return [c for c in self._contents.values() if c.origin is None or c.after.string != c.before.string]
+
     def _files(self) -> list[FileEdit]:
+        """First one for each of `_changed`, then those that only move."""
         found = [
             FileEdit(
                 c.origin and c.named,
@@ -87,8 +95,7 @@ class Plan:
                 c.after.string,
                 c.count,
             )
-            for c in self._contents.values()
-            if c.origin is None or c.after.string != c.before.string
+            for c in self._changed()
         ]
         covered = {each.old_path for each in found}
         origins = [
@@ -109,7 +116,8 @@ class Plan:
 
     def diff(self, name: Callable[[Path], str]) -> str:
         """The edit as a unified diff."""
-        return "".join(line for each in self.files for line in _diff(each, name))
+        pairs = itertools.zip_longest(self.files, self._changed())
+        return "".join(line for each, content in pairs for line in _diff(each, content, name))
 
     def operations(self) -> list[Operation]:
         """For the transaction. Each file must still be the text that the edit was computed for, and be writable."""
@@ -118,13 +126,15 @@ class Plan:
             if content.creation:
                 content.creation.content = content.after.string.encode()
             elif content.origin and content.after.string != content.before.string:
-                source = files.read_source(content.origin)
-                if source.text.string != content.before.string:
+                before = files.read_bytes(content.origin)[0]
+                encoding = "utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8"
+                if before != content.before.string.encode(encoding):
+                    files.read_source(content.origin)  # Says so, if the cause is a file that is not UTF-8.
                     raise GatewayError(f"nothing was written: {content.named} changed meanwhile; call again")
                 if not os.access(content.origin, os.W_OK) or not content.origin.stat().st_mode & 0o222:
                     raise GatewayError(f"nothing was written: {content.named} is read-only")
-                before, after = source.encode(content.before.string), source.encode(content.after.string)
-                rewrites.append(Rewrite(content.origin, before, after))
+                rewrites.append(Rewrite(content.origin, before, content.after.string.encode(encoding)))
+                files.expect(content.named, content.after)
         return [*rewrites, *self._structure]
 
     def _fitting(self) -> "Plan":
@@ -206,20 +216,20 @@ class Plan:
             content.count -= len(earlier)
             edits = earlier + [edit for edit in edits if edit not in earlier]
         try:
-            content.after = Text(edit_file_text(base, edits))
+            string, splices = edit_file_text(base, edits)
+            content.after, content.splices = Text(string), splices if base is content.before else None
         except GatewayError as error:
             self._misfit = self._misfit or f"in {path}, {error}"
         content.count += len(edits)
         content.last = path, base, edits
 
 
-def _diff(edit: FileEdit, name: Callable[[Path], str]) -> Iterator[str]:
+def _diff(edit: FileEdit, content: _Content | None, name: Callable[[Path], str]) -> Iterator[str]:
     old = f"a/{name(edit.old_path)}" if edit.old_path else "/dev/null"
     new = f"b/{name(edit.new_path)}" if edit.new_path else "/dev/null"
-    if edit.old_path and edit.new_path and edit.old_path != edit.new_path:
+    if is_move := edit.old_path and edit.new_path and edit.old_path != edit.new_path:
         yield f"diff --git {old} {new}\nrename from {old[2:]}\nrename to {new[2:]}\n"
-    elif edit.before == edit.after:
+    if edit.before != edit.after or not is_move:
         yield f"--- {old}\n+++ {new}\n"
-    before, after = ([line for line in Text(side).lines if line] for side in (edit.before, edit.after))
-    for line in difflib.unified_diff(before, after, old, new):
-        yield line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n"
+    if content:
+        yield from hunks(content.before, content.after, content.splices)

@@ -101,8 +101,7 @@ class Pool:
         """A client has left."""
         state = self._clients.pop(client, ClientState())
         for instance in self.instances:
-            for path in state.opened:
-                instance.release(client, path)
+            instance.release(client, *state.opened)
 
     def reconsider(self) -> None:
         """Choose every client's servers afresh: an editor has come or gone, or the user has asked for it."""
@@ -163,6 +162,7 @@ class Pool:
     async def _watch(self, root: Path, task_status: trio.TaskStatus[None]) -> None:
         def note(changes: trees.Changes) -> None:
             project.searches.note(changes)
+            self.sources.forget(changes)
             for instance in self.instances:
                 if instance.tree is tree:
                     instance.note(changes)

@@ -10,6 +10,9 @@ from gateway.protocol.positions import Encoding, Position, Text, characters, uni
 
 _ENDING: Final = re.compile(r"\r\n|\r|\n")
 
+Splice = tuple[int, int, str]
+"""The offsets of a part of a string, and what takes its place."""
+
 
 def apply_changes(text: Text, changes: Iterable[Mapping[str, Any]], encoding: Encoding = "utf-16") -> Text:
     """The text after the `contentChanges` of a `didChange`, each of which builds on the one before."""
@@ -27,21 +30,16 @@ def apply_edits(text: Text, edits: Iterable[Mapping[str, Any]], encoding: Encodi
     return _splice(text.string, _spans(text, edits, encoding))
 
 
-def edit_file_text(text: Text, edits: Iterable[Mapping[str, Any]]) -> str:
-    """As `apply_edits`, but the text keeps its line endings, and its lack of a final one."""
-    usual = _usual_ending(text.string)
-    if usual is None:
-        result = apply_edits(text, edits)
-    else:
-        spans = [
-            (start, end, _with_endings(new, text.string[start:end], usual))
-            for start, end, new in _spans(text, edits, "utf-16")
-        ]
-        result = _splice(text.string, spans)
-    return result.rstrip("\r\n") if text.lines[-1] else result
+def edit_file_text(text: Text, edits: Iterable[Mapping[str, Any]]) -> tuple[str, list[Splice]]:
+    """As `apply_edits`, but the text keeps its line endings, and its lack of a final one. Also says what was done."""
+    string, spans = text.string, _spans(text, edits, "utf-16")
+    if usual := _usual_ending(string):
+        spans = [(start, end, _with_endings(new, string[start:end], usual)) for start, end, new in spans]
+    result = _splice(string, spans)
+    return result if string[-1:] in "\r\n" else result.rstrip("\r\n"), spans
 
 
-def _spans(text: Text, edits: Iterable[Mapping[str, Any]], encoding: Encoding) -> list[tuple[int, int, str]]:
+def _spans(text: Text, edits: Iterable[Mapping[str, Any]], encoding: Encoding) -> list[Splice]:
     spans = [
         (_exact(text, edit["range"]["start"], encoding), _exact(text, edit["range"]["end"], encoding), edit["newText"])
         for edit in edits
@@ -61,7 +59,7 @@ def _exact(text: Text, position: Position, encoding: Encoding) -> int:
     return text.offset(position, encoding)
 
 
-def _splice(string: str, spans: list[tuple[int, int, str]]) -> str:
+def _splice(string: str, spans: list[Splice]) -> str:
     pieces, done = [], 0
     for start, end, new in spans:
         if start < done or end < start:

@@ -4,9 +4,10 @@ Only LF, CRLF and CR end a line. LSP counts from 0, in units of an encoding; peo
 """
 
 import re
+from array import array
 from bisect import bisect_right
 from functools import cached_property
-from itertools import accumulate
+from itertools import chain, pairwise
 from typing import Final, Literal, TypedDict
 
 from gateway.protocol.errors import GatewayError
@@ -15,6 +16,7 @@ Encoding = Literal["utf-8", "utf-16", "utf-32"]
 
 _CODECS: Final = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 _LINE: Final = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_ENDING, _NEWLINE = re.compile(r"\r\n?|\n"), re.compile("\n")
 _OTHER_BREAKS: Final = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 
 
@@ -61,22 +63,25 @@ class Text:
         return lines
 
     @cached_property
-    def _starts(self) -> list[int]:
-        return [0, *accumulate(map(len, self.lines[:-1]))]
+    def _starts(self) -> "array[int]":
+        """Of each line, and then the end of the text. A tenth of the size of `lines`, which only some callers need."""
+        ends = (_ENDING if "\r" in self.string else _NEWLINE).finditer(self.string)
+        return array("q", chain([0], map(re.Match.end, ends), [len(self.string)]))
 
     def line(self, index: int) -> str:
         """The line at an index from 0, without its ending; empty past the last."""
-        return self.lines[index].rstrip("\r\n") if 0 <= index < len(self.lines) else ""
+        starts = self._starts
+        return self.string[starts[index] : starts[index + 1]].rstrip("\r\n") if 0 <= index < len(starts) - 1 else ""
 
     def offset(self, position: Position, encoding: Encoding = "utf-16") -> int:
         """The index in the string. A position past the end of its line or of the text means that end."""
         line = position["line"]
-        if line >= len(self.lines):
+        if line >= len(self._starts) - 1:
             return len(self.string)
         return self._starts[line] + characters(self.line(line), position["character"], encoding)
 
     def position(self, offset: int, encoding: Encoding = "utf-16") -> Position:
-        line = bisect_right(self._starts, offset) - 1
+        line = self._line_at(offset)
         return {"line": line, "character": units(self.line(line)[: offset - self._starts[line]], encoding)}
 
     def line_and_column(self, position: Position) -> tuple[int, int]:
@@ -87,10 +92,17 @@ class Text:
         """The server's position for a line and column as people count them. They must lie in the text."""
         if line < 1 or column < 1:
             raise GatewayError(f"lines and columns count from 1, so there is no {line}:{column}")
-        if line > len(self.lines):
-            count = len(self.lines) - (not self.lines[-1])
+        if line >= len(self._starts):
+            count = len(self._starts) - 1 - (self._starts[-2] == len(self.string))
             raise GatewayError(f"line {line} is past the end: the file has {count} lines")
         content = self.line(line - 1)
         if column > len(content) + 1:
             raise GatewayError(f"column {column} is past the end: line {line} has {len(content)} characters")
         return {"line": line - 1, "character": units(content[: column - 1])}
+
+    def _line_at(self, offset: int) -> int:
+        return bisect_right(self._starts, offset, hi=len(self._starts) - 1) - 1
+
+    def _between(self, first: int, end: int) -> list[str]:
+        """Some lines with their endings, but never the empty one after a final ending."""
+        return [self.string[start:stop] for start, stop in pairwise(self._starts[first : end + 1]) if start < stop]

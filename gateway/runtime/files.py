@@ -6,6 +6,7 @@ import os
 import stat
 import time
 import weakref
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Final
 
@@ -60,9 +61,6 @@ class Source(msgspec.Struct, frozen=True):
     bom: bool
     stamp: int
 
-    def encode(self, string: str) -> bytes:
-        return string.encode("utf-8-sig" if self.bom else "utf-8")
-
 
 def read_bytes(path: Path | str) -> tuple[bytes, int]:
     """The content of a regular file, and its stamp from before the read."""
@@ -100,6 +98,11 @@ def _source(path: Path, data: bytes, stamp: int, errors: str) -> Source:
     return Source(text, data.startswith(codecs.BOM_UTF8), stamp)
 
 
+def expect(path: Path, text: Text) -> None:
+    """Offer a text that is about to be written, for those who will read it to share."""
+    _texts[path] = text
+
+
 def inside(path: Path, folder: Path) -> bool:
     """Whether a path is a folder or lies under it. Many times faster than `Path.is_relative_to`."""
     return f"{path}/".startswith(f"{str(folder).rstrip('/')}/")
@@ -116,13 +119,17 @@ class RecentSources:
 
     def read(self, path: Path) -> Source:
         """Bytes that are not UTF-8 read as U+FFFD: this is for showing, never for editing."""
-        if source := self._sources.get(name := str(path)):
-            if unchanged(name, source.stamp):
-                return source
-            self._size -= len(self._sources.pop(name).text.string)
+        if (source := self._sources.get(name := str(path))) and unchanged(name, source.stamp):
+            return source
+        self.forget([name])
         source = _source(path, *read_bytes(name), "replace")
         while self._size > self._MAX_CHARACTERS:
-            self._size -= len(self._sources.pop(next(iter(self._sources))).text.string)
+            self.forget([next(iter(self._sources))])
         self._sources[name] = source
         self._size += len(source.text.string)
         return source
+
+    def forget(self, paths: Iterable[Path | str]) -> None:
+        for path in paths:
+            if source := self._sources.pop(str(path), None):
+                self._size -= len(source.text.string)

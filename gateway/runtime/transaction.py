@@ -148,7 +148,7 @@ def _carry_out(pairs: list[tuple[_Step, Operation | None]]) -> None:
         elif isinstance(operation, Create):
             _stage(step.source, operation.content)
     for _, operation in pairs:
-        if isinstance(operation, Rewrite) and operation.path.read_bytes() != operation.before:
+        if isinstance(operation, Rewrite) and _digest_of(operation.path) != _digest(operation.before):
             raise GatewayError(f"nothing was written: {operation.path} changed meanwhile; call again")
     for step, _ in pairs:
         if not step.source:
@@ -211,6 +211,11 @@ def _clear_away(steps: list[_Step], *, done: bool) -> None:
 
 def _digest(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()
+
+
+def _digest_of(path: Path) -> bytes:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _is_ours(step: _Step) -> bool:

@@ -2,13 +2,13 @@
 
 import ast
 import re
-import warnings
 from pathlib import Path
 from typing import Final
 
 import msgspec
 
 from gateway.api import Text
+from gateway_lsp_bridge import python_syntax
 from gateway_lsp_bridge.targets import Target
 
 _HASH: Final = r"#(?!!)"
@@ -38,14 +38,6 @@ class Extent(msgspec.Struct, frozen=True):
     """It is an item of a list, such as a method in an object literal."""
     needs_pass: bool = False
     """It is all that a Python block holds."""
-
-
-def parse_python(string: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(string)
-    except (SyntaxError, ValueError, RecursionError):
-        return None
 
 
 def extent_of(target: Target) -> Extent:
@@ -143,7 +135,7 @@ def _python(text: Text, target: Target) -> Extent | None:
     """From the syntax tree, since pyright's range for a variable is its name alone."""
     assert target.symbol is not None
     line, name = target.position["line"] + 1, target.symbol.names[-1]
-    tree = parse_python(text.string)
+    tree = python_syntax.around(text, line - 1)
     everything = list(ast.walk(tree)) if tree else []
     starting = [node for node in everything if isinstance(node, ast.stmt) and node.lineno == line]
     named = [node for node in starting if getattr(node, "name", None) == name]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from gateway.api import GatewayError, Text
-from gateway_lsp_bridge.extents import parse_python
+from gateway_lsp_bridge import python_syntax
 from gateway_lsp_bridge.indentation import indent_of
 
 Edit = dict[str, Any]
@@ -65,23 +65,22 @@ class _File:
         self._path, self._text, self._move = path, text, move
 
     def edits(self) -> Iterator[Edit]:
-        if (tree := parse_python(self._text.string)) is None:
-            raise GatewayError(
-                f"nothing was written: {self._path} may import it, and has a syntax error; mend that first"
-            )
-        nodes = list(ast.walk(tree))
-        imported = [alias for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-        packages = {alias.name.partition(".")[0] for alias in imported if not alias.asname}
-        for alias in imported:
-            if (name := self._absolute(alias.name)) != alias.name:
-                yield self._replace(alias, f"{name} as {alias.asname}" if alias.asname else name)
-        for node in nodes:
+        packages, rebound = set(), set()
+        for node in self._nodes():
             if isinstance(node, ast.ImportFrom):
                 yield from self._from_import(node)
+            elif isinstance(node, ast.Import):
+                packages |= {alias.name.partition(".")[0] for alias in node.names if not alias.asname}
+                for alias in node.names:
+                    if (name := self._absolute(alias.name)) != alias.name:
+                        yield self._replace(alias, f"{name} as {alias.asname}" if alias.asname else name)
+            elif isinstance(node, ast.arg):
+                rebound.add(node.arg)
+            elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+                rebound.add(node.id)
         # `import a.b` binds `a`, so each `a.b` in the code follows the import.
-        rebound = {node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)}
-        rebound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-        for node in nodes:
+        packages = {package for package in packages if self._move.top_for(package, self._path)}
+        for node in self._nodes() if packages else ():
             if (chain := _chain(node)) and chain[0] in packages and isinstance(node, ast.expr):
                 name, outer = ".".join(chain), ".".join(chain[:-1])
                 if self._absolute(name) != name and (not outer or self._absolute(outer) == outer):
@@ -90,6 +89,14 @@ class _File:
                             f"nothing was written: in {self._path}, {chain[0]} is a module and a variable"
                         )
                     yield self._replace(node, self._absolute(name))
+
+    def _nodes(self) -> Iterator[ast.AST]:
+        try:
+            yield from python_syntax.nodes(self._text)
+        except SyntaxError:
+            raise GatewayError(
+                f"nothing was written: {self._path} may import it, and has a syntax error; mend that first"
+            ) from None
 
     def _absolute(self, name: str) -> str:
         if (top := self._move.top_for(name.partition(".")[0], self._path)) is None:

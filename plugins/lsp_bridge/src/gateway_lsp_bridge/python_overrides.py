@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 
 from gateway.api import Server, Text, Workspace
-from gateway_lsp_bridge.extents import parse_python
+from gateway_lsp_bridge import python_syntax
 from gateway_lsp_bridge.targets import DEFINITION, Target, definitions_named, sources_mentioning
 
 _Class = tuple[Path, int]
@@ -29,12 +29,11 @@ async def with_overrides(workspace: Workspace, server: Server, target: Target, n
 class _Hierarchy:
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._classes: dict[Path, dict[int, ast.ClassDef]] = {}
         self._ancestries: dict[_Class, set[_Class]] = {}
 
     def class_of(self, target: Target, name: str) -> _Class | None:
         member = (name, target.position["line"] + 1)
-        for line, node in self._classes_in(target.path, target.text).items():
+        for line, node in _classes_around(target.text, member[1]).items():
             if any((getattr(each, "name", None), each.lineno) == member for each in node.body):
                 return target.path, line
         return None
@@ -44,7 +43,7 @@ class _Hierarchy:
         if start not in self._ancestries:
             found = self._ancestries[start] = {start}
             document = await self._server.open(start[0])
-            node = self._classes_in(document.path, document.text).get(start[1])
+            node = _classes_around(document.text, start[1]).get(start[1])
             for base in node.bases if node else ():
                 named = base.value if isinstance(base, ast.Subscript) else base
                 line, end = (named.end_lineno or 1) - 1, named.end_col_offset or 1
@@ -54,8 +53,7 @@ class _Hierarchy:
                         found |= await self.ancestry((each.path, each.range["start"]["line"] + 1))
         return self._ancestries[start]
 
-    def _classes_in(self, path: Path, text: Text) -> dict[int, ast.ClassDef]:
-        if path not in self._classes:
-            nodes = ast.walk(tree) if (tree := parse_python(text.string)) else ()
-            self._classes[path] = {node.lineno: node for node in nodes if isinstance(node, ast.ClassDef)}
-        return self._classes[path]
+
+def _classes_around(text: Text, line: int) -> dict[int, ast.ClassDef]:
+    nodes = ast.walk(tree) if (tree := python_syntax.around(text, line - 1)) else ()
+    return {node.lineno: node for node in nodes if isinstance(node, ast.ClassDef)}

@@ -9,6 +9,7 @@ from gateway_lsp_bridge.extents import Extent, extent_of, leading
 from gateway_lsp_bridge.indentation import fitted, indent_of
 from gateway_lsp_bridge.navigation import references
 from gateway_lsp_bridge.outline import OUTLINE, holds, outline
+from gateway_lsp_bridge.python_syntax import line_count
 from gateway_lsp_bridge.targets import DEFINITION, Target, resolve
 
 Action = Literal["replace", "insert_before", "insert_after", "delete"]
@@ -128,7 +129,7 @@ def _edit(text: Text, target: Target, extent: Extent, action: Action, code: str)
 
 def _deletion(text: Text, extent: Extent, indent: str) -> dict[str, Any]:
     """With the blank lines on one side of it, so that its neighbours stay as far apart as each was from it."""
-    start, end, last = extent.comment, extent.end, len(text.lines)
+    start, end, last = extent.comment, extent.end, line_count(text)
     above = next((index for index in range(start - 1, -1, -1) if text.line(index).strip()), -1)
     below = next((index for index in range(end, last) if text.line(index).strip()), last)
     ends_block = below == last or len(indent_of(text.line(below))) < len(indent)
@@ -140,6 +141,6 @@ def _deletion(text: Text, extent: Extent, indent: str) -> dict[str, Any]:
 
 def _lines_edit(text: Text, start: int, end: int, lines: list[str]) -> dict[str, Any]:
     """A `TextEdit` that puts whole lines in place of those from `start` up to `end`."""
-    lead = "\n" if start >= len(text.lines) else ""  # After a last line that has no ending.
+    lead = "\n" if start >= line_count(text) else ""  # After a last line that has no ending.
     span = {"start": {"line": start, "character": 0}, "end": {"line": end, "character": 0}}
     return {"range": span, "newText": lead + "".join(f"{line}\n" for line in lines)}

@@ -62,12 +62,12 @@ async def _similar(workspace: Workspace, query: str, where: Path) -> list[Target
     )
     found = []
     for group in by_server(workspace, sorted(path for path in holding if path.is_relative_to(where)))[0]:
-        server = (await workspace.servers(group[0]))[0]
+        server, members = (await workspace.servers(group[0]))[0], set(group)
         if server.options(SEARCH) is not None:
             with contextlib.suppress(UnreadableFile):  # Some servers know no symbols until a file is open.
                 await server.open(group[0])
             for item in await server.request(SEARCH, {"query": query}) or ():
-                if (path := uri_to_path(item["location"]["uri"])) and path in group and part in item["name"].lower():
+                if (path := uri_to_path(item["location"]["uri"])) and path in members and part in item["name"].lower():
                     found += targets.targets_of(workspace, path, item)
     return found
 

@@ -21,6 +21,8 @@ _SEARCH_CAP: Final = 100  # Several servers cut their list here, and do not say 
 _MAX_USES: Final = 200
 _WORD: Final = re.compile(r"[\w$]+")
 
+_Place = tuple[Path, int, int]
+
 
 class Target(msgspec.Struct, frozen=True):
     path: Path
@@ -157,9 +159,9 @@ async def _searched(workspace: Workspace, server: Server, paths: list[Path], wor
             await server.cover(await server.open(path), word)
             break
     items = await server.request(SEARCH, {"query": word}) or []
-    hits = []
+    hits, wanted = [], set(paths)
     for item in items if len(items) < _SEARCH_CAP or server.options(OUTLINE) is None else ():
-        if (found := uri_to_path(item["location"]["uri"])) in paths and word_pattern(word).search(item["name"]):
+        if (found := uri_to_path(item["location"]["uri"])) in wanted and word_pattern(word).search(item["name"]):
             assert found is not None
             hits += targets_of(workspace, found, item)
     return hits
@@ -187,28 +189,35 @@ async def _distinct(workspace: Workspace, targets: list[Target], *, drop_unknown
     if len(targets) < 2 and not drop_unknown:
         return targets
 
-    async def defined_at(target: Target) -> set[tuple[Path, int, int]]:
+    async def defined_at(target: Target) -> set[_Place]:
         for server in await workspace.servers(target.path):
             if server.options(DEFINITION) is not None:
                 found = await server.locations(DEFINITION, await target.params(server))
                 return {(each.path, *order(each.range["start"])) for each in found}
         return set()
 
-    groups: list[tuple[set[tuple[Path, int, int]], list[Target]]] = []
-    named: set[tuple[Path, int, int]] = set()
-    for target, places in zip(targets, await gather(defined_at, targets), strict=True):
-        if places or not drop_unknown:
-            named |= places
-            places = places | {_key(target)}
-            kin = [group for group in groups if group[0] & places]
-            groups = [group for group in groups if not group[0] & places]
-            groups.append((places.union(*(each for each, _ in kin)), [*(t for _, each in kin for t in each), target]))
-    return sorted(
-        (max(members, key=lambda each: (_key(each) in named, _height(each))) for _, members in groups), key=_key
-    )
+    answered = zip(targets, await gather(defined_at, targets), strict=True)
+    known = [(target, places) for target, places in answered if places or not drop_unknown]
+    named = {place for _, places in known for place in places}
+    same_as: dict[_Place, _Place] = {}
+
+    def head(place: _Place) -> _Place:
+        while place in same_as:
+            place = same_as[place]
+        return place
+
+    for target, places in known:
+        for place in places:
+            if (own := head(_key(target))) != (other := head(place)):
+                same_as[own] = other
+    groups: dict[_Place, list[Target]] = {}
+    for target, _ in known:
+        groups.setdefault(head(_key(target)), []).append(target)
+    best = (max(members, key=lambda each: (_key(each) in named, _height(each))) for members in groups.values())
+    return sorted(best, key=_key)
 
 
-def _key(target: Target) -> tuple[Path, int, int]:
+def _key(target: Target) -> _Place:
     return target.path, *order(target.position)
 
 
