@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import sys
 from pathlib import Path
 
@@ -16,7 +17,7 @@ with atheris.instrument_imports(include=["gateway", "gateway_conformance", "gate
     from gateway.protocol.positions import Text
     from gateway.protocol.uris import path_to_uri, uri_to_path
     from gateway_conformance import frames, traces
-    from gateway_lsp_bridge import extents, indentation, python_imports
+    from gateway_lsp_bridge import extents, imports, indentation, python_imports, python_syntax
 
 
 def framing(data: bytes) -> None:
@@ -46,6 +47,11 @@ def source(data: bytes) -> None:
     assert "".join(Text(text).lines) == text
     if text.strip():
         extents.leading(indentation.fitted(text, "\t", tabs=True), Path("a.ts"))
+    assert [Text(text).line(at) for at in range(python_syntax.line_count(Text(text)))] == re.split("\r\n?|\n", text)
+    python_syntax.around(Text(text), text.count("\n") // 2)
+    for family in imports.FAMILIES:
+        for entry in filter(None, family.read(data)):
+            list(family.sought(entry, "/a/b.c", {"a"}))
     root = Path("/no/project")
     python_imports.after_move({root / "a/b.py": Text(text)}, root / "a/b.py", root / "c.py", root)
 

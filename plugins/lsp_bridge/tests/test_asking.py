@@ -317,21 +317,6 @@ async def test_imported_json_is_followed(tmp_path):
             assert broken(await agent.call("get_diagnostics")) == expected
 
 
-@pytest.mark.parametrize(
-    "statement",
-    [
-        "from pkg import (\n one,  # (old)\n two,\n)",
-        "from .import two",
-        "import pkg.one, \\\n  pkg.two",
-        "if x: import two",
-    ],
-)
-async def test_every_form_of_import_makes_a_dependent(tmp_path, statement):
-    async with shop(tmp_path, files={"pkg/two.py": "", "pkg/user.py": statement}) as agent:
-        write_files(tmp_path, {"pkg/two.py": "x = 1\n"})
-        assert (await agent.call("get_diagnostics")).endswith("in 2 files checked")
-
-
 async def test_a_caller_that_is_reached_by_two_ways_is_followed_from_the_nearer(tmp_path):
     calls = "def f(): ...\ndef a(): f()\ndef b(): f(); a()\ndef c(): b()\ndef d(): c()\n"
     async with shop(tmp_path, files={"a.py": calls}) as agent:

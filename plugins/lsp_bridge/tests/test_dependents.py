@@ -1,0 +1,39 @@
+"""Which Python files "what did I break?" checks after a change to pkg/two.py."""
+
+import pytest
+
+from gateway.testing import write_files
+from plugins.lsp_bridge.tests.test_asking import shop
+
+USERS = {
+    "pkg/listed.py": "from pkg import (\n one,  # (old)\n two,\n)",
+    "pkg/tight.py": "from .import two",
+    "pkg/continued.py": "import pkg.one, \\\r\n  pkg.two",
+    "pkg/sibling.py": "if x: import two",
+    "pkg/second.py": "import os; from .two import x",
+    "pkg/below.py": "# import (see\nimport pkg . two",
+    "pkg/deep/up.py": "from ..two import x",
+    "pkg/deep/__init__.py": "from . import up",
+    "star.py": "from pkg import *",
+    "through_a_link.py": "import alias.two",
+    "at_one_remove.py": "\ufefffrom pkg.deep import up as über",
+}
+OTHERS = {
+    "pkg/one.py": "",
+    "other/two.py": "",
+    "other/user.py": "from . import two",
+    "namesake.py": "from other.two import x\nfrom other import two",
+    "member.py": "from pkg.one import two",
+}
+
+
+@pytest.mark.parametrize("change", ["edited", "deleted"])
+async def test_every_importer_is_checked_and_no_namesake(tmp_path, change):
+    files = {name: f"{text}\nfault: int = ''\n" for name, text in (USERS | OTHERS).items()}
+    (tmp_path / "alias").symlink_to("pkg")
+    async with shop(tmp_path, files=files | {"pkg/two.py": "", "pkg/__init__.py": ""}) as agent:
+        write_files(tmp_path, {"pkg/two.py": "x = 1\n"})
+        if change == "deleted":
+            (tmp_path / "pkg/two.py").unlink()
+        answer = await agent.call("get_diagnostics", limit=100)
+    assert {line.partition(":")[0].replace("alias/", "pkg/") for line in answer.splitlines()[:-1]} == USERS.keys()
