@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from gateway.runtime import watchers
 from tests.support import TOOLS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
@@ -27,6 +28,11 @@ def isolated(monkeypatch):
             variables | {"GOTOOLCHAIN": "local", "GOPROXY": "off", "CARGO_NET_OFFLINE": "true"}
         ).items():
             monkeypatch.setenv(name, value)
+        if kind := os.environ.get(
+            "WATCHER"
+        ):  # `make test WATCHER=watchfiles`, for gateways in this process and others.
+            Path(home, "gateway.toml").write_text(f'watcher = "{kind}"\n')
+            monkeypatch.setattr(watchers, "_NATIVE", kind)
         for name in ("CLAUDE_PROJECT_DIR", "VIRTUAL_ENV", "CONDA_PREFIX", "LOG_LEVEL", "FORCE_COLOR", "NO_COLOR"):
             monkeypatch.delenv(name, raising=False)
         yield

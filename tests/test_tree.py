@@ -131,3 +131,12 @@ async def test_a_watch_may_end_during_its_first_walk(tmp_path, kind):
                 await trio.lowlevel.checkpoint()
     async with watch(tmp_path, kind) as tree:
         assert len(await tree.paths(bool)) == 300
+
+
+@pytest.mark.parametrize(("sizes", "watched"), [([1000], 1), ([1001], 0), ([1000] * 11, 11), ([1000] * 12, 11)])
+async def test_the_limits_on_ignored_folders(tmp_path, sizes, watched):
+    write_files(tmp_path, {f"out{folder}/{name}": "" for folder, size in enumerate(sizes) for name in range(size)})
+    write_files(tmp_path, {".gitignore": "out*/"})
+    async with watch(tmp_path) as tree:
+        await tree.settle()
+        assert sum(tree.watches(tmp_path / f"out{folder}/0") for folder in range(len(sizes))) == watched

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 WatcherKind = Literal["auto", "inotify", "watchfiles", "stat"]
 
+_NATIVE: Final[WatcherKind] = "inotify" if sys.platform == "linux" else "watchfiles"
 _POLL_SECONDS: Final = 2.0
 
 
@@ -171,8 +172,7 @@ class Watchfiles(Watcher):
 
 
 def choose(kind: WatcherKind, root: Path) -> Watcher:
-    if kind == "auto":
-        kind = "inotify" if sys.platform == "linux" else "watchfiles"
+    kind = _NATIVE if kind == "auto" else kind
     try:
         return {"inotify": Inotify, "watchfiles": lambda: Watchfiles(root), "stat": Watcher}[kind]()
     except OSError as error:
