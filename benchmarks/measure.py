@@ -35,9 +35,19 @@ def project(name: str, into: Path, more: dict[str, str] | None = None) -> Path:
     root = Path(shutil.copytree(TOOLS / "projects" / name, into))
     for relative, text in (more or {}).items():
         (root / relative).write_text(text)
-    identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
-    for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "all"]):
-        subprocess.run(["git", *identity, *arguments], cwd=root, check=True)
+    return committed(root)
+
+
+def git(root: Path, *arguments: str) -> None:
+    settings = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0"]
+    subprocess.run(["git", *settings, *arguments], cwd=root, check=True)
+
+
+def committed(root: Path) -> Path:
+    if not (root / ".git").exists():
+        git(root, "init", "-q", "-b", "main")
+    git(root, "add", "-A")
+    git(root, "commit", "-qm", "all")
     return root
 
 
@@ -56,6 +66,16 @@ def medians(rounds: int, *samplers: Callable[[], float]) -> list[float]:
 def megabytes(pid: int) -> float:
     """Resident memory."""
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
+
+
+def peak_megabytes(pid: int) -> float:
+    """The most resident memory so far. Linux only."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of all threads, without children. Linux only."""
+    return time.clock_gettime((~pid << 3) | 2)  # What clock_getcpuclockid(3) gives, which Python lacks.
 
 
 class Table:
