@@ -14,6 +14,7 @@ USERS = {
     "pkg/below.py": "# import (see\nimport pkg . two",
     "pkg/deep/up.py": "from ..two import x",
     "pkg/deep/__init__.py": "from . import up",
+    "pkg/json.py": "from . import two",
     "star.py": "from pkg import *",
     "through_a_link.py": "import alias.two",
     "at_one_remove.py": "\ufefffrom pkg.deep import up as über",
@@ -23,6 +24,8 @@ OTHERS = {
     "other/two.py": "",
     "other/user.py": "from . import two",
     "namesake.py": "from other.two import x\nfrom other import two",
+    "prose.py": "# Then: import two things.",
+    "standard.py": "import json",
     "member.py": "from pkg.one import two",
 }
 

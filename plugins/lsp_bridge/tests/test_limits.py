@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md, each just under and just over. Those of time run on a clock that only the test moves."""
+"""The limits of docs/limits.md, each just under and just over. For those of time, only the test moves the clock."""
 
 import contextlib
 import sys
@@ -166,7 +166,8 @@ async def test_pages_of_references_add_up_to_the_whole(tmp_path):
         *whole, total = (await agent.call("find_references", limit=210, **AT)).splitlines()
         paged = []
         while len(paged) < 210:
-            assert len((answer := await agent.call("find_references", offset=len(paged), **AT)).encode()) < 10_000
+            answer = await agent.call("find_references", offset=len(paged), **AT)
+            assert len(answer.encode()) < 10_000
             paged += answer.splitlines()[:-2]
     assert total == "210 references in 3 files"
     assert paged == whole == [f"{name}:{line}:62: {'é' * 60} total" for name in files for line in range(1, 71)]

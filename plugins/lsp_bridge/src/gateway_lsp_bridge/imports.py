@@ -3,7 +3,10 @@
 An import and the file that it means meet in a key: `sought` gives an importer's keys, and `known_as` a file's.
 """
 
+import codecs
+import os
 import re
+import sys
 from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import accumulate
 from pathlib import Path
@@ -20,9 +23,10 @@ EVERYONE: Final = "!"
 _UP: Final = "."
 """Stands for an import of one of the file's own folders."""
 
-# The names are only looked at, so that the word in a comment cannot swallow a statement below it.
+# The names are only looked at, so that the word in a string cannot swallow a statement below it.
 _NAMES: Final = rb"\bimport\b(?=(?:[ \t]|\\\r?\n)*+(\((?:#.*+|[\w\s,\x80-\xff])*+|(?:\\\r?\n|[\w. \t,*\x80-\xff])*+))"
-_PYTHON: Final = re.compile(rb"(?:\bfrom\b((?:[\w. \t\x80-\xff]|\\\r?\n){1,300}?))?%b" % _NAMES)
+_ORIGIN: Final = rb"from\b((?:[\w. \t\x80-\xff]|\\\r?\n){1,300}?)"
+_PYTHON: Final = re.compile(rb"[\n\r;:][ \t\f]*+(?:%b)?%b" % (_ORIGIN, _NAMES))
 
 
 class Family(msgspec.Struct, frozen=True):
@@ -39,7 +43,8 @@ class Family(msgspec.Struct, frozen=True):
 
 def _python(data: bytes) -> Iterator[str]:
     """`a.b` for `import a.b`, and `a.b c d` for `from a.b import c, d`."""
-    for origin, listed in _PYTHON.findall(data):
+    code = re.sub(rb"\n[ \t]*+#[^\r\n]*+", b"", b"\n" + data.removeprefix(codecs.BOM_UTF8))
+    for origin, listed in _PYTHON.findall(code):
         names = re.findall(r"[\w.]+|\*", re.sub(r"#.*|\s+(?=\.)|(?<=\.)\s+", "", listed.decode(errors="replace")))
         if module := re.sub(r"[\s\\]", "", origin.decode(errors="replace")):
             yield " ".join([module, *names])
@@ -57,9 +62,14 @@ def _python_sought(entry: str, importer: str, modules: Container[str]) -> Iterab
 
 
 def _python_known_as(path: Path) -> list[str]:
-    """Any folder above it may be where imports start."""
+    """Any folder above it may be where imports start. But `import json` does not mean the json.py in a package."""
     parts = [*str(path.parent).replace("-stubs", "").split("/"), path.stem][: -1 if path.stem == "__init__" else None]
-    return [".".join(names[start:]) for names in (parts, [*parts[:-1], "*"]) for start in range(len(names))]
+    starts = [
+        start
+        for start, part in enumerate(parts)
+        if part not in sys.stdlib_module_names or not os.path.exists("/".join([*parts[:start], "__init__.py"]))
+    ]
+    return [".".join(names[start:]) for names in (parts, [*parts[:-1], "*"]) for start in starts]
 
 
 def _script(data: bytes) -> Iterator[str]:
