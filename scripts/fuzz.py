@@ -58,7 +58,8 @@ def source(data: bytes) -> None:
 
 def traffic(data: bytes) -> None:
     for piece in frames.Splitter().feed(data):
-        frames.parse(piece)
+        if isinstance(piece, bytes):
+            frames.parse(piece)
     traces.check(traces.Trace(io.BytesIO(b'{"t":0,"from":"client","message":' + data), "fuzz"))
 
 

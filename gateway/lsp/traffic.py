@@ -34,7 +34,7 @@ class LspFrame(msgspec.Struct, frozen=True):
     time: float
     """By `time.monotonic`."""
     after_gap: bool = False
-    """The observer fell too far behind, and has missed frames of this connection before this one."""
+    """The observer has missed frames of this connection before this one: it fell behind, or one was too large."""
 
 
 class LspMessage(msgspec.Struct, frozen=True):
@@ -64,7 +64,7 @@ class Observer:
 
     def offer(self, frame: LspFrame) -> None:
         if frame.data is not None and self._size > MAX_UNOBSERVED:
-            self._gaps.add(frame.connection)
+            self.missed(frame.connection)
             return
         if frame.connection in self._gaps:
             self._gaps.remove(frame.connection)
@@ -73,6 +73,9 @@ class Observer:
         self._size += len(frame.data or b"")
         self._offered += 1
         self._news.fire()
+
+    def missed(self, connection: str) -> None:
+        self._gaps.add(connection)
 
     async def caught_up(self) -> None:
         """Wait until the function has had all frames so far."""
@@ -122,6 +125,9 @@ class _Observed:
     async def receive(self) -> bytes | MessageError | None:
         if isinstance(frame := await self._inner.receive(), bytes):
             self._copy(self._they, frame)
+        elif frame is not None:  # Too large to be read.
+            for observer in self._observers:
+                observer.missed(self._connection)
         return frame
 
     def send(self, frame: bytes) -> None:

@@ -35,7 +35,12 @@ async def plain_nursery() -> AsyncIterator[trio.Nursery]:
         error: BaseException = group.split(trio.Cancelled)[1] or group
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
+    else:
+        return
+    try:  # Not within `except`, where the group would be its context: a cycle, which keeps all their frames alive.
         raise error from error.__cause__
+    finally:
+        del error
 
 
 async def gather(function: Callable[[T], Awaitable[R]], items: Iterable[T], width: int = 8) -> list[R]:
