@@ -4,6 +4,7 @@ Messages are taken up in the order of arrival and answered in any. Each request 
 wrong in one request stays there.
 """
 
+import functools
 import inspect
 import itertools
 import logging
@@ -65,10 +66,27 @@ class Pending:
         self._peer, self._id, self._send = peer, id, send
         self._answered = trio.Event()
         self._outcome: Raw | Exception | None = None
+        self._then: Callable[[Raw | Exception], None] | None = None
 
     def resolve(self, outcome: Raw | Exception) -> None:
         self._outcome = outcome
-        self._answered.set()
+        then, self._then = self._then, None  # It refers to us, and a cycle would keep a large answer in memory.
+        if then:
+            then(outcome)
+        else:
+            self._answered.set()
+
+    def then(self, function: Callable[[Raw | Exception], None]) -> None:
+        """In place of `result`: call a function with the outcome, as it comes."""
+        if self._outcome is None:
+            self._then = function
+        else:
+            function(self._outcome)
+
+    def give_up(self, reason: Exception) -> None:
+        if self._outcome is None:
+            self._peer.withdraw(self._id, self._send)
+            self.resolve(reason)
 
     async def result(self, deadline: float = math.inf) -> Raw:
         """Wait for the answer. A cancellation withdraws the request; so does `deadline`, with `trio.TooSlowError`."""
@@ -86,11 +104,22 @@ class Pending:
         return self._outcome
 
 
+class Relay(msgspec.Struct):
+    """A result that is another peer's answer. It needs no task, and keeps its place among that peer's messages."""
+
+    pending: Pending
+    fit: Callable[[Raw | Exception], object]
+    """Called once, with the outcome. It returns the result, or raises."""
+
+    def cancel(self) -> None:
+        self.pending.give_up(RpcError(REQUEST_CANCELLED, "cancelled"))
+
+
 class Peer:
     """One end of a connection.
 
-    Both handlers are called in the order of arrival. `on_request` returns the result, or an awaitable that then runs in
-    a task of its own. What `on_notification` returns is awaited before the next message is read.
+    Both handlers are called in the order of arrival. `on_request` returns the result, a `Relay`, or an awaitable that
+    then runs in a task of its own. What `on_notification` returns is awaited before the next message is read.
     """
 
     def __init__(
@@ -107,7 +136,7 @@ class Peer:
         self._on_request, self._on_notification = on_request, on_notification
         self._ids = itertools.count(1)
         self._pending: dict[Id, Pending] = {}
-        self._running: dict[Id, trio.CancelScope] = {}
+        self._running: dict[Id, trio.CancelScope | Relay] = {}
         self._silent = False
         self._tasks: trio.Nursery | None = None
         self._alarm = trio.CancelScope()
@@ -126,6 +155,8 @@ class Peer:
                     self._tasks.cancel_scope.relative_deadline = linger
             finally:
                 self._end()
+                for running in list(self._running.values()):
+                    running.cancel()
             with trio.move_on_after(linger):
                 await self._transport.flush()
             connection.cancel_scope.cancel()
@@ -235,11 +266,24 @@ class Peer:
             if len(self._running) >= MAX_CONCURRENT_REQUESTS:
                 raise RpcError(jsonrpc.INVALID_REQUEST, f"over {MAX_CONCURRENT_REQUESTS} requests at once: wait")
             result = self._on_request(request)
+            if isinstance(result, Relay):
+                self._running[request.id] = result
+                result.pending.then(functools.partial(self._relay, request, result, done))
+                return
             if inspect.isawaitable(result):
                 scope = self._running[request.id] = trio.CancelScope()
                 self._tasks.start_soon(self._answer, request, result, scope, done)
                 return
             request.send(jsonrpc.success(request.id, result))
+        except Exception as error:
+            request.send(_failure(request, error))
+        if done:
+            done()
+
+    def _relay(self, request: Request, relay: Relay, done: Callable[[], None] | None, outcome: Raw | Exception) -> None:
+        del self._running[request.id]
+        try:
+            request.send(jsonrpc.success(request.id, relay.fit(outcome)))
         except Exception as error:
             request.send(_failure(request, error))
         if done:

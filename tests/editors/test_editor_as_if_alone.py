@@ -374,3 +374,21 @@ async def test_progress_whose_token_is_older_than_the_editor_is_shown(tmp_path):
             server.notify("$/progress", {"token": "t", "value": {"kind": kind}})
         await editor.news.until(lambda: len(editor.told("$/progress")) == 2)
         assert [method for method, _ in editor.heard] == ["window/workDoneProgress/create", *["$/progress"] * 2]
+
+
+async def test_an_answer_keeps_its_place_among_the_servers_messages(tmp_path):
+    async with echoing(tmp_path) as (server, agent), editing(agent, tmp_path) as editor:
+        server.on("test/ask", lambda params: None)
+        server.on("test/tell", lambda params: server.notify("test/told"))
+        for round in range(1, 21):
+            editor.peer.ask("test/ask").then(lambda outcome: editor.heard.append(("answer", None)))
+            editor.peer.notify("test/tell")
+            await editor.news.until(lambda round=round: len(editor.told("test/told")) == round)
+        assert [method for method, _ in editor.heard] == ["answer", "test/told"] * 20
+
+
+async def test_a_request_that_a_crash_cuts_off_is_answered(tmp_path):
+    async with echoing(tmp_path) as (server, agent), editing(agent, tmp_path) as editor:
+        server.on("workspace/symbol", lambda params: (server.crash(), trio.sleep_forever())[1])
+        with pytest.raises(RpcError, match="starting again"):
+            await editor.peer.request("workspace/symbol", {"query": ""})

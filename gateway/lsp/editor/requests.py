@@ -19,11 +19,12 @@ from gateway.lsp.instance import Instance
 from gateway.lsp.traffic import LspMessage
 from gateway.protocol.jsonrpc import RpcError
 from gateway.protocol.uris import path_to_uri
-from gateway.runtime.peer import Disconnected, Request
+from gateway.runtime.peer import Disconnected, Pending, Relay, Request
 from gateway.runtime.tasks import Signal
 
 REQUEST_FAILED: Final = -32803
 
+_SHUT_DOWN: Final = "the editor has shut down"
 _UNSENT_SECONDS: Final = 1
 _NEEDS_OWN_TEXT: Final = re.compile(
     r"textDocument/(semanticTokens/.*|inlayHint|codeLens|foldingRange|document(Color|Link|Highlight)"
@@ -58,6 +59,7 @@ class Requests:
         """How many were put off, and have not yet reached the server."""
         self._instance, self._names, self._feed = instance, names, feed
         self._commands = Commands(instance, feed, tasks)
+        self._relayed: set[Pending] = set()
         self._answering: set[trio.CancelScope] = set()
         self._news = Signal()
 
@@ -67,6 +69,8 @@ class Requests:
             await self._news.until(lambda: not self.unsent)
 
     async def fail_all(self) -> None:
+        for pending in list(self._relayed):
+            pending.give_up(RpcError(REQUEST_FAILED, _SHUT_DOWN))
         for scope in self._answering:
             scope.cancel()
         await self._news.until(lambda: not self._answering)
@@ -81,14 +85,18 @@ class Requests:
         params, tokens = self._names.request_for_server(request.message.params, in_parts=fit is None)
         if method == "workspace/diagnostic":
             fit = self._names.reports_for_editor
-        answer: Awaitable[object]
         if self._instance.traffic.interceptors or method == EXECUTE:
             self.unsent += 1
-            answer = self._put_off(method, params)
-        else:
-            answer = connection.peer.ask(method, params).result()
-        self._answering.add(scope := trio.CancelScope())
-        return self._answer(answer, fit, tokens, scope)
+            self._answering.add(scope := trio.CancelScope())
+            return self._answer(self._put_off(method, params), fit, tokens, scope)
+        self._relayed.add(pending := connection.peer.ask(method, params))
+
+        def answered(outcome: object) -> object:
+            self._relayed.remove(pending)
+            self._names.forget(tokens)
+            return self._result(outcome, fit)
+
+        return Relay(pending, answered)
 
     def _connection(self) -> Connection:
         instance = self._instance
@@ -159,15 +167,21 @@ class Requests:
     async def _answer(
         self, answer: Awaitable[object], fit: Fit | None, tokens: list[str], scope: trio.CancelScope
     ) -> object:
+        outcome: object = RpcError(REQUEST_FAILED, _SHUT_DOWN)
         try:
             with scope:
-                result = await answer
-                return self._names.for_editor(fit(result) if fit else result)
-            raise RpcError(REQUEST_FAILED, "the editor has shut down")
-        except Disconnected:
-            raise RpcError(CONTENT_MODIFIED, f"{self._instance.name} is starting again") from None
+                outcome = await answer
+        except Exception as error:
+            outcome = error
         finally:
-            for token in tokens:
-                del self._names.tokens[token]
+            self._names.forget(tokens)
             self._answering.remove(scope)
             self._news.fire()
+        return self._result(outcome, fit)
+
+    def _result(self, outcome: object, fit: Fit | None) -> object:
+        if isinstance(outcome, Disconnected):
+            raise RpcError(CONTENT_MODIFIED, f"{self._instance.name} is starting again")
+        if isinstance(outcome, Exception):
+            raise outcome
+        return self._names.for_editor(fit(outcome) if fit else outcome)

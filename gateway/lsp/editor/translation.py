@@ -116,6 +116,10 @@ class Translation:
                 self.tokens[tokens[-1]], value[key] = value[key], tokens[-1]
         return value, tokens
 
+    def forget(self, tokens: list[str]) -> None:
+        for token in tokens:
+            del self.tokens[token]
+
     def for_editor(self, payload: object) -> object:
         return _respelled(decoded(payload), self.editor_uri) if self._respells else payload
 
