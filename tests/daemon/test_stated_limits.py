@@ -245,6 +245,10 @@ def test_what_a_client_leaves_unread(daemon, kind):
     assert daemon.call("hold", gate="asked") == "asked"
     daemon.passes(0)
     assert sorted(client.read()["id"] for _ in range(9)) == list(range(9))
+    client.drop()
+    client = Raw(daemon, kind)  # The kernel's buffer has grown with the reading, and might take a whole answer.
+    client.send(tool("echo", text="here"))
+    assert text_of(client.read()) == "here"
     ask_for(129)
     eventually(lambda: not daemons()[0]["clients"])
 
