@@ -335,3 +335,11 @@ async def test_an_import_in_a_doc_comment_makes_no_dependent(tmp_path):
     async with shop(tmp_path, "typescript", files) as agent:
         write_files(tmp_path, {"a.ts": "export const x = 1;\n"})
         assert await agent.call("get_diagnostics") == CLEAN
+
+
+@PYTHON
+async def test_documentation_comes_without_the_escapes_of_markdown(tmp_path, server):
+    code = 'def f(a_b: str = "\\\\_"):\n    """Takes a_b.\n\n    Args:\n        a_b: Any text.\n    """\n'
+    async with shop(tmp_path, server, {"a.py": code}) as agent:
+        answer = await agent.call("get_info_on_location", symbol="f")
+    assert '"\\\\_"' in answer and "Takes a_b." in answer and "&nbsp;" not in answer

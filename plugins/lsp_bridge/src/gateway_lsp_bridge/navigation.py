@@ -15,6 +15,7 @@ REFERENCES: Final = "textDocument/references"
 HOVER: Final = "textDocument/hover"
 
 _MAX_NODES: Final = 2000
+_ESCAPE: Final = re.compile(r"(?P<code>(`++).*?(?:\2|\Z))|\\(?P<escaped>[][\\`*_~<>#(){}.!|+-])|&nbsp;", re.S)
 _DIRECTIONS: Final = {
     "callers": ("textDocument/prepareCallHierarchy", "callHierarchy/incomingCalls", "from"),
     "callees": ("textDocument/prepareCallHierarchy", "callHierarchy/outgoingCalls", "to"),
@@ -144,15 +145,24 @@ async def get_hierarchy(
     return answers.answer(workspace, *answers.page(rows, str, limit, offset), answers.count(len(rows), direction[:-1]))
 
 
-async def hover(workspace: Workspace, target: Target) -> str:
+async def hover(workspace: Workspace, target: Target, *, unescaped: bool = False) -> str:
     """What all of a file's servers say about a position."""
     servers = [each for each in await workspace.servers(target.path) if each.options(HOVER) is not None]
     texts: list[str] = []
     for server in servers or [await workspace.server(target.path, HOVER)]:
         result = await server.request(HOVER, await target.params(server))
         contents = result and result["contents"]
+        if unescaped and isinstance(contents, dict) and contents.get("kind") == "markdown":
+            contents = _unescaped(contents["value"])
         texts += map(_markup, filter(None, contents if isinstance(contents, list) else [contents]))
     return "\n\n".join(filter(None, texts))
+
+
+def _unescaped(markdown: str) -> str:
+    """An agent reads Markdown as text, where a name with a backslash in it is another name."""
+    if "\\" not in markdown and "&nbsp;" not in markdown:
+        return markdown
+    return _ESCAPE.sub(lambda found: found["code"] or found["escaped"] or " ", markdown)
 
 
 def _markup(part: str | dict[str, str]) -> str:
@@ -171,7 +181,9 @@ async def get_info_on_location(
 ) -> str:
     """The inferred type, signature and documentation of a TARGET."""
     target = await resolve(workspace, symbol, file_path, line, column)
-    text = answers.clipped((await hover(workspace, target)).strip(), "find_definition leads to the source")
+    text = answers.clipped(
+        (await hover(workspace, target, unescaped=True)).strip(), "find_definition leads to the source"
+    )
     return answers.answer(
         workspace, text or f"no information at {answers.place(workspace, target.path, target.position)}"
     )
