@@ -142,12 +142,12 @@ class Instance:
         self._switch_text(path)
 
     def end_trial(self, path: Path) -> None:
-        self.trial_by = None
         del self._trial_texts[path]
         self._switch_text(path)
-        self.attached.muted = False
-        self.attached.outdated()
-        self.changed.fire()
+        if not self._trial_texts:
+            self.trial_by, self.attached.muted = None, False
+            self.attached.outdated()
+            self.changed.fire()
 
     def _switch_text(self, path: Path) -> None:
         self.trials += 1

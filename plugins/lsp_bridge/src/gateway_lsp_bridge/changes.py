@@ -3,16 +3,14 @@
 import os
 from pathlib import Path
 
-from gateway.api import GatewayError, Workspace, run
+from gateway.api import GatewayError, Text, Workspace, run
 
 
 async def changed_files(workspace: Workspace, root: Path, since: str) -> list[Path] | None:
     """Changed, deleted and untracked files under `root`. None where git cannot tell, so that all may have changed."""
 
     async def git(*arguments: str) -> list[str]:
-        env = {key: value for key, value in workspace.client.env.items() if key not in ("GIT_DIR", "GIT_INDEX_FILE")}
-        output = await run(["git", *arguments], cwd=root, env=env | {"GIT_OPTIONAL_LOCKS": "0"})
-        return [os.fsdecode(name) for name in output.split(b"\0") if name]
+        return [os.fsdecode(name) for name in (await _git(workspace, root, *arguments)).split(b"\0") if name]
 
     if since.startswith("-"):
         raise GatewayError(f"since is a git revision, not {since}")
@@ -32,3 +30,17 @@ async def changed_files(workspace: Workspace, root: Path, since: str) -> list[Pa
         elif workspace.root_of(path) == root:  # A submodule; not another worktree.
             files += await workspace.files(path)
     return files
+
+
+async def text_at(workspace: Workspace, path: Path, revision: str) -> Text:
+    """Empty if the revision has no such file."""
+    try:
+        data = await _git(workspace, path.parent, "cat-file", "blob", f"{revision}:./{path.name}")
+    except GatewayError:
+        data = b""
+    return Text(data.decode("utf-8-sig", "replace"))
+
+
+async def _git(workspace: Workspace, folder: Path, *arguments: str) -> bytes:
+    env = {key: value for key, value in workspace.client.env.items() if key not in ("GIT_DIR", "GIT_INDEX_FILE")}
+    return await run(["git", *arguments], cwd=folder, env=env | {"GIT_OPTIONAL_LOCKS": "0"})

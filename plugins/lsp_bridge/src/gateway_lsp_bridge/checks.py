@@ -2,33 +2,21 @@
 
 import contextlib
 import re
-import weakref
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
-
-from gateway.api import Client, GatewayError, Text, Workspace
+from gateway.api import GatewayError, Text, Workspace
 from gateway_lsp_bridge import answers, problems
 from gateway_lsp_bridge.answers import Limit, Offset
 from gateway_lsp_bridge.changes import changed_files
 from gateway_lsp_bridge.dependents import affected
-from gateway_lsp_bridge.problems import Problem, Report, Severity
-
-
-class _Seen(msgspec.Struct):
-    """What earlier checks found."""
-
-    report: Report = {}
-    new: set[Problem] = set()
-    whole_project: bool = False
-    """A check without a file has been made, so a problem in a file that it did not show is news too."""
+from gateway_lsp_bridge.news import News
+from gateway_lsp_bridge.problems import Severity
 
 
 class Checks:
     def __init__(self) -> None:
-        self._seen: weakref.WeakKeyDictionary[Client, _Seen] = weakref.WeakKeyDictionary()
-        self._latest = _Seen()
+        self._news = News()
 
     async def get_diagnostics(
         self,
@@ -52,22 +40,14 @@ class Checks:
         else:
             workspace.text(path)
             report = {path: await problems.check_file(workspace, path)}
-        new = self._news(workspace.client, report, whole_project=path is None, paging=offset > 0)
+        if offset:  # A later page keeps the order of the first.
+            new = self._news.last(workspace.client)
+        else:
+            new = await self._news.among(workspace, report, None if path else since or "HEAD")
         found = problems.at_least(severity, (problem for each in report.values() for problem in each))
         found.sort(key=lambda problem: problem not in new)
         lines = answers.page(found, lambda each: each.show(workspace, " (new)" if each in new else ""), limit, offset)
         return answers.answer(workspace, *lines, problems.summary(found, len(report)))
-
-    def _news(self, client: Client, report: Report, *, whole_project: bool, paging: bool) -> set[Problem]:
-        # Each `gateway call` is a new client, which takes up from the last check that anyone made.
-        seen = self._seen.get(client) or _Seen(dict(self._latest.report), self._latest.new, self._latest.whole_project)
-        self._latest = self._seen[client] = seen
-        if not paging:  # A later page keeps the order of the first.
-            known = [path for path in report if seen.whole_project or path in seen.report]
-            seen.new = {new for path in known for new in problems.missing_from(seen.report.get(path, []), report[path])}
-            seen.report |= report
-            seen.whole_project |= whole_project
-        return seen.new
 
     async def check_edit(self, workspace: Workspace, file_path: str, old_text: str, new_text: str) -> str:
         """The problems that replacing old_text with new_text would add and remove, here and in dependent files.
