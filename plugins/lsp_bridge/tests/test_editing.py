@@ -310,3 +310,75 @@ async def test_edit_symbol_keeps_commas_and_goes_round_overloads(root):
             await agent.call("edit_symbol", symbol="f", action="replace", text="def f(): ...")
         await agent.call("format_file", file_path="a.py", dry_run=True)
     same(root, {"src/a.ts": literal.replace("1", "3"), "a.py": overloads + "def g(): ...\n"})
+
+
+@pytest.mark.parametrize("server", ["ty", "pyright"])
+async def test_edit_symbol_refuses_where_it_would_change_more_than_was_meant(root, server):
+    files = {
+        "lib.py": "def total(): ...\nfor item in []:\n    print(1)\na = b = 1\n",
+        "main.py": "from lib import total\ntotal()\n",
+    }
+    use = {"file_path": "main.py", "symbol": "total"}
+    async with project(root, files, server) as agent:
+        for arguments, message in [
+            (use | {"line": 1, "action": "replace", "text": "from lib import total, a"}, "not the import.*lib.py:1:5"),
+            (use | {"line": 1, "action": "insert_after", "text": "LIMIT = 1"}, "not the import"),
+            ({"symbol": "item", "action": "delete"}, "shares a line"),
+            ({"symbol": "a", "action": "delete"}, "shares a line"),
+        ]:
+            with pytest.raises(GatewayError, match=message):
+                await agent.call("edit_symbol", **arguments)
+        same(root, files)
+        await agent.call("edit_symbol", **use, line=1, action="replace", text="def total(): return 1")
+    same(root, files | {"lib.py": files["lib.py"].replace("...", "return 1")})
+
+
+UNTYPED = {
+    "a.py": """
+        class Site:
+            def serve(self): ...
+            def spare(self): ...
+        class Other:
+            def serve(self): ...
+            def spare(self): ...
+        Other().serve(), Other().spare(), "site.spare()"  # site.serve(), site.spare()
+        def run(site):
+            '''
+            site.spare()
+            '''
+            return site.serve(), f"{site.serve()}"
+        """,
+    "a.js": """
+        export class Site {
+          serve() {}
+          spare() {}
+        }
+        class Other {
+          serve() {}
+          spare() {}
+        }
+        new Other().serve(), new Other().spare(), "site.spare()" // site.serve(), site.spare()
+        /*
+        site.spare() */
+        export const run = (site) => [site?.serve(), `${site.serve()}`]
+        """,
+}
+
+
+@pytest.mark.parametrize(("server", "name"), [("ty", "a.py"), ("pyright", "a.py"), ("typescript", "a.js")])
+async def test_a_use_on_an_untyped_value_stops_a_delete_and_is_named_after_a_rename(root, server, name):
+    async with project(root, {name: UNTYPED[name]}, server) as agent:
+        with pytest.raises(GatewayError, match=rf"may have, on values whose type is unknown, 2 uses:\n{name}:12:"):
+            await agent.call("edit_symbol", symbol="Site.serve", action="delete")
+        assert (await agent.call("rename_symbol", symbol="Site.serve", new_name="host")).startswith("incomplete: ")
+        answer = await agent.call("rename_symbol", symbol="Other.serve", new_name="lodge")
+        assert "`.serve` in 2 places" in answer and f"checked\n{name}:12:" in answer
+        assert (await agent.call("edit_symbol", symbol="Site.spare", action="delete")).startswith("deleted ")
+        assert (await agent.call("rename_symbol", symbol="Other.spare", new_name="extra")).startswith("renamed ")
+
+
+async def test_strings_that_name_another_module_or_are_in_another_language_leave_a_move_complete(root):
+    files = {"pkg/data.py": "", "main.py": '__import__("other.data")\n', "web.js": "require('../data')\n"}
+    async with project(root, files) as agent:
+        answer = await agent.call("rename_file", file_path="pkg/data.py", new_path="pkg/facts.py")
+    assert answer.startswith("moved ") and answer.endswith("require('../data')\n`data` still stands in 1 place")

@@ -43,13 +43,18 @@ class Extent(msgspec.Struct, frozen=True):
 def extent_of(target: Target) -> Extent:
     text = target.text
     assert target.symbol is not None
-    if target.path.suffix in (".py", ".pyi") and (found := _python(text, target)):
+    is_python = target.path.suffix in (".py", ".pyi")
+    tree = python_syntax.around(text, target.position["line"]) if is_python else None
+    if tree and (found := _python(tree, target)):
         return found
     start, end = target.symbol.range["start"], target.symbol.range["end"]
     first, last = start["line"], end["line"] - (end["character"] == 0 and end["line"] > start["line"])
     before = text.line(first)[: text.line_and_column(start)[1] - 1]
     after = text.line(last)[text.line_and_column(end)[1] - 1 :] if last == end["line"] else ""
     shares_line = not _KEYWORDS.fullmatch(before) or not _TAIL.fullmatch(after)
+    if is_python:  # For a loop's variable, or one of several that are assigned, a server gives the whole statement.
+        opener = r"\s*(?:async\s+)?(?:def|class|type)\s" + ("" if tree else r"|\s*[\w.]+\s*[:=]")
+        shares_line |= not re.match(opener, text.line(target.position["line"]))
     while (opening := _decorator_above(text, first)) is not None:
         first = opening
     comments, decorators = leading([text.line(index) for index in range(first, last + 1)], target.path)
@@ -131,12 +136,11 @@ def _comment_above(text: Text, index: int, path: Path) -> int:
     return index
 
 
-def _python(text: Text, target: Target) -> Extent | None:
+def _python(tree: ast.Module, target: Target) -> Extent | None:
     """From the syntax tree, since pyright's range for a variable is its name alone."""
     assert target.symbol is not None
-    line, name = target.position["line"] + 1, target.symbol.names[-1]
-    tree = python_syntax.around(text, line - 1)
-    everything = list(ast.walk(tree)) if tree else []
+    text, line, name = target.text, target.position["line"] + 1, target.symbol.names[-1]
+    everything = list(ast.walk(tree))
     starting = [node for node in everything if isinstance(node, ast.stmt) and node.lineno == line]
     named = [node for node in starting if getattr(node, "name", None) == name]
     assigned = [node for node in starting if len(starting) == 1 and _assigns_only(node, name)]

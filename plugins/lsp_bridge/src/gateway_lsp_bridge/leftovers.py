@@ -4,33 +4,49 @@ import re
 from pathlib import Path
 from typing import Final
 
-from gateway.api import Position, Workspace
-from gateway_lsp_bridge import answers
+from gateway.api import Position, Server, Workspace
+from gateway_lsp_bridge import answers, untyped
 from gateway_lsp_bridge.languages import is_source
-from gateway_lsp_bridge.outline import word_pattern
+from gateway_lsp_bridge.outline import order, word_pattern
 
 _ONE_WORD_STRING: Final = re.compile(r"""(["'`])[\w./:@{}$-]++\1""")
+_OUTER_NAME: Final = re.compile(r"(?<![\w$}])(\w+)[./]\Z")
 
 Place = tuple[Path, Position]
 
 
-async def of_name(workspace: Workspace, word: str, root: Path) -> list[str]:
-    return _listed(workspace, word, await _places(workspace, word, root))
+async def of_name(workspace: Workspace, server: Server, word: str, is_member: bool) -> list[str]:
+    unsure = [(each.path, each.position) for each in await untyped.uses(workspace, server, word)] if is_member else []
+    if unsure:
+        workspace.caveats.append(
+            f"the rename is written, but {server.name} does not know the type before `.{word}` in "
+            f"{answers.count(len(unsure), 'place')}, which it left; they are listed first below"
+        )
+    first = {(path, order(position)) for path, position in unsure}
+    places = await _places(workspace, word, server.root)
+    return _listed(workspace, word, sorted(places, key=lambda each: (each[0], order(each[1])) not in first))
 
 
-async def of_module(workspace: Workspace, word: str, root: Path) -> list[str]:
-    """In code, only a string that is a path or a dotted name counts: imports are done, and the rest are namesakes."""
+async def of_module(workspace: Workspace, word: str, root: Path, python_parent: str | None) -> list[str]:
+    """In code, only a string that is a path or a dotted name counts: imports are done, and the rest are namesakes.
 
-    def is_in_string(path: Path, position: Position) -> bool:
+    `python_parent` is for a Python module, the name of its folder. After another name, the word is another module.
+    """
+
+    def may_name_it(path: Path, position: Position) -> bool:
         text = workspace.text(path)
         line, column = text.line_and_column(position)
-        strings = [found for found in _ONE_WORD_STRING.finditer(text.line(line - 1)) if len(found[0]) > len(word) + 2]
-        return any(found.start() < column <= found.end() for found in strings)
+        outer = _OUTER_NAME.search(text.line(line - 1)[max(column - 100, 0) : column - 1])
+        if python_parent and outer and outer[1] != python_parent:
+            return False
+        strings = (found for found in _ONE_WORD_STRING.finditer(text.line(line - 1)) if len(found[0]) > len(word) + 2)
+        return path not in code or any(found.start() < column <= found.end() for found in strings)
 
     places = await _places(workspace, word, root)
     code = {path for path in {path for path, _ in places} if is_source(workspace, path)}
-    places = [place for place in places if place[0] not in code or is_in_string(*place)]
-    if in_code := sum(path in code for path, _ in places):
+    loaders = {path for path in code if python_parent is None or path.suffix in (".py", ".pyi")}
+    places = sorted((each for each in places if may_name_it(*each)), key=lambda each: each[0] not in loaders)
+    if in_code := sum(path in loaders for path, _ in places):
         workspace.caveats.append(f"{answers.count(in_code, 'string')} in code may still name it, as listed below")
     return _listed(workspace, word, places)
 

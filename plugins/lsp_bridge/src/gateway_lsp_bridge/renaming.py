@@ -5,7 +5,7 @@ import re
 from typing import Any, Final
 
 from gateway.api import GatewayError, Server, Workspace, joined
-from gateway_lsp_bridge import answers, leftovers, writing
+from gateway_lsp_bridge import answers, leftovers, untyped, writing
 from gateway_lsp_bridge.navigation import REFERENCES, references
 from gateway_lsp_bridge.outline import OUTLINE, outline, word_pattern
 from gateway_lsp_bridge.python_overrides import with_overrides
@@ -34,6 +34,7 @@ async def rename_symbol(
         _check_name(new_name, old_name, document.language_id)
         target = await _at_definition(workspace, server, target, old_name)
         await _refuse_a_clash(server, target, new_name)
+        is_member = await untyped.may_have_uses(server, target)
         is_python = document.language_id == "python"
         family = await with_overrides(workspace, server, target, old_name) if is_python else [target]
         if server.options(REFERENCES) is not None:
@@ -66,7 +67,7 @@ async def rename_symbol(
         at_risk=list(filter(server.serves, holding)),
         spell=lambda words: either.sub("", words),
     )
-    return answers.answer(workspace, *lines, *await leftovers.of_name(workspace, old_name, server.root))
+    return answers.answer(workspace, *lines, *await leftovers.of_name(workspace, server, old_name, is_member))
 
 
 def _check_name(new: str, old: str, language: str) -> None:

@@ -1,10 +1,11 @@
 """edit_symbol: replacing, deleting and writing beside a whole definition."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, Final, Literal
 
-from gateway.api import GatewayError, Position, Text, Workspace
-from gateway_lsp_bridge import answers, writing
+from gateway.api import GatewayError, Location, Position, Text, Workspace
+from gateway_lsp_bridge import answers, untyped, writing
 from gateway_lsp_bridge.extents import Extent, extent_of, leading
 from gateway_lsp_bridge.indentation import fitted, indent_of
 from gateway_lsp_bridge.navigation import references
@@ -15,6 +16,7 @@ from gateway_lsp_bridge.targets import DEFINITION, Target, resolve
 Action = Literal["replace", "insert_before", "insert_after", "delete"]
 
 _USES_SHOWN: Final = 30
+_IMPORT: Final = re.compile(r"\s*(?:from\s|import\b|(?:pub\s+)?use\s|#\s*include\b)")
 
 
 async def edit_symbol(
@@ -33,14 +35,18 @@ async def edit_symbol(
     if (action == "delete") == bool(text.strip()):
         raise GatewayError("delete takes no text" if action == "delete" else f"{action} needs text")
     with writing.whole_or_refused(workspace):
-        target = await _definition(
-            workspace, await resolve(workspace, symbol, file_path, line, column), action, line is None
-        )
+        named = await resolve(workspace, symbol, file_path, line, column)
+        target = await _definition(workspace, named, action, line is None)
         server = await workspace.server(target.path, OUTLINE)
         document = await target.document(server)
         extent = extent_of(target)
         assert target.symbol is not None
         name = ".".join(target.symbol.names)
+        if target.path != named.path and _means_an_import(named, action, text, line is not None):
+            raise GatewayError(
+                f"nothing was written: this would edit the definition of {name}, not the import. Edit an import as "
+                f"text; for the definition, name its file: {answers.place(workspace, target.path, target.position)}"
+            )
         if extent.shares_line:
             raise GatewayError(f"nothing was written: {name} shares a line with other code; edit it as text")
         if action == "delete":
@@ -49,6 +55,14 @@ async def edit_symbol(
         plan = workspace.plan({"changes": {document.uri: [edit]}}, {target.path: document.text})
     done = {"replace": "replaced", "delete": "deleted"}.get(action) or action.replace("insert_", "inserted ")
     return await writing.conclude(workspace, plan, f"{done} {name}", dry_run)
+
+
+def _means_an_import(use: Target, action: Action, code: str, by_line: bool) -> bool:
+    """A use stands for its definition, but whoever writes an import, or inserts at one, means the place of the use."""
+    if action == "replace" and any(not _IMPORT.match(each) for each in code.splitlines() if each[:1].isalpha()):
+        return False
+    at_import = by_line and action.startswith("insert") and _IMPORT.match(use.text.line(use.position["line"]))
+    return bool(at_import or _IMPORT.match(code))
 
 
 async def _definition(workspace: Workspace, target: Target, action: Action, by_name: bool) -> Target:
@@ -93,15 +107,19 @@ def _after(position: Position, name: str) -> Position:
 
 
 async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, name: str) -> None:
-    users = [
-        each
-        for each in await references(workspace, target)
-        if each.path != target.path or not extent.comment <= each.range["start"]["line"] < extent.end
-    ]
+    def outside(found: Iterable[Location]) -> list[Location]:
+        own = range(extent.comment, extent.end)
+        return [each for each in found if each.path != target.path or each.range["start"]["line"] not in own]
+
+    users, verdict, advice = outside(await references(workspace, target)), "still has", "find_references lists them"
+    if not users and await untyped.may_have_uses(server := await workspace.server(target.path, OUTLINE), target):
+        unsure = await untyped.uses(workspace, server, name.rpartition(".")[2])
+        users = outside(Location(each.path, {"start": each.position, "end": each.position}) for each in unsure)
+        verdict, advice = "may have, on values whose type is unknown,", "grep for them"
     if users:
         lines, total = answers.listing(workspace, answers.by_file(users), _USES_SHOWN, 0)
-        more = [f"(and {total - _USES_SHOWN} more; find_references lists them)"] if total > _USES_SHOWN else []
-        head = f"nothing was written: {name} still has {answers.count(total, 'use')}:"
+        more = [f"(and {total - _USES_SHOWN} more; {advice})"] if total > _USES_SHOWN else []
+        head = f"nothing was written: {name} {verdict} {answers.count(total, 'use')}:"
         raise GatewayError("\n".join([head, *lines[:_USES_SHOWN], *more]))
 
 
