@@ -23,7 +23,7 @@ KEPT_OPEN: Final = 32
 """How many documents that nobody holds stay open, for the next call."""
 
 
-class Document(msgspec.Struct, frozen=True):
+class Document(msgspec.Struct, frozen=True, weakref=True):
     """A file's text as a server has it at one moment."""
 
     path: Path

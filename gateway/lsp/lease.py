@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import operator
 import re
-from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, TypeVar, TypeVarTuple
@@ -220,12 +219,11 @@ class Server:
 
     def _locations(self, result: Any) -> tuple[list[Location], list[Path]]:
         """With the files in which the server may have counted in another text than ours."""
-        by_uri: defaultdict[str, list[Range]] = defaultdict(list)
-        for item in [result] if isinstance(result, dict) else result or ():
-            by_uri[item.get("uri") or item["targetUri"]].append(item.get("range") or item["targetSelectionRange"])
+        items = [result] if isinstance(result, dict) else result or ()
         found: list[Location] = []
         doubtful = []
-        for uri, spans in by_uri.items():
+        for uri, run in itertools.groupby(items, lambda item: item.get("uri") or item["targetUri"]):
+            spans: list[Range] = [item.get("range") or item["targetSelectionRange"] for item in run]
             if (path := uri_to_path(uri)) is None:
                 self._workspace.caveats.append(f"{self.name} also names {uri[:200]}, which is no file")
             elif (watched := self._instance.tree.watches(path)) or not self._is_in_other_worktree(path):

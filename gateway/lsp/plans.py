@@ -128,7 +128,7 @@ class Plan:
             elif content.origin and content.after.string != content.before.string:
                 before = files.read_bytes(content.origin)[0]
                 encoding = "utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8"
-                if before != content.before.string.encode(encoding):
+                if b"\0" in before or before != content.before.string.encode(encoding):
                     files.read_source(content.origin)  # Says so, if the cause is a file that is not UTF-8.
                     raise GatewayError(f"nothing was written: {content.named} changed meanwhile; call again")
                 if not os.access(content.origin, os.W_OK) or not content.origin.stat().st_mode & 0o222:

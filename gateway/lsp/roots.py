@@ -10,7 +10,9 @@ from gateway.protocol.uris import as_path
 from gateway.runtime.files import inside
 from gateway.runtime.ignore import repository_of_worktree
 
-_DEPENDENCY: Final = re.compile(r"/(site-packages|dist-packages|node_modules|\.cargo/registry)/|/pkg/mod/.*@v")
+_DEPENDENCY: Final = re.compile(
+    r"/(site-packages|dist-packages|lib/python3\.\d+t?|node_modules|\.cargo/registry)/|/pkg/mod/.*@v"
+)
 
 
 def is_too_wide(folder: Path) -> bool:

@@ -11,6 +11,7 @@ import trio
 from gateway.lsp import roots
 from gateway.lsp.description import Json, LanguageServer
 from gateway.lsp.instance import Instance
+from gateway.lsp.launch import missing
 from gateway.lsp.lease import Server
 from gateway.lsp.plans import Plan
 from gateway.lsp.pool import Pool, Project, ServerStatus
@@ -146,7 +147,11 @@ class Workspace:
                 if await (server := await self._lease(description, root))._registers(method):
                     return server
         names = ", ".join(server.name for server in selection.active)
-        raise GatewayError(f"no server for {self.name(path)} supports {method} (tried {names}): add one with --server")
+        tried = selection.active + selection.spare
+        absent = [each for each in self.descriptions(root) if each.companion and each.takes(path.name)]
+        hints = [missing(each) for each in absent if each not in tried and method.endswith("ormatting")]
+        advice = hints[0] if hints else "add one with --server"
+        raise GatewayError(f"no server for {self.name(path)} supports {method} (tried {names}): {advice}")
 
     async def named_server(self, name: str, near: Path | None = None) -> Server:
         """The server of that name, for the project that holds `near` or else for the root."""

@@ -15,6 +15,7 @@ USERS = {
     "pkg/deep/up.py": "from ..two import x",
     "pkg/deep/__init__.py": "from . import up",
     "pkg/json.py": "from . import two",
+    "pkg/escaped.py": "from . import (one, \\\n two)",
     "star.py": "from pkg import *",
     "through_a_link.py": "import alias.two",
     "at_one_remove.py": "\ufefffrom pkg.deep import up as über",
@@ -40,3 +41,10 @@ async def test_every_importer_is_checked_and_no_namesake(tmp_path, change):
             (tmp_path / "pkg/two.py").unlink()
         answer = await agent.call("get_diagnostics", limit=100)
     assert {line.partition(":")[0].replace("alias/", "pkg/") for line in answer.splitlines()[:-1]} == USERS.keys()
+
+
+async def test_the_importer_of_a_link_to_a_changed_file_is_checked(tmp_path):
+    (tmp_path / "twin.py").symlink_to("lib.py")
+    async with shop(tmp_path, files={"lib.py": "x = 1\n", "main.py": "from twin import x\n"}) as agent:
+        write_files(tmp_path, {"lib.py": ""})
+        assert (await agent.call("get_diagnostics")).startswith("main.py:1:18: error")

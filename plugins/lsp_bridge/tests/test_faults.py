@@ -449,3 +449,13 @@ async def test_places_that_are_no_file_and_answers_over_the_limit(tmp_path):
         assert (await agent.call("find_definition", **AT)).startswith(
             "incomplete: s0 also names jdt://contents/A.class"
         )
+
+
+async def test_an_outline_is_asked_for_again_after_a_restart(tmp_path):
+    server, names = ScriptedServer(EVERYTHING), ["def", "total"]
+    server.on("textDocument/documentSymbol", lambda _: [{"name": names[0], "kind": 12, "range": span(0, 0)}])
+    async with scripted(tmp_path, server) as agent:
+        assert (await agent.call("get_outline", file_path="a.foo")).startswith("a.foo:1:1:")
+        names.reverse()
+        await agent.call("restart_lsp_server")
+        assert (await agent.call("get_outline", file_path="a.foo")).startswith("a.foo:1:5:")

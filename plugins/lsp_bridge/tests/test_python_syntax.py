@@ -47,3 +47,8 @@ def test_a_syntax_error_far_away_is_only_in_the_whole():
     assert 2 <= len(python_syntax.around(text, 40).body) < 10
     with pytest.raises(SyntaxError):
         list(python_syntax.nodes(text))
+
+
+def test_a_part_that_starts_inside_a_string_is_not_taken_for_code():
+    text = Text('A = """\nfirst\nsecond\n"""\ndef wanted(): ...\nB = """\nthird\n"""\n')
+    assert "wanted" in [getattr(node, "name", None) for node in python_syntax.around(text, 4).body]

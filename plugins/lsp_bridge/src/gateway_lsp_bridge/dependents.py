@@ -64,7 +64,9 @@ def _follow(root: Path, family: Family, imports: Mapping[Path, str], seeds: list
     folders = _folders(root, [*imports, *seeds])
     entries = (str(each).rpartition("/")[2] for each in (*folders, *imports, *seeds))
     modules = {name.partition(".")[0].removesuffix("-stubs") for name in entries}
-    links = [(Path(folder).resolve(), folder) for folder in folders if os.path.islink(folder)]
+    links: defaultdict[Path, list[Path]] = defaultdict(list)
+    for link in map(Path, filter(os.path.islink, (*folders, *map(str, imports)))):
+        links[link.resolve()].append(link)
     importers: defaultdict[str, list[Path]] = defaultdict(list)
     for path, found in imports.items():
         for entry in filter(None, found.split("\n")):
@@ -76,7 +78,8 @@ def _follow(root: Path, family: Family, imports: Mapping[Path, str], seeds: list
     while queue:
         if (path := queue.popleft()) in declare_globals:
             return None
-        names = [path, *(link / path.relative_to(real) for real, link in links if path.is_relative_to(real))]
+        above = (path, *path.parents) if links else ()
+        names = [path, *(link / path.relative_to(real) for real in above for link in links.get(real, ()))]
         for key in [*(key for name in names for key in family.known_as(name)), *aliases]:
             fresh = dict.fromkeys(other for other in importers.pop(key, ()) if other not in seen)
             seen |= fresh

@@ -24,9 +24,10 @@ _UP: Final = "."
 """Stands for an import of one of the file's own folders."""
 
 # The names are only looked at, so that the word in a string cannot swallow a statement below it.
-_NAMES: Final = rb"\bimport\b(?=(?:[ \t]|\\\r?\n)*+(\((?:#.*+|[\w\s,\x80-\xff])*+|(?:\\\r?\n|[\w. \t,*\x80-\xff])*+))"
+_LIST: Final = rb"\((?:#.*+|[\w\s,\\\x80-\xff])*+|(?:\\\r?\n|[\w. \t,*\x80-\xff])*+"
+_NAMES: Final = rb"\bimport\b(?=(?:[ \t]|\\\r?\n)*+(%b))" % _LIST
 _ORIGIN: Final = rb"from\b((?:[\w. \t\x80-\xff]|\\\r?\n){1,300}?)"
-_PYTHON: Final = re.compile(rb"[\n\r;:][ \t\f]*+(?:%b)?%b" % (_ORIGIN, _NAMES))
+_PYTHON: Final = re.compile(rb"[\n\r;:][ \t\f]*+(?:lazy[ \t]++)?(?:%b)?%b" % (_ORIGIN, _NAMES))
 
 
 class Family(msgspec.Struct, frozen=True):

@@ -48,8 +48,8 @@ _IMPL: Final = re.compile(r"impl\b(?:<.*?>)? (?:.* for )?&?(?:\w+::)*(\w+)")  # 
 
 order: Final[Callable[[Position], tuple[int, int]]] = operator.itemgetter("line", "character")
 
-# An outline depends on nothing but its text, and a text never changes.
-_known: "weakref.WeakKeyDictionary[Text, dict[str, list[Symbol]]]" = weakref.WeakKeyDictionary()
+# By the `id` of a document, which is one text in one process of one server.
+_known: "dict[int, list[Symbol]]" = {}
 
 
 class Symbol(msgspec.Struct, frozen=True):
@@ -82,10 +82,11 @@ def holds(span: Range, position: Position) -> bool:
 
 async def outline(server: Server, document: Document) -> list[Symbol]:
     """In the order of the text, each container before what it holds."""
-    known = _known.setdefault(document.text, {})
-    if not known.get(server.name):
-        known[server.name] = from_items(await server.request(OUTLINE, document.params()) or [], document.text)
-    return known[server.name]
+    if not (symbols := _known.get(id(document))):
+        symbols = from_items(await server.request(OUTLINE, document.params()) or [], document.text)
+        if symbols and _known.setdefault(id(document), symbols) is symbols:
+            weakref.finalize(document, _known.pop, id(document))
+    return symbols
 
 
 def from_items(items: list[dict[str, Any]], text: Text) -> list[Symbol]:

@@ -1,7 +1,8 @@
 """Python's syntax trees, a part of a file at a time: a tree takes sixty times the memory of its text.
 
 A file is cut only before a line that could begin a top-level statement. If such a cut falls inside a string or a
-bracket, the part does not parse, and is widened. Line numbers are always those of the whole file.
+bracket, the part does not parse or lacks the statement that is sought, and is widened. Line numbers are always those
+of the whole file.
 """
 
 import ast
@@ -17,16 +18,13 @@ _LINES_AT_A_TIME: Final = 2000
 
 
 def around(text: Text, index: int) -> ast.Module | None:
-    """Some whole top-level statements, among them the one that holds a line. None if they have a syntax error."""
+    """Some whole top-level statements, among them the one that starts on a line. None if they have a syntax error."""
     reach, count = 1, line_count(text)
     while True:
         first, end = _cut(text, range(index - reach, 0, -1), 0), _cut(text, range(index + reach, count), count)
         tree = _parsed(text, first, end)
-        # The first statement may have lost its decorators.
-        if tree and (first == 0 or (tree.body[0].end_lineno or 0) <= index):
+        if (first, end) == (0, count) or (tree and (first == 0 or _is_sound(tree, index + 1))):
             return tree
-        if (first, end) == (0, count):
-            return None
         reach = 2 * max(index - first, end - index)
 
 
@@ -47,6 +45,12 @@ def nodes(text: Text) -> Iterator[ast.AST]:
 def line_count(text: Text) -> int:
     """As `len(text.lines)`, without splitting the text."""
     return text.position(len(text.string))["line"] + 1
+
+
+def _is_sound(part: ast.Module, line: int) -> bool:
+    """Its first statement may have lost decorators; and if it was cut within a string, code reads as a string."""
+    starts_there = any(isinstance(node, ast.stmt) and node.lineno == line for node in ast.walk(part))
+    return starts_there and (part.body[0].end_lineno or 0) < line
 
 
 def _cut(text: Text, candidates: range, otherwise: int) -> int:
