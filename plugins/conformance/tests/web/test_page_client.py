@@ -34,6 +34,7 @@ def test_open_edit_and_ask_by_hand(page, project, encoding, character):
         open_file(page, "a.py")
         text = page.get_by_label("Text of the document")
         expect(text).to_have_value(SOURCE.replace("\r\n", "\n"))
+        expect(text).to_be_focused()
         page.keyboard.type("# new\n")
         for key in ["Control+End", *["ArrowLeft"] * 2]:
             page.keyboard.press(key)
