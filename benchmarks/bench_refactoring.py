@@ -37,9 +37,10 @@ def findings(server: str, root: Path) -> Counter[tuple[str, str]]:
 
 
 def succeeded(answer: str, first_word: str) -> bool:
-    if not answer.startswith(first_word):
+    """An edit that is written may still be `incomplete:`, for a string that holds the old name."""
+    if not (done := any(line.startswith(first_word) for line in answer.splitlines()[:2])):
         print(answer[:500])
-    return answer.startswith(first_word)
+    return done
 
 
 def main() -> None:

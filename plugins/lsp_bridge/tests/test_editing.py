@@ -378,7 +378,8 @@ async def test_a_use_on_an_untyped_value_stops_a_delete_and_is_named_after_a_ren
 
 
 async def test_strings_that_name_another_module_or_are_in_another_language_leave_a_move_complete(root):
-    files = {"pkg/data.py": "", "main.py": '__import__("other.data")\n', "web.js": "require('../data')\n"}
+    files = {"pkg/__init__.py": "", "pkg/data.py": "", "web.js": "require('../data')\n"}
+    files["main.py"] = 'print("other.data", "data.size", "test-data")\n'
     async with project(root, files) as agent:
         answer = await agent.call("rename_file", file_path="pkg/data.py", new_path="pkg/facts.py")
     assert answer.startswith("moved ") and answer.endswith("require('../data')\n`data` still stands in 1 place")

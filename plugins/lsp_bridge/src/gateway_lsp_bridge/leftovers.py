@@ -27,24 +27,27 @@ async def of_name(workspace: Workspace, server: Server, word: str, is_member: bo
     return _listed(workspace, word, sorted(places, key=lambda each: (each[0], order(each[1])) not in first))
 
 
-async def of_module(workspace: Workspace, word: str, root: Path, python_parent: str | None) -> list[str]:
+async def of_module(workspace: Workspace, word: str, root: Path, python_folder: Path | None) -> list[str]:
     """In code, only a string that is a path or a dotted name counts: imports are done, and the rest are namesakes.
 
-    `python_parent` is for a Python module, the name of its folder. After another name, the word is another module.
+    A Python module is named with `python_folder`, which holds it; after another name, the word is another module.
     """
+    in_package = python_folder and (python_folder / "__init__.py").exists()
 
     def may_name_it(path: Path, position: Position) -> bool:
         text = workspace.text(path)
         line, column = text.line_and_column(position)
-        outer = _OUTER_NAME.search(text.line(line - 1)[max(column - 100, 0) : column - 1])
-        if python_parent and outer and outer[1] != python_parent:
+        before, after = text.line(line - 1)[: column - 1][-100:], text.line(line - 1)[column - 1 + len(word) :]
+        if python_folder and (outer := _OUTER_NAME.search(before)) and outer[1] != python_folder.name:
+            return False
+        if in_package and path in loaders and not (before.endswith((".", "/")) or after.startswith(".py")):
             return False
         strings = (found for found in _ONE_WORD_STRING.finditer(text.line(line - 1)) if len(found[0]) > len(word) + 2)
         return path not in code or any(found.start() < column <= found.end() for found in strings)
 
     places = await _places(workspace, word, root)
     code = {path for path in {path for path, _ in places} if is_source(workspace, path)}
-    loaders = {path for path in code if python_parent is None or path.suffix in (".py", ".pyi")}
+    loaders = {path for path in code if python_folder is None or path.suffix in (".py", ".pyi")}
     places = sorted((each for each in places if may_name_it(*each)), key=lambda each: each[0] not in loaders)
     if in_code := sum(path in loaders for path, _ in places):
         workspace.caveats.append(f"{answers.count(in_code, 'string')} in code may still name it, as listed below")

@@ -37,8 +37,8 @@ async def rename_file(workspace: Workspace, file_path: str, new_path: str, dry_r
     lines = await writing.carry_out(workspace, plan, done, at_risk=at_risk)
     if word != _import_word(new):
         is_python = any(path.suffix in (".py", ".pyi") for path in members)
-        parent = (old.parent if old.stem == "__init__" else old).parent.name
-        lines += await leftovers.of_module(workspace, word, root, parent if is_python else None)
+        folder = (old.parent if old.stem == "__init__" else old).parent
+        lines += await leftovers.of_module(workspace, word, root, folder if is_python else None)
     return answers.answer(workspace, *lines)
 
 

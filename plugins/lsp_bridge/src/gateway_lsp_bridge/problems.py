@@ -1,5 +1,6 @@
 """Checking files with all their servers, and telling one check's problems from another's."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -18,7 +19,7 @@ SEVERITIES: Final[tuple[Severity, ...]] = ("error", "warning", "information", "h
 _MESSAGE_WIDTH: Final = 700
 
 
-class Problem(msgspec.Struct, frozen=True):
+class Problem(msgspec.Struct, frozen=True, gc=False):
     path: Path
     line: int
     column: int
@@ -54,7 +55,8 @@ def _problem(path: Path, item: dict[str, Any], text: Text, server: str) -> Probl
     label = " ".join(str(part) for part in (item.get("source") or server, item.get("code")) if part not in (None, ""))
     rank = min(max(item.get("severity") or 1, 1), len(SEVERITIES)) - 1
     message = message if len(message) <= _MESSAGE_WIDTH else f"{message[:_MESSAGE_WIDTH]}…"
-    return Problem(path, line, column, rank, message, label, text.line(line - 1).strip()[:200])
+    # Interned, since a large project has the same few thousand messages many times over.
+    return Problem(path, line, column, rank, *map(sys.intern, (message, label, text.line(line - 1).strip()[:200])))
 
 
 async def check(
