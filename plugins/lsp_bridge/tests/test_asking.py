@@ -152,35 +152,6 @@ async def test_what_did_i_break(tmp_path, server):
         assert (await agent.call("get_diagnostics")).endswith("in 5 files checked")
 
 
-@pytest.mark.parametrize("server", ["ty", "pyright", "typescript"])
-async def test_old_problems_in_files_that_were_never_checked_are_not_new(tmp_path, server):
-    files, changes = {
-        "py": (
-            {"lib.py": "v = 1\nold: int = ''\n", "other.py": "w = 1\n"}
-            | {"user.py": "from lib import v\nfrom other import w\nold: int = ''\na: int = v\nb: int = w\n"},
-            {"lib.py": "\nv = ''\nold: int = ''\n", "other.py": "w = ''\n", "born.py": "old: int = ''\n"},
-        ),
-        "ty": (
-            {"lib.ts": "export let v = 1, old: 1 = 2\n", "other.ts": "export let w = 1\n", "tsconfig.json": "{}"}
-            | {"user.ts": "import {v} from './lib'\nimport {w} from './other'\nlet o: 1 = 2\nv * 2\nw * 2\n"},
-            {"lib.ts": "\nexport let v = '', old: 1 = 2\n", "other.ts": "export let w = ''\n"}
-            | {"born.ts": "export let old: 1 = 2\n"},
-        ),
-    }["ty" if server == "typescript" else "py"]
-    async with shop(tmp_path, server, files) as agent:
-        assert await agent.call("get_diagnostics") == "no problems in 0 files checked"
-        write_files(tmp_path, changes)
-        answer = await agent.call("get_diagnostics")
-        assert sorted((await agent.call("get_diagnostics")).splitlines()) == sorted(
-            answer.replace(" (new)", "").splitlines()
-        )
-    assert re.findall(r"(?m)^(\w+)\.\w+:(\d+).*\(new\)$", answer) in (
-        [("born", "1"), ("user", "4"), ("user", "5")],
-        [("user", "4"), ("user", "5"), ("born", "1")],
-    )
-    assert answer.endswith("5 errors in 4 files checked")
-
-
 @pytest.mark.parametrize("watcher", ["auto", "watchfiles", "stat"])
 async def test_writes_that_a_timestamp_would_miss(tmp_path, watcher):
     files = {

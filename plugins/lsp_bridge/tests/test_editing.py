@@ -293,9 +293,10 @@ async def test_a_method_is_renamed_with_its_overrides_and_not_its_namesakes(root
 
 async def test_a_string_that_names_a_moved_module_makes_the_answer_incomplete(root):
     files = {"A-RECORD": "pkg/data\n" * 99, "pkg/data.py": "", "main.py": 'data = __import__("pkg.data")\n'}
+    files["run.py"] = 'print("/app/data.py")\n'
     async with project(root, files) as agent:
         lines = (await agent.call("rename_file", file_path="pkg/data.py", new_path="pkg/facts.py")).splitlines()
-    assert lines[0].startswith("incomplete: 1 string in code") and lines[4].startswith("main.py:1:24: ")
+    assert lines[0].startswith("incomplete: 2 strings in code") and lines[4].startswith("main.py:1:24: ")
 
 
 async def test_edit_symbol_keeps_commas_and_goes_round_overloads(root):
@@ -316,19 +317,25 @@ async def test_edit_symbol_keeps_commas_and_goes_round_overloads(root):
 async def test_edit_symbol_refuses_where_it_would_change_more_than_was_meant(root, server):
     files = {
         "lib.py": "def total(): ...\nfor item in []:\n    print(1)\na = b = 1\n",
-        "main.py": "from lib import total\ntotal()\n",
+        "main.py": "from lib import total\ntotal()\nfrom lib import (  # More.\n    a,\n    b,\n)\n",
     }
     use = {"file_path": "main.py", "symbol": "total"}
     async with project(root, files, server) as agent:
         for arguments, message in [
             (use | {"line": 1, "action": "replace", "text": "from lib import total, a"}, "not the import.*lib.py:1:5"),
             (use | {"line": 1, "action": "insert_after", "text": "LIMIT = 1"}, "not the import"),
+            (use | {"line": 1, "action": "replace", "text": "  # Moved.\n  from x import total"}, "not the import"),
+            (use | {"line": 5, "symbol": "b", "action": "insert_after", "text": "c = 1"}, "not the import"),
             ({"symbol": "item", "action": "delete"}, "shares a line"),
             ({"symbol": "a", "action": "delete"}, "shares a line"),
         ]:
             with pytest.raises(GatewayError, match=message):
                 await agent.call("edit_symbol", **arguments)
         same(root, files)
+        if server == "ty":  # To pyright the definition is the name alone, which does share its line.
+            assert "+c = 1" in await agent.call(
+                "edit_symbol", symbol="a", action="insert_after", text="c = 1", dry_run=True
+            )
         await agent.call("edit_symbol", **use, line=1, action="replace", text="def total(): return 1")
     same(root, files | {"lib.py": files["lib.py"].replace("...", "return 1")})
 
@@ -346,7 +353,7 @@ UNTYPED = {
             '''
             site.spare()
             '''
-            return site.serve(), f"{site.serve()}"
+            return site.serve(), f"site.spare {site.serve()}"
         """,
     "a.js": """
         export class Site {
@@ -360,7 +367,7 @@ UNTYPED = {
         new Other().serve(), new Other().spare(), "site.spare()" // site.serve(), site.spare()
         /*
         site.spare() */
-        export const run = (site) => [site?.serve(), `${site.serve()}`]
+        export const run = (site) => [/\\/*[/*]'/, site?.serve(), /:\\/\\//, `site.spare ${site.serve()}`]
         """,
 }
 
@@ -370,7 +377,9 @@ async def test_a_use_on_an_untyped_value_stops_a_delete_and_is_named_after_a_ren
     async with project(root, {name: UNTYPED[name]}, server) as agent:
         with pytest.raises(GatewayError, match=rf"may have, on values whose type is unknown, 2 uses:\n{name}:12:"):
             await agent.call("edit_symbol", symbol="Site.serve", action="delete")
-        assert (await agent.call("rename_symbol", symbol="Site.serve", new_name="host")).startswith("incomplete: ")
+        for dry_run in (True, False):
+            answer = await agent.call("rename_symbol", symbol="Site.serve", new_name="host", dry_run=dry_run)
+            assert answer.startswith("incomplete: the rename leaves `.serve` in 2 places")
         answer = await agent.call("rename_symbol", symbol="Other.serve", new_name="lodge")
         assert "`.serve` in 2 places" in answer and f"checked\n{name}:12:" in answer
         assert (await agent.call("edit_symbol", symbol="Site.spare", action="delete")).startswith("deleted ")

@@ -32,12 +32,20 @@ async def changed_files(workspace: Workspace, root: Path, since: str) -> list[Pa
     return files
 
 
-async def text_at(workspace: Workspace, path: Path, revision: str) -> Text:
-    """Empty if the revision has no such file."""
+async def commit_of(workspace: Workspace, root: Path, revision: str) -> str | None:
+    """What a name such as HEAD stands for now."""
+    try:
+        return (await _git(workspace, root, "rev-parse", "--verify", f"{revision}^{{commit}}")).decode().strip()
+    except GatewayError:
+        return None
+
+
+async def text_at(workspace: Workspace, path: Path, revision: str) -> Text | None:
+    """None if the revision has no such file."""
     try:
         data = await _git(workspace, path.parent, "cat-file", "blob", f"{revision}:./{path.name}")
     except GatewayError:
-        data = b""
+        return None
     return Text(data.decode("utf-8-sig", "replace"))
 
 

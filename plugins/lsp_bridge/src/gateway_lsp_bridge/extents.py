@@ -38,6 +38,8 @@ class Extent(msgspec.Struct, frozen=True):
     """It is an item of a list, such as a method in an object literal."""
     needs_pass: bool = False
     """It is all that a Python block holds."""
+    holds_more: bool = False
+    """The statement does more than define it: a loop, or an assignment to several names."""
 
 
 def extent_of(target: Target) -> Extent:
@@ -52,9 +54,7 @@ def extent_of(target: Target) -> Extent:
     before = text.line(first)[: text.line_and_column(start)[1] - 1]
     after = text.line(last)[text.line_and_column(end)[1] - 1 :] if last == end["line"] else ""
     shares_line = not _KEYWORDS.fullmatch(before) or not _TAIL.fullmatch(after)
-    if is_python:  # For a loop's variable, or one of several that are assigned, a server gives the whole statement.
-        opener = r"\s*(?:async\s+)?(?:def|class|type)\s" + ("" if tree else r"|\s*[\w.]+\s*[:=]")
-        shares_line |= not re.match(opener, text.line(target.position["line"]))
+    opener = r"\s*(?:async\s+)?(?:def|class|type)\s" + ("" if tree else r"|\s*[\w.]+\s*[:=]")
     while (opening := _decorator_above(text, first)) is not None:
         first = opening
     comments, decorators = leading([text.line(index) for index in range(first, last + 1)], target.path)
@@ -66,6 +66,7 @@ def extent_of(target: Target) -> Extent:
         last + 1,
         shares_line,
         after.lstrip()[:1] == ",",
+        holds_more=is_python and not re.match(opener, text.line(target.position["line"])),
     )
 
 

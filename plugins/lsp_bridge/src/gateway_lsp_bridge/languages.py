@@ -8,6 +8,8 @@ from gateway.api import NoServer, Workspace
 from gateway_lsp_bridge.answers import count
 
 C_FAMILY: Final = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".m", ".cu", ".inc")
+_NAMED_BY_FOLDER: Final = ("__init__", "index", "mod")
+_NAMED_IN_FULL: Final = (*C_FAMILY, ".sh", ".bash")
 _NOT_CODE: Final = frozenset(
     [
         ".json",
@@ -39,6 +41,15 @@ def is_source(workspace: Workspace, path: Path) -> bool:
     return is_code(path) and any(
         each.language_of(path.name) for each in workspace.descriptions(workspace.root_of(path))
     )
+
+
+def import_word(path: Path) -> str:
+    """The word that an import of this file or folder holds."""
+    if path.is_dir() or path.suffix in _NAMED_IN_FULL or not is_code(path):
+        return path.name
+    if path.stem in _NAMED_BY_FOLDER or path.suffix == ".go":
+        return path.parent.name
+    return path.name.partition(".")[0] or path.name
 
 
 def by_server(workspace: Workspace, paths: Iterable[Path]) -> tuple[list[list[Path]], list[str]]:

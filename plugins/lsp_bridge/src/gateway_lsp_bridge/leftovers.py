@@ -16,13 +16,8 @@ Place = tuple[Path, Position]
 
 
 async def of_name(workspace: Workspace, server: Server, word: str, is_member: bool) -> list[str]:
-    unsure = [(each.path, each.position) for each in await untyped.uses(workspace, server, word)] if is_member else []
-    if unsure:
-        workspace.caveats.append(
-            f"the rename is written, but {server.name} does not know the type before `.{word}` in "
-            f"{answers.count(len(unsure), 'place')}, which it left; they are listed first below"
-        )
-    first = {(path, order(position)) for path, position in unsure}
+    unsure = await untyped.left_by_rename(workspace, server, word) if is_member else []
+    first = {(each.path, order(each.position)) for each in unsure}
     places = await _places(workspace, word, server.root)
     return _listed(workspace, word, sorted(places, key=lambda each: (each[0], order(each[1])) not in first))
 
@@ -38,10 +33,11 @@ async def of_module(workspace: Workspace, word: str, root: Path, python_folder: 
         text = workspace.text(path)
         line, column = text.line_and_column(position)
         before, after = text.line(line - 1)[: column - 1][-100:], text.line(line - 1)[column - 1 + len(word) :]
-        if python_folder and (outer := _OUTER_NAME.search(before)) and outer[1] != python_folder.name:
-            return False
-        if in_package and path in loaders and not (before.endswith((".", "/")) or after.startswith(".py")):
-            return False
+        if python_folder and not after.startswith(".py"):  # A script may be run from any folder that it is copied to.
+            if (outer := _OUTER_NAME.search(before)) and outer[1] != python_folder.name:
+                return False
+            if in_package and path in loaders and not before.endswith((".", "/")):
+                return False
         strings = (found for found in _ONE_WORD_STRING.finditer(text.line(line - 1)) if len(found[0]) > len(word) + 2)
         return path not in code or any(found.start() < column <= found.end() for found in strings)
 

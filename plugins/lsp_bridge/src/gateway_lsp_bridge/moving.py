@@ -5,12 +5,10 @@ from typing import Any, Final
 
 from gateway.api import GatewayError, Plan, Workspace, joined, path_to_uri
 from gateway_lsp_bridge import answers, leftovers, python_imports, writing
-from gateway_lsp_bridge.languages import C_FAMILY, by_server, is_code
+from gateway_lsp_bridge.languages import by_server, import_word, is_code
 from gateway_lsp_bridge.navigation import cover
 
 _WILL_RENAME: Final = "workspace/willRenameFiles"
-_NAMED_BY_FOLDER: Final = ("__init__", "index", "mod")
-_NAMED_IN_FULL: Final = (*C_FAMILY, ".sh", ".bash")
 
 
 async def rename_file(workspace: Workspace, file_path: str, new_path: str, dry_run: bool = False) -> str:
@@ -22,7 +20,7 @@ async def rename_file(workspace: Workspace, file_path: str, new_path: str, dry_r
     move = {"documentChanges": [{"kind": "rename", **pair}]}
     workspace.check(workspace.plan(move, {}))
     members = list(filter(is_code, await workspace.files(old) if old.is_dir() else [old]))
-    word = _import_word(old)
+    word = import_word(old)
     holding = await workspace.mentioning(word, root := workspace.root_of(old), sources_only=True)
     with writing.whole_or_refused(workspace):
         groups, unserved = by_server(workspace, members)
@@ -35,22 +33,11 @@ async def rename_file(workspace: Workspace, file_path: str, new_path: str, dry_r
     at_risk = [path for group in by_server(workspace, filter(is_code, holding))[0] for path in group]
     done = f"moved {workspace.name(old)} to {workspace.name(new)}"
     lines = await writing.carry_out(workspace, plan, done, at_risk=at_risk)
-    if word != _import_word(new):
+    if word != import_word(new):
         is_python = any(path.suffix in (".py", ".pyi") for path in members)
         folder = (old.parent if old.stem == "__init__" else old).parent
         lines += await leftovers.of_module(workspace, word, root, folder if is_python else None)
     return answers.answer(workspace, *lines)
-
-
-def _import_word(path: Path) -> str:
-    """The word that an import of this file or folder holds."""
-    if path.is_dir() or path.suffix in _NAMED_IN_FULL or not is_code(path):
-        return path.name
-    return (
-        path.parent.name
-        if path.stem in _NAMED_BY_FOLDER or path.suffix == ".go"
-        else path.name.partition(".")[0] or path.name
-    )
 
 
 async def _imports_updated(
@@ -64,7 +51,7 @@ async def _imports_updated(
         edits = python_imports.after_move(texts, old, new, server.root)
         return workspace.plan({"changes": {path_to_uri(path): found for path, found in edits.items()}}, texts)
     if server.options(_WILL_RENAME) is not None:
-        await cover(workspace, server, await server.open(moving[0]), _import_word(old))
+        await cover(workspace, server, await server.open(moving[0]), import_word(old))
         return await server.plan(lambda: server.request(_WILL_RENAME, {"files": [pair]}))
     if others and not (old.suffix == ".go" and old.parent == new.parent):
         names = answers.some([workspace.name(path) for path in others], 10)

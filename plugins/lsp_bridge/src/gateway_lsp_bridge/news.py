@@ -7,9 +7,10 @@ from typing import Final
 
 import msgspec
 
-from gateway.api import Client, GatewayError, Workspace
+from gateway.api import Client, GatewayError, Server, Text, Workspace
 from gateway_lsp_bridge import problems
-from gateway_lsp_bridge.changes import changed_files, text_at
+from gateway_lsp_bridge.changes import changed_files, commit_of, text_at
+from gateway_lsp_bridge.languages import import_word
 from gateway_lsp_bridge.problems import Problem, Report
 
 _MAX_REVERTED: Final = 100
@@ -20,8 +21,10 @@ class _Seen(msgspec.Struct):
 
     report: Report = {}
     new: set[Problem] = set()
-    since: str | None = None
-    """Of the last check without a file. A file which that check left out was then as it is at this revision."""
+    covered: set[Path] = set()
+    """By the last check without a file."""
+    commits: dict[Path, str | None] = {}
+    """For each root, what that check compared with. A file which it left out was then as it is at that commit."""
 
 
 class News:
@@ -36,12 +39,16 @@ class News:
         """`since` is the revision of a check without a file."""
         seen = self._of(workspace.client)
         before = {path: seen.report[path] for path in report if path in seen.report}
-        if seen.since and (unseen := [path for path in report if report[path] and path not in before]):
-            earlier = await _at_revision(workspace, unseen, seen.since)
+        if seen.commits and (unseen := [path for path in report if report[path] and path not in before]):
+            earlier = await _at_commits(workspace, unseen, seen.commits)
             before |= {path: earlier.get(path, []) for path in unseen}
         seen.new = {new for path, old in before.items() for new in problems.missing_from(old, report[path])}
         seen.report |= report
-        seen.since = since or seen.since
+        if since:
+            for path in () if workspace.caveats else seen.covered - report.keys():
+                seen.report.pop(path, None)
+            roots = workspace.roots if workspace.has_root else {workspace.root_of(path) for path in report}
+            seen.covered, seen.commits = set(report), {root: await commit_of(workspace, root, since) for root in roots}
         return seen.new
 
     def _of(self, client: Client) -> _Seen:
@@ -51,33 +58,49 @@ class News:
         return seen
 
 
-async def _at_revision(workspace: Workspace, paths: list[Path], since: str) -> Report:
-    """The problems that files had at a revision. One is left out, so that all its problems are new, if in doubt."""
+async def _at_commits(workspace: Workspace, paths: list[Path], commits: dict[Path, str | None]) -> Report:
+    """The problems that files had. One is left out, so that all its problems are new, if in doubt."""
     report: Report = {}
     caveats = len(workspace.caveats)
-    by_root = {workspace.root_of(path): None for path in paths}
-    for root in by_root:
-        with contextlib.suppress(GatewayError):
-            found = await _tried(workspace, root, [path for path in paths if workspace.root_of(path) == root], since)
-            report |= {} if workspace.caveats[caveats:] else found
-        del workspace.caveats[caveats:]
+    for root, commit in commits.items():
+        if commit and (own := [path for path in paths if workspace.root_of(path) == root]):
+            with contextlib.suppress(GatewayError):
+                found = await _tried(workspace, root, own, commit)
+                report |= {} if workspace.caveats[caveats:] else found
+            del workspace.caveats[caveats:]
     return report
 
 
-async def _tried(workspace: Workspace, root: Path, paths: list[Path], since: str) -> Report:
-    """Check files while their servers have the revision's text of all that has changed."""
-    if (changed := await changed_files(workspace, root, since)) is None:
-        return {}
+async def _tried(workspace: Workspace, root: Path, paths: list[Path], commit: str) -> Report:
+    """Check files while their servers have the commit's text of all that has changed."""
     servers = list({server: None for path in paths for server in await workspace.servers(path)})
-    settings = [each for each in workspace.descriptions(root) if each.name in {server.name for server in servers}]
-    if any(each.reads_settings_from(path.name) for each in settings for path in changed):
+    if (texts := await _earlier_texts(workspace, root, servers, commit)) is None:
         return {}
-    changed = [path for path in {*changed, *workspace.unsaved()} if any(server.serves(path) for server in servers)]
-    if len(changed) > _MAX_REVERTED or not all(map(Path.exists, changed)):
-        return {}
-    texts = {path: await text_at(workspace, path, since) for path in changed}
     async with contextlib.AsyncExitStack() as stack:
         for server in servers:
             for path in filter(server.serves, texts):
                 await stack.enter_async_context(server.trial(path, texts[path].string))
         return await problems.check(workspace, paths, texts=texts, share=0.5)
+
+
+async def _earlier_texts(
+    workspace: Workspace, root: Path, servers: list[Server], commit: str
+) -> dict[Path, Text] | None:
+    """None if no texts can bring back the commit's state. A trial can neither add a file nor take one away."""
+    if (changed := await changed_files(workspace, root, commit)) is None:
+        return None
+    settings = [each for each in workspace.descriptions(root) if each.name in {server.name for server in servers}]
+    if any(each.reads_settings_from(path.name) for each in settings for path in changed):
+        return None
+    changed = [path for path in {*changed, *workspace.unsaved()} if any(server.serves(path) for server in servers)]
+    if len(changed) > _MAX_REVERTED or any(path.is_symlink() or not path.exists() for path in changed):
+        return None
+    texts = {}
+    for path in changed:
+        text = await text_at(workspace, path, commit)
+        if text is None and set(await workspace.mentioning(import_word(path), root, sources_only=True)) - set(changed):
+            return None  # Even empty, the added file may hide the module that those meant.
+        texts[path] = text or Text("")
+    names = {path.name for path in changed}
+    linked = [path for path in await workspace.files(root) if path.name in names or path.is_symlink()]
+    return texts | {path: texts[real] for path in linked if (real := path.resolve()) in texts}

@@ -52,6 +52,8 @@ async def rename_symbol(
         where = answers.place(workspace, target.path, target.position)
         raise GatewayError(f"nothing was written: {server.name} has no edits to rename {where}")
     if dry_run:
+        if is_member:
+            await untyped.left_by_rename(workspace, server, old_name)
         return writing.preview(workspace, plan)
     # Only a file with one of the two names in it can be affected.
     holding = [

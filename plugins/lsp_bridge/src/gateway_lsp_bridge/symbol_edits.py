@@ -1,6 +1,7 @@
 """edit_symbol: replacing, deleting and writing beside a whole definition."""
 
 import re
+import textwrap
 from collections.abc import Iterable
 from typing import Any, Final, Literal
 
@@ -17,6 +18,8 @@ Action = Literal["replace", "insert_before", "insert_after", "delete"]
 
 _USES_SHOWN: Final = 30
 _IMPORT: Final = re.compile(r"\s*(?:from\s|import\b|(?:pub\s+)?use\s|#\s*include\b)")
+_STATEMENT: Final = re.compile(r"\w|#\s*include\b")
+_CONTINUED: Final = re.compile(r"[({,\\]\s*+(?:(?:#|//).*)?$")
 
 
 async def edit_symbol(
@@ -47,7 +50,7 @@ async def edit_symbol(
                 f"nothing was written: this would edit the definition of {name}, not the import. Edit an import as "
                 f"text; for the definition, name its file: {answers.place(workspace, target.path, target.position)}"
             )
-        if extent.shares_line:
+        if extent.shares_line or (extent.holds_more and action in ("replace", "delete")):
             raise GatewayError(f"nothing was written: {name} shares a line with other code; edit it as text")
         if action == "delete":
             await _refuse_if_used(workspace, target, extent, name)
@@ -59,10 +62,13 @@ async def edit_symbol(
 
 def _means_an_import(use: Target, action: Action, code: str, by_line: bool) -> bool:
     """A use stands for its definition, but whoever writes an import, or inserts at one, means the place of the use."""
-    if action == "replace" and any(not _IMPORT.match(each) for each in code.splitlines() if each[:1].isalpha()):
-        return False
-    at_import = by_line and action.startswith("insert") and _IMPORT.match(use.text.line(use.position["line"]))
-    return bool(at_import or _IMPORT.match(code))
+    imports = [bool(_IMPORT.match(each)) for each in textwrap.dedent(code).splitlines() if _STATEMENT.match(each)]
+    if imports and all(imports):
+        return True
+    first = use.position["line"]
+    while first and not _IMPORT.match(use.text.line(first)) and _CONTINUED.search(use.text.line(first - 1)):
+        first -= 1
+    return by_line and action.startswith("insert") and bool(_IMPORT.match(use.text.line(first)))
 
 
 async def _definition(workspace: Workspace, target: Target, action: Action, by_name: bool) -> Target:

@@ -8,16 +8,20 @@ from typing import Final
 import trio
 
 from gateway.api import Server, Text, Workspace
+from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.outline import OUTLINE, outline
 from gateway_lsp_bridge.targets import DEFINITION, Target
 
-_QUOTED: Final = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
-_LONG: Final = r'''"""(?:\\.|[^\\])*?(?:"""|\Z)|''' + r"""'''(?:\\.|[^\\])*?(?:'''|\Z)"""
+_QUOTED: Final = "|".join(rf"{mark}(?:\\.|[^{mark}\\\n]++)*+{mark}" for mark in "\"'")
+_LONG: Final = "|".join(rf"{mark * 3}(?:\\.|[^{mark}\\]++|{mark}(?!{mark * 2}))*+(?:{mark * 3}|\Z)" for mark in "\"'")
+_REGEX: Final = r"(?:[(\[,=:!&|?{;>]|\breturn)\s*+/(?![/*])(?:\\.|\[[^\]\n]{0,99}+\]|[^/\\\n])++/"
 _SCRIPTS: Final = ("javascript", "javascriptreact", "typescript", "typescriptreact")
-# For the languages that have untyped values. Strings that can hold code are in the group `code`, or not matched.
+# For the languages that have untyped values. A `template` is a string with code between braces.
 _NOT_CODE: Final = {
-    "python": rf"#[^\r\n]*+|(?P<code>(?i:\b(?:r?[ft]|[ft]r))(?:{_LONG}|{_QUOTED}))|{_LONG}|{_QUOTED}",
-    **dict.fromkeys(_SCRIPTS, rf"//[^\r\n]*+|/\*.*?(?:\*/|\Z)|(?P<code>`(?:\\.|[^`\\])*+`)|{_QUOTED}"),
+    "python": rf"#[^\r\n]*+|(?P<template>(?i:\b(?:r?[ft]|[ft]r))(?:{_LONG}|{_QUOTED}))|{_LONG}|{_QUOTED}|\\.",
+    **dict.fromkeys(
+        _SCRIPTS, rf"//[^\r\n]*+|/\*.*?(?:\*/|\Z)|(?P<template>`(?:\\.|[^`\\]++)*+`)|{_QUOTED}|{_REGEX}|\\."
+    ),
 }
 _SECONDS: Final = 10
 
@@ -45,10 +49,25 @@ async def uses(workspace: Workspace, server: Server, name: str) -> list[Target]:
     return [each for index, each in enumerate(candidates) if index not in typed]
 
 
+async def left_by_rename(workspace: Workspace, server: Server, name: str) -> list[Target]:
+    """As `uses`, and they make the answer incomplete."""
+    if found := await uses(workspace, server, name):
+        places = [f"{workspace.name(each.path)}:{each.position['line'] + 1}" for each in found]
+        workspace.caveats.append(
+            f"the rename leaves `.{name}` in {answers.count(len(found), 'place')} where {server.name} does not know "
+            f"the type before it: {answers.some(list(dict.fromkeys(places)))}"
+        )
+    return found
+
+
 def _accesses(path: Path, text: Text, name: str) -> Iterator[Target]:
     access = rf"(?<!\.)\.\s*+(?P<name>{re.escape(name)})(?![\w$])"
     if re.search(access, text.string):
         skipped = _NOT_CODE["python" if path.suffix.lower() in (".py", ".pyi") else "javascript"]
+        within = re.compile(f"[{{}}]|{access}")
         for token in re.finditer(f"{skipped}|{access}", text.string, re.S):
-            for found in re.compile(access).finditer(text.string, *token.span()) if token.lastgroup else ():
-                yield Target(path, text, text.position(found.start("name")))
+            depth = int(token.lastgroup == "name")
+            for found in within.finditer(text.string, *token.span()) if token.lastgroup else ():
+                depth += {"{": 1, "}": -1}.get(found[0], 0)
+                if found["name"] and depth > 0:
+                    yield Target(path, text, text.position(found.start("name")))
