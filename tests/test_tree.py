@@ -140,3 +140,23 @@ async def test_the_limits_on_ignored_folders(tmp_path, sizes, watched):
     async with watch(tmp_path) as tree:
         await tree.settle()
         assert sum(tree.watches(tmp_path / f"out{folder}/0") for folder in range(len(sizes))) == watched
+
+
+@KINDS
+@pytest.mark.parametrize("how", ["deleted", "deleted while in use", "moved", "parent moved"])
+@pytest.mark.parametrize("asked_between", [False, True])
+async def test_the_root_itself_may_be_replaced(tmp_path, kind, how, asked_between, monkeypatch):
+    root = tmp_path / "parent/root"
+    write_files(root, {"a": "old", "gone": "", "sub/b": "old"})
+    if how == "deleted while in use":  # As by a server. The kernel then keeps the deletion to itself.
+        monkeypatch.chdir(root)
+    async with mirror(root, kind) as now:
+        if how.startswith("deleted"):
+            shutil.rmtree(root)
+        else:
+            (root if how == "moved" else root.parent).rename(tmp_path / "away")
+        if asked_between:
+            assert await now() == {}
+        for number in range(20):
+            write_files(root, texts := {"a": str(number), "sub/b": str(number)})
+            assert await now() == texts

@@ -26,6 +26,8 @@ def needs_restart(connection: Connection, changes: Changes, tree: Tree) -> bool:
     launch, server = connection.launch, connection.server
     if not changes:
         return launch.dependencies_changed()
+    if launch.root in changes:  # Deleted or made anew, and the process still works in the old one.
+        return True
     settings = (path for path in changes if server.reads_settings_from(path.name))
     # In an ignored folder, such a file is a build's output.
     if launch.dependencies_changed() or any(not tree.ignores(path.parent / "_") for path in settings):

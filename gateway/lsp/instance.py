@@ -101,7 +101,7 @@ class Instance:
         """None if the process had to be stopped instead."""
         changes, self._pending = self._pending, {}
         if barrier.needs_restart(connection, changes, self.tree):
-            log.info("%s starts again: the project's settings or dependencies have changed", self.name)
+            log.info("%s starts again: the project's folder, settings or dependencies have changed", self.name)
             self.stop()
             return None
         epoch = connection.documents.epoch

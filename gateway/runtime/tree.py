@@ -56,6 +56,7 @@ class Tree:
     def __init__(self, root: Path, kind: watchers.WatcherKind) -> None:
         self.root, self.kind = root, kind
         self._root = str(root)
+        self._identity = _identity(self._root)
         self._watcher = watchers.choose(kind, root)
         self._ignored_entries: dict[str, int] = {}
         self._lost_track = False
@@ -110,7 +111,7 @@ class Tree:
         """Whether a barrier would find nothing to do, as most do."""
         if self._busy or self._lost_track or self._root not in self._folders or not self._watcher.is_quiet():
             return False
-        return not (self._links and self._changed_links())
+        return self._identity == _identity(self._root) and not (self._links and self._changed_links())
 
     def _changed_links(self) -> list[str]:
         return [link for link, stamp in self._links.items() if not files.unchanged(link, stamp)]
@@ -130,6 +131,12 @@ class Tree:
                 await self.settle()
 
     async def _collect(self, lost_track: bool) -> Changes:
+        # No event tells of a parent that moved, nor of a root's deletion while it is some process's working directory.
+        if (identity := _identity(self._root)) != self._identity:
+            self._identity, lost_track = identity, True
+            if identity:
+                self._watcher.renew()
+                self._folder_changes[self.root] = Change.CREATED
         dirty = await self._watcher.dirty()
         if lost_track or self._root not in self._folders or any(path.endswith(RULE_FILES) for path in dirty or ()):
             dirty = None
@@ -243,6 +250,14 @@ def _logged(root: Path) -> Iterator[None]:
         yield
     except Exception:
         log.exception("cannot follow the changes in %s", root)
+
+
+def _identity(folder: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _status(path: str) -> tuple[os.stat_result | None, bool]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import importlib.util
 import logging
 import os
 import select
@@ -21,6 +22,7 @@ WatcherKind = Literal["auto", "inotify", "watchfiles", "stat"]
 
 _NATIVE: Final[WatcherKind] = "inotify" if sys.platform == "linux" else "watchfiles"
 _POLL_SECONDS: Final = 2.0
+_DELETED: Final = 3  # `watchfiles.Change.deleted`
 
 
 class Watcher:
@@ -31,6 +33,9 @@ class Watcher:
 
     def remove(self, folder: str) -> None:
         pass
+
+    def renew(self) -> None:
+        """The root's path leads to another folder now. A rescan follows."""
 
     def is_quiet(self) -> bool:
         """Whether it is known, without waiting, that `dirty` has nothing to tell."""
@@ -117,51 +122,66 @@ class Watchfiles(Watcher):
     """Events come late here. The barrier writes a marker of its own, outside the project, and waits for that."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self._root = str(root)
         self._markers = ""
         self._written = self._seen = 0
         self._paths: set[str] = set()
-        self._failed = False
+        self._watching = self._missed = False
+        self._stop = threading.Event()
         self._news = Signal()
+
+    def renew(self) -> None:
+        self._stop.set()
+        self._lose_track()
 
     async def dirty(self) -> set[str] | None:
         self._written += 1
         number = self._written
-        with trio.move_on_after(_POLL_SECONDS), contextlib.suppress(OSError):
-            marker = Path(self._markers, str(number))
-            marker.touch()
-            marker.unlink()
-            await self._news.until(lambda: self._seen >= number or self._failed)
+        if not self._missed:
+            with trio.move_on_after(_POLL_SECONDS), contextlib.suppress(OSError):
+                marker = Path(self._markers, str(number))
+                marker.touch()
+                marker.unlink()
+                await self._news.until(lambda: self._seen >= number or self._missed)
         paths, self._paths = self._paths, set()
-        return paths if self._seen >= number else None
+        missed, self._missed = self._missed, not self._watching
+        return paths if self._seen >= number and not missed else None
 
     async def wait(self) -> None:
-        await (super().wait() if self._failed else self._news.until(lambda: self._paths or self._failed))
+        await (self._news.until(lambda: self._paths or self._missed) if self._watching else super().wait())
 
     async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         from watchfiles._rust_notify import RustNotify  # `watch` would only begin to watch at its first step.
 
-        stop = threading.Event()
         with tempfile.TemporaryDirectory(prefix="gateway-") as markers:
             self._markers = os.path.realpath(markers)
-            folders = [str(self._root), self._markers]
-            notifier = None
-            try:
-                notifier = await trio.to_thread.run_sync(RustNotify, folders, False, False, 0, True, True)
-                task_status.started()
-                while True:
-                    batch = await trio.to_thread.run_sync(notifier.watch, 50, 1, 0, stop, abandon_on_cancel=True)
-                    self._take(batch if isinstance(batch, set) else set())
-            except (OSError, RuntimeError) as error:  # A file name that is not UTF-8 is enough.
-                log.warning("cannot watch %s (%s), so every call rescans", self._root, error)
-                self._failed, self._seen = True, -sys.maxsize
-                self._news.fire()
-                if notifier is None:
-                    task_status.started()
-            finally:
-                stop.set()
+            folders = [self._root, self._markers]
+            while True:
+                stop = self._stop = threading.Event()
+                try:
+                    try:
+                        notifier = await trio.to_thread.run_sync(RustNotify, folders, False, False, 0, True, True)
+                    finally:
+                        task_status.started()
+                        task_status = trio.TASK_STATUS_IGNORED
+                    while not stop.is_set():
+                        self._watching = True
+                        batch = await trio.to_thread.run_sync(notifier.watch, 50, 1, 0, stop, abandon_on_cancel=True)
+                        self._take(batch if isinstance(batch, set) else set())
+                except (OSError, RuntimeError) as error:  # A file name that is not UTF-8 is enough.
+                    log.warning("cannot watch %s (%s), so every call rescans", self._root, error)
+                    self._lose_track()
+                    await self._news.until(stop.is_set)
+                finally:
+                    stop.set()
+
+    def _lose_track(self) -> None:
+        self._watching, self._missed = False, True
+        self._news.fire()
 
     def _take(self, batch: set[tuple[int, str]]) -> None:
+        if (_DELETED, self._root) in batch:  # Its successor may get the same inode, and so pass for it.
+            self.renew()
         for _, path in batch:
             folder, name = os.path.split(path)
             if folder == self._markers:
@@ -169,6 +189,15 @@ class Watchfiles(Watcher):
             elif path != self._markers:
                 self._paths.add(path)
         self._news.fire()
+
+
+def lack(kind: WatcherKind) -> str | None:
+    """Why this kind cannot work here."""
+    if kind == "inotify" and sys.platform != "linux":
+        return "works on Linux alone"
+    if kind == "watchfiles" and not importlib.util.find_spec("watchfiles"):
+        return "needs a package: pip install watchfiles"
+    return None
 
 
 def choose(kind: WatcherKind, root: Path) -> Watcher:

@@ -173,6 +173,24 @@ async def test_writes_that_a_timestamp_would_miss(tmp_path, watcher):
             assert bool(broken(await agent.call("get_diagnostics", file_path="gen/a.py"))) == wrong
 
 
+@PYTHON
+@pytest.mark.parametrize("asked_between", [False, True])
+async def test_a_project_that_is_deleted_and_cloned_again(tmp_path, server, asked_between):
+    root, files = tmp_path / "project", {"lib.py": "v = 1\n", "main.py": "from lib import v\nw: int = v\n"}
+    async with shop(root, server, files) as agent:
+        assert await agent.call("get_diagnostics", file_path="main.py") == CLEAN
+        (before,) = agent._gateway.pool.status()
+        shutil.rmtree(root)
+        if asked_between:
+            with pytest.raises(GatewayError, match="no such file"):
+                await agent.call("get_diagnostics", file_path="main.py")
+        write_files(root, files | {"lib.py": "from new import v as v\n", "new.py": "v = ''\n"})
+        assert "assignable" in await agent.call("get_diagnostics", file_path="main.py")
+        write_files(root, {"new.py": "v = 2\n"})
+        assert await agent.call("get_diagnostics", file_path="main.py") == CLEAN
+        assert agent._gateway.pool.status()[0].pid != before.pid  # Whose working directory is gone.
+
+
 @pytest.mark.parametrize(
     ("server", "name", "text"),
     [
