@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,15 @@ def test_a_mistake_in_another_bridges_file_is_placed(tmp_path, name, content, me
 def test_a_mistake_is_named(tmp_path, content, message):
     with pytest.raises(UsageError, match=message):
         load(tmp_path, content)
+
+
+def test_a_watcher_that_cannot_work_here_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "watchfiles", None)
+    with pytest.raises(UsageError, match=r"gateway\.toml: watcher = .*pip install watchfiles"):
+        load(tmp_path, 'watcher = "watchfiles"')
+    monkeypatch.setattr(sys, "platform", "darwin")
+    with pytest.raises(UsageError, match="on Linux alone"):
+        load(tmp_path, 'watcher = "inotify"')
 
 
 def test_a_choice_of_words_in_any_letter_case():

@@ -14,6 +14,7 @@ from msgspec import UNSET, Meta, UnsetType
 from gateway.lsp.description import DiagnosticsMode
 from gateway.protocol.errors import UsageError
 from gateway.runtime import home as gateway_home
+from gateway.runtime import watchers
 from gateway.runtime.logs import LogLevel
 from gateway.runtime.watchers import WatcherKind
 
@@ -54,6 +55,10 @@ class Config(ProjectConfig, kw_only=True):
     daemon_idle_seconds: Annotated[float, Meta(gt=0)] = 3600
     max_servers: Annotated[int, Meta(ge=1)] = 12
     watcher: WatcherKind = "auto"
+
+    def __post_init__(self) -> None:
+        if reason := watchers.lack(self.watcher):
+            raise UsageError(f'watcher = "{self.watcher}" {reason}')
 
 
 def home() -> Path:

@@ -28,6 +28,12 @@ shop/view.py:10:12: return total("one gift card")  # Wrong on purpose.
 """
 
 
+@pytest.fixture(autouse=True)
+def usual_watcher(isolated):
+    """A plain install has only its platform's."""
+    Path(os.environ["GATEWAY_HOME"], "gateway.toml").unlink(missing_ok=True)
+
+
 def run(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
