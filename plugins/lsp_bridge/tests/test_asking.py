@@ -188,7 +188,8 @@ async def test_a_project_that_is_deleted_and_cloned_again(tmp_path, server, aske
         assert "assignable" in await agent.call("get_diagnostics", file_path="main.py")
         write_files(root, {"new.py": "v = 2\n"})
         assert await agent.call("get_diagnostics", file_path="main.py") == CLEAN
-        assert agent._gateway.pool.status()[0].pid != before.pid  # Whose working directory is gone.
+        if server == "ty":  # Its working directory is gone. pyright has left the root for a folder of its own.
+            assert agent._gateway.pool.status()[0].pid != before.pid
 
 
 @pytest.mark.parametrize(
