@@ -80,12 +80,19 @@ def measured(gateway: Mcp, call: Callable[[], str]) -> tuple[float, float, str]:
     return time.perf_counter() - began, cpu_seconds(gateway.process.pid) - before, verdict
 
 
+def memory_row(table: Table, what: str, small: Mcp, large: Mcp) -> None:
+    memory, most = (peak_megabytes(each.process.pid) for each in (small, large))
+    table.row(what, f"{memory:.0f} MB; tenfold {most:.0f} MB", "under 100 MB", most < 100)
+
+
 def main() -> None:
     table, command = Table("On Django, and on ten times as much"), [GATEWAY, "serve", "--server", "ty"]
     with scratch() as folder:
         once, ten = project("django", folder / "once"), tenfold(folder / "tenfold")
         with Mcp(command, once).initialize() as small, Mcp(command, ten).initialize() as large:
             for (what, grows, call), (*_, same) in zip(steps(small, once), steps(large, ten), strict=True):
+                if what == WIDE:
+                    memory_row(table, "Our peak memory so far", small, large)
                 (took, ours, verdict), (longer, more, other) = measured(small, call), measured(large, same)
                 agree = verdict == other or (what == WIDE and not other.startswith("Error"))
                 whole = agree and not verdict.startswith(("incomplete", "Error"))
@@ -95,8 +102,7 @@ def main() -> None:
                 table.row(
                     what, figures if verdict == other else f"{figures}; {other}", f"ours at most {factor} times", met
                 )
-            memory, most = (peak_megabytes(each.process.pid) for each in (small, large))
-    table.row("Our peak memory", f"{memory:.0f} MB; tenfold {most:.0f} MB", "under 100 MB", most < 100)
+            memory_row(table, "Our peak memory", small, large)
     table.finish()
 
 

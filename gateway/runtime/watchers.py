@@ -63,7 +63,7 @@ class Inotify(Watcher):
         self._mask = (flags.CREATE | flags.DELETE | flags.MODIFY | flags.ATTRIB | flags.MOVED_FROM | flags.MOVED_TO) | (
             flags.DELETE_SELF | flags.MOVE_SELF | flags.ONLYDIR | flags.EXCL_UNLINK
         )
-        self._folders: dict[int, set[str]] = {}  # Several, where a symlink leads to a folder.
+        self._folders: dict[int, tuple[str, ...]] = {}  # Several, where a symlink leads to a folder.
         self._watches: dict[str, int] = {}
         self._exhausted = False
         self._unread = select.poll()
@@ -79,14 +79,14 @@ class Inotify(Watcher):
                 log.warning("out of inotify watches, so every call rescans: raise fs.inotify.max_user_watches")
                 self._exhausted = True
             return
-        if self._watches.get(folder, watch) != watch:
+        if self._watches.get(folder) != watch:
             self.remove(folder)
-        self._watches[folder] = watch
-        self._folders.setdefault(watch, set()).add(folder)
+            self._watches[folder] = watch
+            self._folders[watch] = (*self._folders.get(watch, ()), folder)
 
     def remove(self, folder: str) -> None:
         if (watch := self._watches.pop(folder, None)) is not None:
-            self._folders[watch].discard(folder)
+            self._folders[watch] = tuple(other for other in self._folders[watch] if other != folder)
             if not self._folders[watch]:
                 del self._folders[watch]
                 with contextlib.suppress(OSError, ValueError):  # The kernel drops a deleted folder's watch itself.
