@@ -1,35 +1,78 @@
 """What differs from a git revision."""
 
+import contextlib
 import os
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from gateway.api import GatewayError, Text, Workspace, run
 
+_LINK, _SUBMODULE = "120000", "160000"  # Their modes in git.
+
 
 async def changed_files(workspace: Workspace, root: Path, since: str) -> list[Path] | None:
     """Changed, deleted and untracked files under `root`. None where git cannot tell, so that all may have changed."""
-
-    async def git(*arguments: str) -> list[str]:
-        return [os.fsdecode(name) for name in (await _git(workspace, root, *arguments)).split(b"\0") if name]
-
     if since.startswith("-"):
         raise GatewayError(f"since is a git revision, not {since}")
     try:
-        changed = await git("diff", "--name-only", "--no-renames", "--relative", "-z", since, "--")
-        if not (root / ".git").exists() and not await git("ls-files", "-z", "--", "."):
-            return None  # A repository further up, which ignores or does not know this folder.
+        return await _changed(workspace, root, since)
     except GatewayError as error:
         if since == "HEAD":
             return None
         raise GatewayError(f"cannot compare with {since}: {error}") from None
+
+
+async def _changed(workspace: Workspace, root: Path, since: str) -> list[Path] | None:
+    async def git(*arguments: str) -> list[str]:
+        return [os.fsdecode(name) for name in (await _git(workspace, root, *arguments)).split(b"\0") if name]
+
+    options = "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none", "--relative", "-z"
+    differences = await git("diff", *options, since, "--")
+    if not (root / ".git").exists() and not await git("ls-files", "-z", "--", "."):
+        return None  # A repository further up, which ignores or does not know this folder.
     files: list[Path] = []
-    for name in changed + await git("ls-files", "--others", "--exclude-standard", "-z"):
-        path = root / name
+    names = []
+    for header, name in zip(differences[::2], differences[1::2], strict=True):
+        old_mode, _, old_id, *_ = header.removeprefix(":").split()
+        if old_mode == _LINK:  # It may have led to a folder, and git lists no file of that.
+            return None
+        if old_mode != _SUBMODULE:
+            names.append(name)
+        elif (inner := await _in_submodule(workspace, root / name, old_id)) is None:
+            return None
+        else:
+            files += inner
+    untracked = await git("ls-files", "--others", "--exclude-standard", "-z")
+    for path in (root / name for name in names + untracked):
         if not path.is_dir():
             files.append(path)
-        elif workspace.root_of(path) == root:  # A submodule; not another worktree.
+        elif workspace.root_of(path) == root:  # A link or a repository; not another worktree.
             files += await workspace.files(path)
+    if deleted := [path for path in files if not os.path.lexists(path)]:
+        links = [each.partition("\t")[2] for each in await git("ls-files", "--stage", "-z") if each.startswith(_LINK)]
+        files += _through(filter(Path.is_symlink, (root / name for name in links + untracked)), deleted)
     return files
+
+
+async def _in_submodule(workspace: Workspace, folder: Path, commit: str) -> list[Path] | None:
+    with contextlib.suppress(GatewayError):
+        if (folder / ".git").exists():
+            return await _changed(workspace, folder, commit)
+    return None
+
+
+def _through(links: Iterable[Path], paths: list[Path]) -> list[Path]:
+    """The other names that links give to paths."""
+    leading_to: defaultdict[Path, list[Path]] = defaultdict(list)
+    for link in links:
+        leading_to[Path(os.path.realpath(link))].append(link)
+    return [
+        link / path.relative_to(real)
+        for path in paths
+        for real in (path, *path.parents)
+        for link in leading_to.get(real, ())
+    ]
 
 
 async def commit_of(workspace: Workspace, root: Path, revision: str) -> str | None:
