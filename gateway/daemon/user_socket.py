@@ -77,6 +77,7 @@ class UserSocket:
 
     async def serve(self, gateway: Gateway) -> None:
         """Until we are told to stop; or, if a forwarder started us, until no client has come for long."""
+        log.info("the daemon on %s has pid %d", os.path.basename(self.path), os.getpid())
         self._outdated = Outdated(gateway)
         with self._life:
             async with plain_nursery() as nursery:

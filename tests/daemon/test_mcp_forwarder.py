@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from gateway.cli import status
+from gateway.cli.forwarding import dialling
 from tests.daemon.serving import HELLO, META, configure, daemons, eventually, modern, rpc, text_of, tool
 from tests.support import GATEWAY, McpProcess, cli, descendants, survivors
 
@@ -54,6 +57,21 @@ def test_of_many_that_race_one_starts_the_daemon_and_it_outlives_them():
         assert pid not in descendants(os.getpid())
     assert [each["pid"] for each in daemons()] == [pid]
     assert Path(os.environ["GATEWAY_HOME"], "log").read_text().count("listening on") == 1
+
+
+def test_a_frozen_daemon_is_reported_and_can_be_found_and_replaced(monkeypatch):
+    log = Path(os.environ["GATEWAY_HOME"], "log")
+    with agent() as client, monkeypatch.context() as impatient:
+        impatient.setattr(dialling, "_ANSWER_SECONDS", 0.1)
+        os.kill(pid := who(client)["pid"], signal.SIGSTOP)
+        try:
+            said = f"socket: the daemon was silent for 0.1 s: if it stays so, kill it; {log} has its pid"
+            assert status.ask_all("stop") == ([], [said])
+            assert re.findall(r"the daemon on socket has pid (\d+)", log.read_text()) == [str(pid)]
+        finally:
+            crash(pid)
+    with agent() as client:
+        assert who(client)["pid"] != pid
 
 
 def test_options_folder_and_environment_belong_to_each_connection(tmp_path):

@@ -55,7 +55,8 @@ def _greet(connection: socket.socket, hello: Json) -> tuple[socket.socket, Json]
         except ConnectionError:
             return None
         except TimeoutError:
-            raise GatewayError(f"the daemon was silent for {_ANSWER_SECONDS} s: see {home.path()}/log") from None
+            advice = f"if it stays so, kill it; {home.path()}/log has its pid"
+            raise GatewayError(f"the daemon was silent for {_ANSWER_SECONDS} s: {advice}") from None
         if "error" in answer:
             raise (UsageError if answer.get("usage") else GatewayError)(answer["error"])
         stack.pop_all()
