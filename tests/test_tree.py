@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import trio
+import trio.testing
 
 from gateway.runtime.tree import MAX_DEPTH, MAX_IGNORED_ENTRIES, Change, watch
 from gateway.testing import write_files
@@ -159,4 +160,107 @@ async def test_the_root_itself_may_be_replaced(tmp_path, kind, how, asked_betwee
             assert await now() == {}
         for number in range(20):
             write_files(root, texts := {"a": str(number), "sub/b": str(number)})
+            assert await now() == texts
+
+
+async def test_a_root_that_comes_back_unseen_is_watched(tmp_path, monkeypatch):
+    """The watch is renewed while the root is missing, and then the root is the same inode again."""
+    from watchfiles import _rust_notify
+
+    def while_away(*arguments):
+        monkeypatch.undo()
+        root.rename(tmp_path / "away")
+        try:
+            return _rust_notify.RustNotify(*arguments)
+        finally:
+            (tmp_path / "away").rename(root)
+
+    write_files(root := tmp_path / "root", {"a": "old"})
+    monkeypatch.setattr(_rust_notify, "RustNotify", while_away)
+    async with mirror(root, "watchfiles") as now:
+        for number in range(5):
+            write_files(root, texts := {"a": str(number)})
+            assert await now() == texts
+
+
+@KINDS
+async def test_listeners_hear_of_a_new_root_though_nobody_asks(tmp_path, kind, monkeypatch):
+    monkeypatch.setattr("gateway.runtime.tree._POLL_SECONDS", 0.01)
+    write_files(root := tmp_path / "root", {"a": ""})
+    async with watch(root, kind) as tree:
+        await tree.settle()
+        shutil.rmtree(root)
+        await tree.settle()
+        heard = trio.Event()
+        with tree.listen(lambda changes: root / "b" in changes and heard.set()), trio.fail_after(30):
+            await trio.testing.wait_all_tasks_blocked()
+            write_files(root, {"b": ""})
+            await heard.wait()
+
+
+@KINDS
+async def test_an_ignored_folder_may_be_rebuilt_any_number_of_times(tmp_path, kind):
+    write_files(tmp_path, {".gitignore": "out", "out/kept": ""})
+    async with mirror(tmp_path, kind) as now:
+        for build in range(4):
+            for old in tmp_path.glob("out/*.js"):
+                old.unlink()
+            write_files(tmp_path, texts := {f"out/{build}-{number}.js": "" for number in range(600)})
+            assert await now() == texts | {".gitignore": "out", "out/kept": ""}
+
+
+@KINDS
+@pytest.mark.parametrize("deleted", ["top/out", "top", ""])
+async def test_a_large_ignored_folder_that_is_made_anew_is_watched(tmp_path, kind, deleted):
+    root = tmp_path / "root"
+    write_files(root, {".gitignore": "out"} | {f"top/out/{number % 2}/{number}": "" for number in range(1001)})
+    async with mirror(root, kind) as now:
+        assert await now() == {".gitignore": "out"}
+        shutil.rmtree(root / deleted)
+        for number in range(3):
+            write_files(root, texts := {".gitignore": "out", "top/out/a": str(number)})
+            assert await now() == texts
+
+
+@KINDS
+async def test_a_link_to_a_folder_may_come_go_and_lead_elsewhere(tmp_path, kind):
+    def link(name, target):
+        (tmp_path / "draft").symlink_to(target)
+        (tmp_path / "draft").rename(root / name)
+
+    async def follows(real, *names):
+        for _ in range(3):
+            write_files(tmp_path, {real: (text := os.urandom(4).hex())})
+            assert {name: known for name, known in (await now()).items() if name in names or known == text} == (
+                dict.fromkeys(names, text)
+            )
+
+    root = tmp_path / "root"
+    write_files(tmp_path, dict.fromkeys(["root/own/f", "one/in/f", "two/in/f", "three/in/f"], ""))
+    for name in ("a", "z"):
+        link(name, "own")
+    async with mirror(root, kind) as now:
+        await follows("root/own/f", "own/f", "a/f", "z/f")
+        for name in ("a", "z"):
+            (root / name).unlink()
+        await follows("root/own/f", "own/f")
+        link("new", "../one/in")
+        await follows("one/in/f", "new/f")
+        link("new", "../two/in")
+        await follows("two/in/f", "new/f")
+        (tmp_path / "two").rename(tmp_path / "away")
+        (tmp_path / "three").rename(tmp_path / "two")
+        await follows("two/in/f", "new/f")
+
+
+@KINDS
+async def test_links_in_a_tools_folder_do_not_hide_what_they_lead_to(tmp_path, kind):
+    write_files(tmp_path, {f"{name}/f": "" for name in "abcdefgh"})
+    for name in "abcdefgh":
+        (tmp_path / name / "node_modules").mkdir()
+        for other in "abcdefgh".partition(name)[2]:
+            (tmp_path / name / "node_modules" / other).symlink_to(f"../../{other}")
+    async with mirror(tmp_path, kind) as now:
+        for number in range(3):
+            write_files(tmp_path, texts := {f"{name}/f": str(number) for name in "abcdefgh"})
             assert await now() == texts

@@ -271,6 +271,8 @@ class Workspace:
         return self._selected[1]
 
     async def _project(self, root: Path) -> Project:
+        if not os.path.isdir(root):  # It would pass for an empty project, in which all is well.
+            raise GatewayError(f"the project's folder {root} is gone: bring it back, or name a file of another")
         if self not in (project := await self._pool.project(root)).users:
             project.users.add(self)
             self._projects.append(project)

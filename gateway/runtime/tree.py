@@ -27,6 +27,8 @@ MAX_IGNORED_ENTRIES: Final = 1000
 """In one ignored folder, with all under it."""
 _MAX_ALL_IGNORED_ENTRIES: Final = 10_000
 _INLINE_PATHS: Final = 64
+_POLL_SECONDS: Final = 2.0
+"""How soon listeners hear, though nobody asks, of a change that raises no event."""
 
 
 class Change(enum.IntEnum):
@@ -58,11 +60,12 @@ class Tree:
         self._root = str(root)
         self._identity = _identity(self._root)
         self._watcher = watchers.choose(kind, root)
-        self._ignored_entries: dict[str, int] = {}
+        self._ignored_entries: dict[str, int] = {}  # At most; deletions are counted only at the limit.
+        self._too_large: dict[str, int | None] = {}  # With their stamps of that time.
         self._lost_track = False
         self._rules = IgnoreRules(self._root)
         self._folders: dict[str, _Folder] = {}
-        self._links: dict[str, int | None] = {}  # A write to the target of a linked file raises no event for the link.
+        self._links: dict[str, int | None] = {}  # What happens to a link's target raises no event for the link.
         self._listeners: list[tuple[Callable[[Changes], None], bool]] = []
         self._folder_changes: Changes = {}
         self._busy = True
@@ -126,7 +129,8 @@ class Tree:
         self._busy = False
         self._idle.fire()
         while True:
-            await self._watcher.wait()
+            with trio.move_on_after(_POLL_SECONDS):
+                await self._watcher.wait()
             with _logged(self.root):
                 await self.settle()
 
@@ -171,6 +175,8 @@ class Tree:
         except OSError:
             self._drop(path, changes)
             return
+        if len(names) > MAX_IGNORED_ENTRIES and ignored_top:
+            self._forget(ignored_top, changes)
         for name in {*names, *folder.files, *folder.folders}:
             if path in self._folders:
                 self._visit(f"{path}/{name}", changes, touched=False)
@@ -181,11 +187,12 @@ class Tree:
         folder = self._folders[parent]
         status, is_link = _status(path)
         mode = status.st_mode if status else 0
-        if (top := folder.ignored_top) and name not in folder.files and name not in folder.folders and status:
-            self._ignored_entries[top] = self._ignored_entries.get(top, 0) + 1
-            if self._is_too_large(top):
-                self._forget(top, changes)
-                return
+        is_new = status and name not in folder.files and name not in folder.folders
+        if (top := folder.ignored_top) and is_new and not self._has_room(top):
+            self._forget(top, changes)
+            return
+        if path in self._too_large and not files.unchanged(path, self._too_large[path]):
+            del self._too_large[path]
         if stat.S_ISDIR(mode):
             top = top or (path if self._rules.ignores(path, "/") else "")
         if stat.S_ISDIR(mode) and self._may_enter(path, top) and not (is_link and _leads_back(path)):
@@ -196,7 +203,7 @@ class Tree:
         elif name in folder.folders:
             folder.folders.discard(name)
             self._drop(path, changes)
-        if is_link and not stat.S_ISDIR(mode):
+        if is_link:
             self._links[path] = status and files.stamp_of(status)
         else:
             self._links.pop(path, None)
@@ -209,17 +216,28 @@ class Tree:
             changes[Path(path)] = Change.DELETED
 
     def _may_enter(self, path: str, ignored_top: str) -> bool:
-        too_deep = path.count("/") - self._root.count("/") > MAX_DEPTH
-        return not (too_deep or is_foreign(path) or (ignored_top and self._is_too_large(ignored_top)))
+        if ignored_top and ignored_top not in self._folders:
+            spent = sum(self._ignored_entries.values()) + len(self._too_large) * (MAX_IGNORED_ENTRIES + 1)
+            if ignored_top in self._too_large or spent > _MAX_ALL_IGNORED_ENTRIES:
+                return False
+        return path.count("/") - self._root.count("/") <= MAX_DEPTH and not is_foreign(path)
 
-    def _is_too_large(self, ignored_top: str) -> bool:
-        entries = self._ignored_entries.get(ignored_top, 0)
-        if ignored_top not in self._folders and sum(self._ignored_entries.values()) > _MAX_ALL_IGNORED_ENTRIES:
-            return True
-        return entries > MAX_IGNORED_ENTRIES
+    def _has_room(self, top: str) -> bool:
+        """Count one more entry in an ignored folder."""
+        if (entries := self._ignored_entries.get(top, 0)) >= MAX_IGNORED_ENTRIES:
+            entries = sum(map(os.path.lexists, self._under(top)))
+        self._ignored_entries[top] = entries + 1
+        return entries < MAX_IGNORED_ENTRIES
+
+    def _under(self, path: str) -> Iterator[str]:
+        folder = self._folders.get(path, _Folder(""))
+        yield from (f"{path}/{name}" for name in (*folder.files, *folder.folders))
+        for name in folder.folders:
+            yield from self._under(f"{path}/{name}")
 
     def _forget(self, top: str, changes: Changes | None) -> None:
-        """Stop watching a folder that is still there."""
+        """Stop watching a folder that is still there, until a visit finds it changed."""
+        self._too_large[top] = files.stamp(top)
         self._folders[os.path.dirname(top)].folders.discard(os.path.basename(top))
         self._drop(top, None)
         for found in (changes or {}, self._folder_changes):
@@ -229,11 +247,13 @@ class Tree:
     def _drop(self, path: str, changes: Changes | None) -> None:
         self._watcher.remove(path)
         folder = self._folders.pop(path, _Folder(""))
-        self._links = {link: stamp for link, stamp in self._links.items() if os.path.dirname(link) != path}
+        self._ignored_entries.pop(path, None)
+        for stamps in (self._links, self._too_large):
+            for entry in [entry for entry in stamps if entry.rpartition("/")[0] == path]:
+                del stamps[entry]
         for name in folder.folders:
             self._drop(f"{path}/{name}", changes)
         if changes is not None:
-            self._ignored_entries.pop(path, None)
             self._folder_changes[Path(path)] = Change.DELETED
             changes.update({Path(path, name): Change.DELETED for name in folder.files})
 

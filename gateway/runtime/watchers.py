@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import importlib.util
 import logging
 import os
@@ -21,7 +22,9 @@ log = logging.getLogger(__name__)
 WatcherKind = Literal["auto", "inotify", "watchfiles", "stat"]
 
 _NATIVE: Final[WatcherKind] = "inotify" if sys.platform == "linux" else "watchfiles"
-_POLL_SECONDS: Final = 2.0
+_MARKER_SECONDS: Final = 2.0
+_IDLE_STEP_SECONDS: Final = 0.05
+_RETRY_SECONDS, _LONG_RETRY_SECONDS = 1.0, 300.0
 _DELETED: Final = 3  # `watchfiles.Change.deleted`
 
 
@@ -46,8 +49,8 @@ class Watcher:
         return None
 
     async def wait(self) -> None:
-        """Return when there may be news."""
-        await trio.sleep(_POLL_SECONDS)
+        """Return when an event has come."""
+        await trio.sleep_forever()
 
     async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         task_status.started()
@@ -118,77 +121,109 @@ class Inotify(Watcher):
             await trio.sleep_forever()
 
 
+class _Pace:
+    """Stands in for the event that stops watchfiles, which asks it every millisecond and would keep a core at 4 %."""
+
+    def __init__(self, barrier: threading.Event) -> None:
+        self.stopped = False
+        self._barrier = barrier
+
+    def is_set(self) -> bool:
+        self._barrier.wait(_IDLE_STEP_SECONDS)
+        return self.stopped
+
+
 class Watchfiles(Watcher):
-    """Events come late here. The barrier writes a marker of its own, outside the project, and waits for that."""
+    """Events come late here. The barrier writes a marker of its own, outside the project, and waits for that.
+
+    No event can be relied on from behind a symlink, so each linked folder is dirty at every barrier.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = str(root)
         self._markers = ""
         self._written = self._seen = 0
         self._paths: set[str] = set()
+        self._links: dict[str, str] = {}
         self._watching = self._missed = False
-        self._stop = threading.Event()
+        self._barrier = threading.Event()
+        self._pace = _Pace(self._barrier)
         self._news = Signal()
 
+    def add(self, folder: str) -> None:
+        self.remove(folder)
+        if os.path.islink(folder):
+            self._links[folder] = os.path.realpath(folder)
+
+    def remove(self, folder: str) -> None:
+        self._links.pop(folder, None)
+
     def renew(self) -> None:
-        self._stop.set()
-        self._lose_track()
+        self._pace.stopped, self._watching, self._missed = True, False, True
 
     async def dirty(self) -> set[str] | None:
+        if any(os.path.realpath(link) != target for link, target in self._links.items()):
+            self.renew()  # On Linux a link shares the watch of its target, and takes it along.
         self._written += 1
         number = self._written
         if not self._missed:
-            with trio.move_on_after(_POLL_SECONDS), contextlib.suppress(OSError):
-                marker = Path(self._markers, str(number))
-                marker.touch()
-                marker.unlink()
-                await self._news.until(lambda: self._seen >= number or self._missed)
+            self._barrier.set()
+            try:
+                with trio.move_on_after(_MARKER_SECONDS), contextlib.suppress(OSError):
+                    marker = Path(self._markers, str(number))
+                    marker.touch()
+                    marker.unlink()
+                    await self._news.until(lambda: self._seen >= number or self._missed)
+            finally:
+                self._barrier.clear()
         paths, self._paths = self._paths, set()
         missed, self._missed = self._missed, not self._watching
-        return paths if self._seen >= number and not missed else None
+        return paths.union(self._links) if self._seen >= number and not missed else None
 
     async def wait(self) -> None:
-        await (self._news.until(lambda: self._paths or self._missed) if self._watching else super().wait())
+        await self._news.until(lambda: self._paths or (self._missed and self._watching))
 
     async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         from watchfiles._rust_notify import RustNotify  # `watch` would only begin to watch at its first step.
 
         with tempfile.TemporaryDirectory(prefix="gateway-") as markers:
             self._markers = os.path.realpath(markers)
-            folders = [self._root, self._markers]
+            # The last `False`: told to ignore a denied permission, it ignores any error and watches what it got to.
+            arguments = [self._root, self._markers], False, False, 0, True, False
             while True:
-                stop = self._stop = threading.Event()
+                pace = self._pace = _Pace(self._barrier)
                 try:
                     try:
-                        notifier = await trio.to_thread.run_sync(RustNotify, folders, False, False, 0, True, True)
+                        notifier = await trio.to_thread.run_sync(RustNotify, *arguments)
                     finally:
                         task_status.started()
                         task_status = trio.TASK_STATUS_IGNORED
-                    while not stop.is_set():
+                    while not pace.stopped:
                         self._watching = True
-                        batch = await trio.to_thread.run_sync(notifier.watch, 50, 1, 0, stop, abandon_on_cancel=True)
+                        self._news.fire()
+                        batch = await trio.to_thread.run_sync(notifier.watch, 50, 1, 0, pace, abandon_on_cancel=True)
                         self._take(batch if isinstance(batch, set) else set())
                 except (OSError, RuntimeError) as error:  # A file name that is not UTF-8 is enough.
-                    log.warning("cannot watch %s (%s), so every call rescans", self._root, error)
-                    self._lose_track()
-                    await self._news.until(stop.is_set)
+                    is_gone = isinstance(error, FileNotFoundError)
+                    if not is_gone:
+                        log.warning("cannot watch %s (%s), so every call rescans", self._root, error)
+                    self.renew()
+                    self._news.fire()
+                    await trio.sleep(_RETRY_SECONDS if is_gone else _LONG_RETRY_SECONDS)
                 finally:
-                    stop.set()
-
-    def _lose_track(self) -> None:
-        self._watching, self._missed = False, True
-        self._news.fire()
+                    self.renew()
+                    self._news.fire()
 
     def _take(self, batch: set[tuple[int, str]]) -> None:
         if (_DELETED, self._root) in batch:  # Its successor may get the same inode, and so pass for it.
             self.renew()
+        real = functools.cache(os.path.realpath)  # On Linux a folder may be named by a link that leads to it.
         for _, path in batch:
             folder, name = os.path.split(path)
             if folder == self._markers:
                 self._seen = max(self._seen, int(name))
             elif path != self._markers:
-                self._paths.add(path)
-        self._news.fire()
+                self._paths |= {path, f"{real(folder)}/{name}"}
 
 
 def lack(kind: WatcherKind) -> str | None:

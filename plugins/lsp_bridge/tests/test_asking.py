@@ -184,6 +184,9 @@ async def test_a_project_that_is_deleted_and_cloned_again(tmp_path, server, aske
         if asked_between:
             with pytest.raises(GatewayError, match="no such file"):
                 await agent.call("get_diagnostics", file_path="main.py")
+            for tool, arguments in [("get_diagnostics", {}), ("find_references", {"symbol": "v"})]:
+                with pytest.raises(GatewayError, match=f"the project's folder {root} is gone"):
+                    await agent.call(tool, **arguments)
         write_files(root, files | {"lib.py": "from new import v as v\n", "new.py": "v = ''\n"})
         assert "assignable" in await agent.call("get_diagnostics", file_path="main.py")
         write_files(root, {"new.py": "v = 2\n"})
