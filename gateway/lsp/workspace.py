@@ -176,15 +176,22 @@ class Workspace:
         return sorted(found, key=str)
 
     async def search(
-        self, root: Path, key: Hashable, named: Callable[[str], object], extract: Callable[[bytes], T]
+        self,
+        root: Path,
+        key: Hashable,
+        named: Callable[[str], object],
+        extract: Callable[[bytes], T],
+        *,
+        ignored: bool = False,
     ) -> dict[Path, T]:
         """What `extract` finds on disk, where it finds anything, in a project's files whose name passes `named`.
 
         `key` stands for the two functions. A search is done once; after that only the files that change are read.
+        It is of the files that are not ignored, or else of the `ignored` ones that are watched.
         """
         project = await self._project(root)
         await project.tree.settle()
-        return await project.searches.find(("plugin", key), named, extract)
+        return await project.searches.find(("plugin", key, ignored), named, extract, ignored=ignored)
 
     def plan(self, edit: Json, texts: Mapping[Path, Text]) -> Plan:
         """A plan for a `WorkspaceEdit` of your own, computed for `texts`. For a server's, use `Server.plan`."""

@@ -22,6 +22,7 @@ _INLINE_FILES: Final = 16
 
 
 class _Search(msgspec.Struct):
+    ignored: bool
     found: dict[Path, Any] | None = None
     unread: set[Path] = set()
     lock: trio.Lock = msgspec.field(default_factory=trio.Lock)
@@ -41,12 +42,14 @@ class Searches:
             if rules_changed or len(search.unread) > _MAX_UNREAD:
                 del self._searches[key]
 
-    async def find(self, key: Hashable, named: Callable[[str], object], extract: Callable[[bytes], T]) -> dict[Path, T]:
-        """What `extract` finds, where it finds anything, in the files that pass `named` and are not ignored.
+    async def find(
+        self, key: Hashable, named: Callable[[str], object], extract: Callable[[bytes], T], *, ignored: bool = False
+    ) -> dict[Path, T]:
+        """What `extract` finds, where it finds anything, in the files that pass `named` and are `ignored` or not.
 
-        `key` stands for the two functions.
+        `key` stands for the other arguments.
         """
-        search = self._searches[key] = self._searches.pop(key) if key in self._searches else _Search()
+        search = self._searches[key] = self._searches.pop(key) if key in self._searches else _Search(ignored)
         if len(self._searches) > _KEPT:
             del self._searches[next(iter(self._searches))]
         if search.found is None or search.unread:
@@ -59,16 +62,18 @@ class Searches:
         unread, search.unread = search.unread, set()
         paths = await self._tree.paths(named) if found is None else [str(path) for path in unread if named(path.name)]
         if len(paths) > _INLINE_FILES:
-            hits = await trio.to_thread.run_sync(self._read, paths, extract, abandon_on_cancel=True)
+            hits = await trio.to_thread.run_sync(self._read, paths, extract, search.ignored, abandon_on_cancel=True)
         else:
-            hits = self._read(paths, extract)
+            hits = self._read(paths, extract, search.ignored)
         search.found = {path: value for path, value in (found or {}).items() if path not in unread} | hits
 
-    def _read(self, paths: Iterable[str], extract: Callable[[bytes], T]) -> dict[Path, T]:
+    def _read(self, paths: Iterable[str], extract: Callable[[bytes], T], ignored: bool) -> dict[Path, T]:
         hits = {}
         for path in paths:
+            if ignored and not self._tree.ignores(path):  # Few are ignored and few match: the rarer test comes first.
+                continue
             with contextlib.suppress(UnreadableFile):
-                if (value := extract(read_bytes(path)[0])) and not self._tree.ignores(Path(path)):
+                if (value := extract(read_bytes(path)[0])) and (ignored or not self._tree.ignores(path)):
                     hits[Path(path)] = value
         return hits
 

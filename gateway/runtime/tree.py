@@ -103,7 +103,7 @@ class Tree:
         await self.settle()
         return [f"{path}/{name}" for path, folder in self._folders.items() for name in folder.files if wanted(name)]
 
-    def ignores(self, path: Path) -> bool:
+    def ignores(self, path: Path | str) -> bool:
         folder = self._folders.get(os.path.dirname(path))
         return folder is None or bool(folder.ignored_top) or self._rules.ignores(str(path))
 

@@ -1,6 +1,7 @@
 """What differs from a git revision."""
 
 import contextlib
+import functools
 import os
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,7 +17,7 @@ async def changed_files(workspace: Workspace, root: Path, since: str) -> list[Pa
     if since.startswith("-"):
         raise GatewayError(f"since is a git revision, not {since}")
     try:
-        return await _changed(workspace, root, since)
+        return await _changed(workspace, root, await _start(workspace, root, since))
     except GatewayError as error:
         if since == "HEAD":
             return None
@@ -24,9 +25,7 @@ async def changed_files(workspace: Workspace, root: Path, since: str) -> list[Pa
 
 
 async def _changed(workspace: Workspace, root: Path, since: str) -> list[Path] | None:
-    async def git(*arguments: str) -> list[str]:
-        return [os.fsdecode(name) for name in (await _git(workspace, root, *arguments)).split(b"\0") if name]
-
+    git = functools.partial(_listed, workspace, root)
     options = "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none", "--relative", "-z"
     differences = await git("diff", *options, since, "--")
     if not (root / ".git").exists() and not await git("ls-files", "-z", "--", "."):
@@ -75,12 +74,36 @@ def _through(links: Iterable[Path], paths: list[Path]) -> list[Path]:
     ]
 
 
+async def changed_outside(workspace: Workspace, root: Path, since: str) -> list[Path]:
+    """The tracked files that differ in the rest of a repository of which `root` is a part."""
+    if (root / ".git").exists():
+        return []
+    top = root / os.fsdecode(await _git(workspace, root, "rev-parse", "--show-cdup")).strip()
+    options = "--name-only", "--no-renames", "--no-relative", "-z", await _start(workspace, root, since)
+    return [top / name for name in await _listed(workspace, root, "diff", *options, "--", ":/", ":(exclude).")]
+
+
+async def tracked(workspace: Workspace, root: Path) -> set[Path]:
+    try:
+        return {root / name for name in await _listed(workspace, root, "ls-files", "-z")}
+    except GatewayError:
+        return set()
+
+
 async def commit_of(workspace: Workspace, root: Path, revision: str) -> str | None:
     """What a name such as HEAD stands for now."""
     try:
-        return (await _git(workspace, root, "rev-parse", "--verify", f"{revision}^{{commit}}")).decode().strip()
+        commit = f"{await _start(workspace, root, revision)}^{{commit}}"
+        return (await _git(workspace, root, "rev-parse", "--verify", commit)).decode().strip()
     except GatewayError:
         return None
+
+
+async def time_of(workspace: Workspace, root: Path, revision: str) -> int:
+    """When it was committed; 0 if it is no commit."""
+    if (commit := await commit_of(workspace, root, revision)) is None:
+        return 0
+    return int(await _git(workspace, root, "log", "-1", "--no-show-signature", "--format=%ct", commit, "--"))
 
 
 async def text_at(workspace: Workspace, path: Path, revision: str) -> Text | None:
@@ -90,6 +113,18 @@ async def text_at(workspace: Workspace, path: Path, revision: str) -> Text | Non
     except GatewayError:
         return None
     return Text(data.decode("utf-8-sig", "replace"))
+
+
+async def _start(workspace: Workspace, root: Path, revision: str) -> str:
+    """Of a range such as `main...HEAD`. Given the range itself, `git diff` would leave out what is not committed."""
+    if ".." not in revision and not revision.endswith(("^!", "^-")):
+        return revision
+    ends = (await _git(workspace, root, "rev-parse", revision, "--")).decode(errors="replace").split()
+    return next((end[1:] for end in ends if end.startswith("^")), revision)
+
+
+async def _listed(workspace: Workspace, folder: Path, *arguments: str) -> list[str]:
+    return [os.fsdecode(name) for name in (await _git(workspace, folder, *arguments)).split(b"\0") if name]
 
 
 async def _git(workspace: Workspace, folder: Path, *arguments: str) -> bytes:

@@ -8,8 +8,7 @@ from typing import Annotated
 from gateway.api import GatewayError, Text, Workspace
 from gateway_lsp_bridge import answers, problems
 from gateway_lsp_bridge.answers import Limit, Offset
-from gateway_lsp_bridge.changes import changed_files
-from gateway_lsp_bridge.dependents import affected
+from gateway_lsp_bridge.dependents import affected, affected_since
 from gateway_lsp_bridge.news import News
 from gateway_lsp_bridge.problems import Severity
 
@@ -69,10 +68,7 @@ class Checks:
 async def _at_risk(workspace: Workspace, since: str) -> list[Path]:
     paths = [path for path in workspace.opened if path.exists()] + workspace.unsaved()
     for root in workspace.roots if workspace.has_root or not paths else ():
-        changed = await changed_files(workspace, root, since or "HEAD")
-        paths += await (
-            workspace.files(root) if changed is None else affected(workspace, changed + workspace.unsaved())
-        )
+        paths += await affected_since(workspace, root, since or "HEAD")
     return list(dict.fromkeys(paths))
 
 

@@ -3,64 +3,127 @@
 Imports are followed by name, through any number of files. That also finds the users of a name, or a file, that is gone.
 """
 
+import contextlib
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Final
 
 import trio
 
-from gateway.api import Workspace
+from gateway.api import Workspace, gather
+from gateway_lsp_bridge import changes, indirect
 from gateway_lsp_bridge.imports import BARE, EVERYONE, FAMILIES, Family
-from gateway_lsp_bridge.languages import is_code
+from gateway_lsp_bridge.languages import import_word
+
+_MAX_OLD_TEXTS: Final = 200
 
 
 async def affected(workspace: Workspace, changed: Sequence[Path]) -> list[Path]:
     """The changed files that exist, then those that depend on any changed file, the nearest first."""
-    found = dict.fromkeys(path for path in changed if path.is_file())
+    found = [path for path in changed if path.is_file()]
     by_root: defaultdict[Path, list[Path]] = defaultdict(list)
     for path in dict.fromkeys(changed):
         by_root[workspace.root_of(path)].append(path)
     for root, own in by_root.items():
-        whole = _wholly_affected(workspace, root, own)
-        for family in FAMILIES:
-            if seeds := [path for path in own if path.suffix.lower() in family.suffixes + family.data]:
-                imports = await _imports(workspace, root, family)
-                importers = await trio.to_thread.run_sync(_follow, root, family, imports, seeds, abandon_on_cancel=True)
-                found |= dict.fromkeys(importers or ())
-                whole |= set(family.suffixes) if importers is None else set()
-        if whole:
-            found |= dict.fromkeys(path for path in await workspace.files(root) if path.suffix.lower() in whole)
-    return list(found)
+        found += await _dependents(workspace, root, own)
+    return list(dict.fromkeys(found))
 
 
-def _wholly_affected(workspace: Workspace, root: Path, changed: list[Path]) -> set[str]:
-    """The extensions all of whose files may be affected: by a settings file, or in a language that we cannot follow."""
-    followed = {suffix for family in FAMILIES for suffix in family.suffixes}
-    unfollowed = {path.name for path in changed if is_code(path) and path.suffix.lower() not in followed}
-    names = {path.name for path in changed}
-    return {
-        suffix
-        for server in workspace.descriptions(root)
-        if any(map(server.language_of, unfollowed)) or any(map(server.reads_settings_from, names))
-        for suffix in server.languages
-    }
+async def affected_since(workspace: Workspace, root: Path, since: str) -> list[Path]:
+    """As `affected`, for all that differs from a git revision or is unsaved."""
+    if (changed := await changes.changed_files(workspace, root, since)) is None:
+        return await workspace.files(root)
+    changed = list(dict.fromkeys(changed + [path for path in workspace.unsaved() if workspace.root_of(path) == root]))
+    return list(dict.fromkeys([*filter(Path.is_file, changed), *await _dependents(workspace, root, changed, since)]))
 
 
-async def _imports(workspace: Workspace, root: Path, family: Family) -> dict[Path, str]:
+async def _dependents(workspace: Workspace, root: Path, changed: list[Path], since: str | None = None) -> list[Path]:
+    outside = await changes.changed_outside(workspace, root, since) if since else []
+    whole = await indirect.wholly_affected(workspace, root, changed, outside)
+    began = min(_times([*changed, *outside]).values(), default=None) if since else None
+    found: list[Path] = []
+    ignored_ones: set[Path] = set()
+    for family in FAMILIES:
+        seeds = [path for path in changed if path.suffix.lower() in family.suffixes + family.data]
+        if not (seeds or began or whole.intersection(family.suffixes)):
+            continue
+        ignored = await _imports(workspace, root, family, ignored=True)
+        ignored_ones.update(ignored)
+        if since and await _declared_globals(workspace, root, family, seeds, since):
+            whole.update(family.suffixes)
+        rewritten = await _written_after(workspace, root, ignored, began, since) if began and since else []
+        if seeds or rewritten:
+            imports = await _imports(workspace, root, family, ignored=False)
+            arguments = root, family, imports, ignored, seeds, rewritten
+            importers = await trio.to_thread.run_sync(_follow, *arguments, abandon_on_cancel=True)
+            found += importers or ()
+            whole.update(family.suffixes if importers is None else ())
+    found += await indirect.embedders(workspace, root, changed)
+    if whole:
+        found += (path for path in (*await workspace.files(root), *ignored_ones) if path.suffix.lower() in whole)
+    if not ignored_ones.isdisjoint(found):  # Imports lead through all of them, but only tracked ones are the user's.
+        ignored_ones -= await changes.tracked(workspace, root)
+    return [path for path in found if path not in ignored_ones]
+
+
+async def _written_after(
+    workspace: Workspace, root: Path, paths: Iterable[Path], began: float, since: str
+) -> list[Path]:
+    """An ignored file counts as changed if it is newer than `since` and the oldest change."""
+    times = {path: time for path, time in _times(paths).items() if time >= began}
+    committed = await changes.time_of(workspace, root, since) if times else 0
+    return [path for path, time in times.items() if time >= committed]
+
+
+def _times(paths: Iterable[Path]) -> dict[Path, float]:
+    times = {}
+    for path in paths:
+        with contextlib.suppress(OSError):
+            times[path] = path.stat().st_mtime
+    return times
+
+
+async def _declared_globals(workspace: Workspace, root: Path, family: Family, seeds: list[Path], since: str) -> bool:
+    """Whether one of these files did so at the revision."""
+    sources = [path for path in seeds if family.has_globals and path.suffix.lower() in family.suffixes]
+    if not sources or len(sources) > _MAX_OLD_TEXTS:
+        return bool(sources)
+    if (commit := await changes.commit_of(workspace, root, since)) is None:
+        return True
+    texts = await gather(lambda path: changes.text_at(workspace, path, commit), sources, width=4)
+    return any(text and EVERYONE in family.read(text.string.encode()) for text in texts)
+
+
+async def _imports(workspace: Workspace, root: Path, family: Family, *, ignored: bool) -> dict[Path, str]:
     """For each file of a family, one entry a line. A string, since sets of them would fill a large project's memory."""
     return await workspace.search(
         root,
         family.suffixes,
         lambda name: name.lower().endswith(family.suffixes),
         lambda data: "\n".join(set(family.read(data))) + "\n",
+        ignored=ignored,
     )
 
 
-def _follow(root: Path, family: Family, imports: Mapping[Path, str], seeds: list[Path]) -> list[Path] | None:
-    """None if every file of the family may depend on the seeds."""
+def _follow(
+    root: Path,
+    family: Family,
+    own: Mapping[Path, str],
+    ignored: Mapping[Path, str],
+    seeds: list[Path],
+    rewritten: list[Path],
+) -> list[Path] | None:
+    """None if every file of the family may depend on the seeds.
+
+    `rewritten` are ignored files. One that has a source's name is taken for its build output, and adds nothing to it.
+    """
     if any(family.spreads(path) and not path.exists() for path in seeds):
         return None
+    imports = {**own, **ignored}
+    sources = set(map(import_word, own)) if rewritten else ()
+    generated = [path for path in rewritten if import_word(path) not in sources]
     folders = _folders(root, [*imports, *seeds])
     entries = (str(each).rpartition("/")[2] for each in (*folders, *imports, *seeds))
     modules = {name.partition(".")[0].removesuffix("-stubs") for name in entries}
@@ -72,9 +135,9 @@ def _follow(root: Path, family: Family, imports: Mapping[Path, str], seeds: list
         for entry in filter(None, found.split("\n")):
             for key in family.sought(entry, str(path), modules):
                 importers[key].append(path)
-    declare_globals = set(importers.pop(EVERYONE, ()))
-    aliases = [key for key in importers if key[:1] == BARE and not _is_library(root, key[1:])]
-    queue, seen = deque(seeds), dict.fromkeys(seeds)
+    declare_globals = {path for path in importers.pop(EVERYONE, ()) if path in own or path in seeds}
+    aliases = [key for key in importers if seeds and key[:1] == BARE and not _is_library(root, key[1:])]
+    queue = deque(seen := dict.fromkeys(seeds + generated))
     while queue:
         if (path := queue.popleft()) in declare_globals:
             return None

@@ -21,13 +21,17 @@ BARE: Final = "?"
 EVERYONE: Final = "!"
 """The key that a file seeks if it declares names that need no import."""
 _UP: Final = "."
-"""Stands for an import of one of the file's own folders."""
+"""Stands for an import of the file's own folder."""
 
 # The names are only looked at, so that the word in a string cannot swallow a statement below it.
 _LIST: Final = rb"\((?:#.*+|[\w\s,\\\x80-\xff])*+|(?:\\\r?\n|[\w. \t,*\x80-\xff])*+"
 _NAMES: Final = rb"\bimport\b(?=(?:[ \t]|\\\r?\n)*+(%b))" % _LIST
 _ORIGIN: Final = rb"from\b((?:[\w. \t\x80-\xff]|\\\r?\n){1,300}?)"
 _PYTHON: Final = re.compile(rb"[\n\r;:][ \t\f]*+(?:lazy[ \t]++)?(?:%b)?%b" % (_ORIGIN, _NAMES))
+_COMMENTS: Final = rb"(?:\s++|/\*[^*]{0,200}+\*/|//.{0,200}+)*+"  # As in import(/* webpackChunkName: "a" */ "./a").
+_SPECIFIER: Final = re.compile(
+    rb"""\b(?:from|import|require|path[ \t]*+=)\s*+(?:\(%b)?['"]([^'"\n]{1,500}+)['"]""" % _COMMENTS
+)
 
 
 class Family(msgspec.Struct, frozen=True):
@@ -40,6 +44,8 @@ class Family(msgspec.Struct, frozen=True):
     """Whether any file may have depended on one that is gone."""
     data: tuple[str, ...] = ()
     """The extensions of other files that can be imported."""
+    has_globals: bool = False
+    """Whether `read` can give `EVERYONE`."""
 
 
 def _python(data: bytes) -> Iterator[str]:
@@ -76,24 +82,27 @@ def _python_known_as(path: Path) -> list[str]:
 def _script(data: bytes) -> Iterator[str]:
     # The examples in doc comments import the package itself, which would make every file a dependent.
     data = re.sub(rb"(?m)^[ \t]*+(?:\*|//)[ \t]++import\b.*", b"", data)
-    for quoted in re.findall(rb"""\b(?:from|import|require|path[ \t]*+=)\s*+\(?\s*+['"]([^'"\n]{1,500}+)['"]""", data):
+    for quoted in _SPECIFIER.findall(data):
         module = quoted.decode(errors="replace")
         last = module.rstrip("/").rpartition("/")[2]
-        yield _UP if last in (".", "..") else last.partition(".")[0]
+        yield module if last in (".", "..") else last.partition(".")[0]
         if not module.startswith((".", "node:")):
             yield BARE + "/".join(module.split("/")[: 2 if module.startswith("@") else 1])
-    is_module = re.search(rb"(?m)^[ \t\xef\xbb\xbf]*+(import|export)\b|\brequire\(", data)
+    is_module = re.search(rb"(?m)^[\xef\xbb\xbf]*+(import|export)\b|\brequire\(", data)
     if not is_module or re.search(rb"\bdeclare\s+(global|module)\b", data):
         yield EVERYONE
 
 
 def _script_sought(entry: str, importer: str, modules: Container[str]) -> Iterable[str]:
-    return map(str, Path(importer).parents) if entry == _UP else [entry]
+    if entry.rstrip("/").rpartition("/")[2] not in (".", ".."):
+        return [entry]
+    folder = os.path.normpath(f"{importer}/../{entry}")
+    return [BARE + folder if os.path.exists(f"{folder}/package.json") else folder]  # That can name any file as main.
 
 
 def _script_known_as(path: Path) -> list[str]:
     stem = path.name.partition(".")[0]
-    return [stem, path.parent.name, str(path.parent)] if stem == "index" else [stem]
+    return [stem, path.parent.name.partition(".")[0], str(path.parent)] if stem == "index" else [stem]
 
 
 def _go(data: bytes) -> list[str]:
@@ -121,9 +130,15 @@ FAMILIES: Final = (
         _script_known_as,
         spreads=lambda deleted: deleted.suffix != ".json",  # It may have declared globals.
         data=(".json",),
+        has_globals=True,
     ),
     Family(
         (".go",), _go, lambda entry, importer, _: [importer.rpartition("/")[0] if entry == _UP else entry], _go_known_as
     ),
-    Family(C_FAMILY, _includes, lambda entry, *_: [entry], lambda path: [path.name.partition(".")[0]]),
+    Family(
+        (*C_FAMILY, ".inl", ".ipp", ".tpp", ".tcc", ".def"),
+        _includes,
+        lambda entry, *_: [entry],
+        lambda path: [path.name.partition(".")[0]],
+    ),
 )
