@@ -169,6 +169,8 @@ class _Server:
             await self.peer.until(lambda: self.session.documents, math.inf)
             for document in list(self.session.documents.values())[:1]:
                 await self._tour_of(document)
+            if self.session.trace != "off":  # Last, since an editor may send `$/setTrace` after `initialized`.
+                self.peer.notify("$/logTrace", {"message": f"{NAME} is tracing 😀"})
             self.peer.notify("window/logMessage", {"type": 3, "message": DONE})
             async for uri in self._queue:
                 await self._try_edit(uri)
@@ -178,8 +180,6 @@ class _Server:
         peer.notify("window/logMessage", hello)
         peer.notify("window/showMessage", hello)
         peer.notify("telemetry/event", {"name": NAME})
-        if self.session.trace != "off":
-            peer.notify("$/logTrace", {"message": hello["message"]})
         if self._takes("workspace/configuration"):
             await self._request("workspace/configuration", {"items": [{"section": NAME}, {"section": f"{NAME}.more"}]})
         for method, spec in self.session.model.methods.items():
