@@ -8,7 +8,7 @@ from typing import Annotated, Any, Final
 import msgspec
 
 from gateway.api import GatewayError, Plan, Range, Server, Text, Workspace
-from gateway_lsp_bridge import answers, writing
+from gateway_lsp_bridge import answers, placeholders, writing
 from gateway_lsp_bridge.answers import Limit, Offset
 from gateway_lsp_bridge.languages import by_server, is_code
 from gateway_lsp_bridge.outline import order
@@ -121,17 +121,19 @@ async def apply_code_action(
         if action.get("edit") or not command:
             plan = await server.plan(edit_of_action)
         else:
-            plan = await _planned_command(server, command["command"], command.get("arguments") or [], [])
+            plan = await _planned_command(workspace, server, command["command"], command.get("arguments") or [], [])
     follows = f" (without its follow-up command {command['command']})" if action.get("edit") and command else ""
     return await writing.conclude(workspace, plan, f"applied {title!r}{follows}", dry_run)
 
 
-async def _planned_command(server: Server, command: str, arguments: list[Any], results: list[Any]) -> Plan:
+async def _planned_command(
+    workspace: Workspace, server: Server, command: str, arguments: list[Any], results: list[Any]
+) -> Plan:
     if command not in (server.options(_COMMAND) or {}).get("commands", ()):
         raise GatewayError(f"nothing was written: {command} is for an editor to carry out, not for {server.name}")
 
     async def run() -> Json:
-        result, edit = await server.execute(command, arguments)
+        result, edit = await placeholders.execute(workspace, server, command, arguments)
         results.append(result)
         return edit
 
@@ -179,7 +181,8 @@ async def execute_command(
     results: list[Any] = []
     with writing.whole_or_refused(workspace):
         server = await _server_with(workspace, command, file_path)
-        plan = await _planned_command(server, command, values if isinstance(values, list) else [values], results)
+        listed = values if isinstance(values, list) else [values]
+        plan = await _planned_command(workspace, server, command, listed, results)
     result = answers.clipped(msgspec.json.encode(results[0]).decode(), "the rest cannot be shown")
     if not plan.files:
         return answers.answer(workspace, result)
