@@ -1,5 +1,6 @@
 """Sorting a project's files by the servers that can speak about them."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Final
@@ -8,6 +9,9 @@ from gateway.api import NoServer, Workspace
 from gateway_lsp_bridge.answers import count
 
 C_FAMILY: Final = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".m", ".cu", ".inc")
+SCRIPTS: Final = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
+GO_EMBED: Final = re.compile(r"//go:embed([ \t].*)")
+"""A directive that names files and folders, with or without quotes."""
 _NAMED_BY_FOLDER: Final = ("__init__", "index", "mod")
 _NAMED_IN_FULL: Final = (*C_FAMILY, ".sh", ".bash")
 _NOT_CODE: Final = frozenset(

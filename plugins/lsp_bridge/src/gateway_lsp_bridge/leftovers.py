@@ -6,7 +6,7 @@ from typing import Final
 
 from gateway.api import Position, Server, Workspace
 from gateway_lsp_bridge import answers, untyped
-from gateway_lsp_bridge.languages import is_source
+from gateway_lsp_bridge.languages import GO_EMBED, is_source
 from gateway_lsp_bridge.outline import order, word_pattern
 
 _ONE_WORD_STRING: Final = re.compile(r"""(["'`])[\w./:@{}$-]++\1""")
@@ -22,9 +22,12 @@ async def of_name(workspace: Workspace, server: Server, word: str, is_member: bo
     return _listed(workspace, word, sorted(places, key=lambda each: (each[0], order(each[1])) not in first))
 
 
-async def of_module(workspace: Workspace, word: str, root: Path, python_folder: Path | None) -> list[str]:
+async def of_module(
+    workspace: Workspace, word: str, root: Path, python_folder: Path | None, is_data: bool
+) -> list[str]:
     """In code, only a string that is a path or a dotted name counts: imports are done, and the rest are namesakes.
 
+    But a name with an extension has no namesakes, and the bare name of data is a path.
     A Python module is named with `python_folder`, which holds it; after another name, the word is another module.
     """
     in_package = python_folder and (python_folder / "__init__.py").exists()
@@ -38,8 +41,12 @@ async def of_module(workspace: Workspace, word: str, root: Path, python_folder: 
                 return False
             if in_package and path in loaders and not before.endswith((".", "/")):
                 return False
-        strings = (found for found in _ONE_WORD_STRING.finditer(text.line(line - 1)) if len(found[0]) > len(word) + 2)
-        return path not in code or any(found.start() < column <= found.end() for found in strings)
+        if path not in code or "." in word or GO_EMBED.search(text.line(line - 1)):
+            return True
+        strings = (
+            found for found in _ONE_WORD_STRING.finditer(text.line(line - 1)) if is_data or found[0][1:-1] != word
+        )
+        return any(found.start() < column <= found.end() for found in strings)
 
     places = await _places(workspace, word, root)
     code = {path for path in {path for path, _ in places} if is_source(workspace, path)}
