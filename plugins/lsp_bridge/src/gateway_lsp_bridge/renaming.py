@@ -4,8 +4,9 @@ import keyword
 import re
 from typing import Any, Final
 
-from gateway.api import GatewayError, Server, Workspace, joined
-from gateway_lsp_bridge import answers, leftovers, untyped, writing
+from gateway.api import GatewayError, Plan, Server, Workspace, joined
+from gateway_lsp_bridge import answers, leftovers, templates, untyped, writing
+from gateway_lsp_bridge.moving import WILL_RENAME
 from gateway_lsp_bridge.navigation import REFERENCES, references
 from gateway_lsp_bridge.outline import OUTLINE, outline, word_pattern
 from gateway_lsp_bridge.python_overrides import with_overrides
@@ -48,6 +49,8 @@ async def rename_symbol(
             return edits[0] if len(edits) == 1 else _as_one(edits)
 
         plan = await server.plan(renamed)
+        if plan.files and not any(each.edits for each in plan.files) and server.options(WILL_RENAME) is not None:
+            plan = await _with_text_edits(server, plan)
     if not plan.files:
         where = answers.place(workspace, target.path, target.position)
         raise GatewayError(f"nothing was written: {server.name} has no edits to rename {where}")
@@ -69,6 +72,7 @@ async def rename_symbol(
         at_risk=list(filter(server.serves, holding)),
         spell=lambda words: either.sub("", words),
     )
+    await templates.left_by_rename(workspace, server, old_name, dict.fromkeys(holding))
     return answers.answer(workspace, *lines, *await leftovers.of_name(workspace, server, old_name, is_member))
 
 
@@ -106,6 +110,20 @@ async def _refuse_a_clash(server: Server, target: Target, new_name: str) -> None
             raise GatewayError(
                 f"nothing was written: {'.'.join(twin.names)} exists, on line {twin.position['line'] + 1}"
             )
+
+
+async def _with_text_edits(server: Server, moves: Plan) -> Plan:
+    """When a rename moves files, rust-analyzer holds back the text edits until it is asked about those moves."""
+    changes = moves.edit["documentChanges"]
+    pairs = [{"oldUri": each["oldUri"], "newUri": each["newUri"]} for each in changes if each.get("kind") == "rename"]
+
+    async def completed() -> Any:
+        return joined(await server.request(WILL_RENAME, {"files": pairs}), moves.edit)
+
+    plan = await server.plan(completed)
+    if not any(each.edits for each in plan.files):
+        raise GatewayError(f"nothing was written: {server.name} would move files, but leave the name in the code")
+    return plan
 
 
 def _as_one(edits: list[Any]) -> dict[str, Any]:
