@@ -140,3 +140,12 @@ async def test_code_beside_the_root_in_its_repository(tmp_path):
         assert await agent.call("get_diagnostics") == "no problems in 1 file checked"
         write_files(tmp_path, {"shared/lib.py": PY_CHANGED})
         assert broken(await agent.call("get_diagnostics")) == {"use.py"}
+
+
+async def test_a_file_that_the_server_refuses_hides_no_other(tmp_path):
+    wrong = {f"{name}.go": f'package a\n\nvar {name} int = ""\n' for name in "bcdefghi"}
+    files = {"go.mod": "module a\n\ngo 1.21\n", "a.go": "//go:build tag\n\npackage a\n"}
+    async with shop(tmp_path, "gopls", files | wrong) as agent:
+        first, _, rest = (await agent.call("get_diagnostics", file_path=".")).partition("\n")
+    assert first.startswith("incomplete: 1 file unchecked (a.go): gopls answered with an error: ")
+    assert broken(rest) == wrong.keys()

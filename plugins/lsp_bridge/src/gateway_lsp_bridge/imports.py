@@ -14,7 +14,7 @@ from typing import Final
 
 import msgspec
 
-from gateway_lsp_bridge.languages import C_FAMILY
+from gateway_lsp_bridge.languages import C_FAMILY, SCRIPTS
 
 BARE: Final = "?"
 """Leads the key of an import that may be a library's, or an alias for any file."""
@@ -124,7 +124,7 @@ def _includes(data: bytes) -> Iterator[str]:
 FAMILIES: Final = (
     Family((".py", ".pyi"), _python, _python_sought, _python_known_as, lambda deleted: deleted.stem == "__init__"),
     Family(
-        (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"),
+        SCRIPTS,
         _script,
         _script_sought,
         _script_known_as,

@@ -7,7 +7,7 @@ from typing import Final
 
 from gateway.api import Workspace, glob_matches
 from gateway_lsp_bridge.imports import FAMILIES
-from gateway_lsp_bridge.languages import is_code
+from gateway_lsp_bridge.languages import HEADERS, is_code
 
 _LOCK_FILES: Final = {
     "{*requirements*.txt,constraints*.txt,pylock*.toml,{uv,poetry,pdm,Pipfile}.lock}": ".py",
@@ -21,7 +21,7 @@ _LOCK_FILES: Final = {
 }
 """Each with an extension of the language whose dependencies it pins."""
 _FOLLOWED: Final = frozenset(suffix for family in FAMILIES for suffix in family.suffixes)
-_SETTINGS, _HEADERS = (".json", ".toml", "_flags.txt", ".clangd"), (".h", ".hh", ".hpp", ".hxx")
+_SETTINGS: Final = (".json", ".toml", "_flags.txt", ".clangd")
 _REFERENCE: Final = re.compile(rb"""\bextends?"?\s*+[:=]\s*+(\[[^\]]*+|"[^"]*+|'[^']*+)|-include[\s",=]++([^\s",]++)""")
 _EMBEDDING: Final = re.compile(rb"//go:embed\b|\binclude(?:_str|_bytes)?!")
 
@@ -53,7 +53,7 @@ async def _settings_that_name(workspace: Workspace, root: Path, names: set[str])
         return name.endswith(_SETTINGS) and any(each.reads_settings_from(name) for each in workspace.descriptions(root))
 
     found: dict[Path, set[str]] = {}
-    if any(name.endswith(_SETTINGS + _HEADERS) for name in names):
+    if any(name.endswith(_SETTINGS + HEADERS) for name in names):
         for ignored in (False, True):  # A build writes compile_commands.json.
             found |= await workspace.search(root, "references", is_settings, _referred_to, ignored=ignored)
     return [path.name for path, referred in found.items() if referred & names]

@@ -9,6 +9,7 @@ from gateway.api import NoServer, Workspace
 from gateway_lsp_bridge.answers import count
 
 C_FAMILY: Final = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".m", ".cu", ".inc")
+HEADERS: Final = (".h", ".hh", ".hpp", ".hxx")
 SCRIPTS: Final = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
 GO_EMBED: Final = re.compile(r"//go:embed([ \t].*)")
 """A directive that names files and folders, with or without quotes."""

@@ -9,7 +9,7 @@ from typing import Any, Final, Literal
 import msgspec
 import trio
 
-from gateway.api import GatewayError, Text, UnreadableFile, Workspace, gather
+from gateway.api import GatewayError, RpcError, Text, UnreadableFile, Workspace, gather
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.languages import by_server
 
@@ -67,12 +67,17 @@ async def check(
     workspace.caveats += unserved
     report: Report = {}
     total = sum(map(len, groups))
+    refusals: dict[Path, GatewayError] = {}
 
     async def check_one(path: Path) -> None:
         try:
             report[path] = await check_file(workspace, path, texts.get(path))
         except UnreadableFile as error:
             workspace.caveats.append(str(error))
+        except GatewayError as error:
+            if not isinstance(error.__cause__, RpcError):
+                raise
+            refusals[path] = error  # As gopls refuses a file behind a build tag. That says nothing of the others.
         if total > 1 and len(report) % 10 == 0:
             workspace.progress(f"checked {len(report)} of {total} files")
 
@@ -89,6 +94,9 @@ async def check(
         await gather(check_group, groups)
     if scope.cancelled_caught:
         workspace.caveats.append(f"only {len(report)} of {total} files were checked in time")
+    if refused := [path for path in paths if path in refusals]:
+        names = answers.some([workspace.name(path) for path in refused])
+        workspace.caveats.append(f"{answers.count(len(refused), 'file')} unchecked ({names}): {refusals[refused[0]]}")
     return {path: report[path] for path in paths if path in report}
 
 

@@ -12,10 +12,10 @@ import trio
 
 from gateway.api import Server, Text, Workspace
 from gateway_lsp_bridge import answers
+from gateway_lsp_bridge.languages import HEADERS
 from gateway_lsp_bridge.outline import word_pattern
 from gateway_lsp_bridge.targets import Target
 
-_HEADERS: Final = (".h", ".hh", ".hpp", ".hxx")
 _HOVER: Final = "textDocument/hover"  # Asked for a definition, clangd would guess one by the spelling.
 _NOT_CODE: Final = r"""//.*|/\*(?s:.*?)\*/|#[ \t]*include\b.*|'\\?.'|"(?:\\.|[^"\\\n])*+\""""
 _SECONDS: Final = 10
@@ -23,7 +23,7 @@ _SECONDS: Final = 10
 
 async def left_by_rename(workspace: Workspace, server: Server, name: str, paths: Iterable[Path]) -> None:
     """Those that the server cannot explain, or that there was no time to ask about, make the answer incomplete."""
-    headers = [path for path in paths if path.suffix in _HEADERS and server.serves(path) and path.is_file()]
+    headers = [path for path in paths if path.suffix in HEADERS and server.serves(path) and path.is_file()]
     if not headers or server.options(_HOVER) is None:
         return
     uses = dict(enumerate(each for path in headers for each in _in_code(path, workspace.text(path), name)))
