@@ -3,19 +3,21 @@
 import re
 from typing import Final
 
-_LONG_QUOTE: Final = re.compile(r'"""|\'\'\'|`')
+from gateway_lsp_bridge.masking import STRING, Family, code_end, masked
+
+_DOCSTRING: Final = re.compile(r"""\s*+r?(?:"{3}|'{3})""")
 
 
 def indent_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def fitted(code: str, indent: str, *, tabs: bool) -> list[str]:
+def fitted(code: str, indent: str, *, tabs: bool, family: Family = "other") -> list[str]:
     """The lines of `code` at `indent`, with tabs or spaces as the file has them. The insides of strings stay."""
     lines = re.split(r"\r\n|\r|\n", code.rstrip())
     while lines and not lines[0].strip():
         del lines[0]
-    verbatim = _inside_strings(lines)
+    verbatim = _inside_strings(lines, family)
     own = [line for index, line in enumerate(lines) if line.strip() and index not in verbatim]
     # Copied from the first character of a definition, the first line alone has lost its indentation.
     if len(own) > 1 and indent and not indent_of(own[0]) and own[-1].startswith(f"{indent}}}"):
@@ -32,18 +34,15 @@ def fitted(code: str, indent: str, *, tabs: bool) -> list[str]:
     return [line if index in verbatim else moved(line) for index, line in enumerate(lines)]
 
 
-def _inside_strings(lines: list[str]) -> set[int]:
+def _inside_strings(lines: list[str], family: Family) -> set[int]:
     """The lines that begin within a string. A docstring, which opens its line, moves with the code."""
-    inside, quote, is_docstring = set(), "", False
+    mask = masked("\n".join(lines), family)
+    inside, at, opens_block, is_docstring = set(), 0, False, False
     for index, line in enumerate(lines):
-        if quote and not is_docstring:
+        if not index or mask[at - 1] != STRING:
+            is_docstring = family == "python" and opens_block and _DOCSTRING.match(line) is not None
+        elif not is_docstring:
             inside.add(index)
-        elif not quote and line.lstrip().startswith(("#", "//", "*", "/*")):
-            continue
-        for found in _LONG_QUOTE.finditer(line):
-            if not quote:
-                after_head = index > 0 and lines[index - 1].rstrip().endswith(":")
-                quote, is_docstring = found[0], after_head and line[: found.start()].strip() in ("", "r")
-            elif found[0] == quote:
-                quote = ""
-    return set() if quote else inside
+        opens_block = mask.endswith(":", at, at + code_end(mask[at : at + len(line)]))
+        at += len(line) + 1
+    return inside

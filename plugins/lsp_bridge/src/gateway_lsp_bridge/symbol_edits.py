@@ -5,10 +5,12 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any, Final, Literal
 
-from gateway.api import GatewayError, Location, Position, Text, Workspace
-from gateway_lsp_bridge import answers, untyped, writing
+from gateway.api import GatewayError, Location, Position, Server, Text, Workspace
+from gateway_lsp_bridge import answers, leftovers, untyped, writing
 from gateway_lsp_bridge.extents import Extent, extent_of, leading
+from gateway_lsp_bridge.heads import merged
 from gateway_lsp_bridge.indentation import fitted, indent_of
+from gateway_lsp_bridge.masking import Family, code_end, family_of, masked
 from gateway_lsp_bridge.navigation import references
 from gateway_lsp_bridge.outline import OUTLINE, holds, outline
 from gateway_lsp_bridge.python_syntax import line_count
@@ -17,6 +19,7 @@ from gateway_lsp_bridge.targets import DEFINITION, Target, resolve
 Action = Literal["replace", "insert_before", "insert_after", "delete"]
 
 _USES_SHOWN: Final = 30
+_LEFTOVERS_SHOWN: Final = 10
 _IMPORT: Final = re.compile(r"\s*(?:from\s|import\b|(?:pub\s+)?use\s|#\s*include\b)")
 _STATEMENT: Final = re.compile(r"\w|#\s*include\b")
 _CONTINUED: Final = re.compile(r"[({,\\]\s*+(?:(?:#|//).*)?$")
@@ -42,7 +45,7 @@ async def edit_symbol(
         target = await _definition(workspace, named, action, line is None)
         server = await workspace.server(target.path, OUTLINE)
         document = await target.document(server)
-        extent = extent_of(target)
+        extent = extent_of(target, await outline(server, document))
         assert target.symbol is not None
         name = ".".join(target.symbol.names)
         if target.path != named.path and _means_an_import(named, action, text, line is not None):
@@ -50,14 +53,39 @@ async def edit_symbol(
                 f"nothing was written: this would edit the definition of {name}, not the import. Edit an import as "
                 f"text; for the definition, name its file: {answers.place(workspace, target.path, target.position)}"
             )
-        if extent.shares_line or (extent.holds_more and action in ("replace", "delete")):
-            raise GatewayError(f"nothing was written: {name} shares a line with other code; edit it as text")
+        _refuse_if_entangled(extent, name, action, text)
         if action == "delete":
             await _refuse_if_used(workspace, target, extent, name)
-        edit = _edit(document.text, target, extent, action, text)
-        plan = workspace.plan({"changes": {document.uri: [edit]}}, {target.path: document.text})
+        edits = _edits(document.text, target, extent, action, text)
+        plan = workspace.plan({"changes": {document.uri: edits}}, {target.path: document.text})
+    if dry_run:
+        return writing.preview(workspace, plan)
     done = {"replace": "replaced", "delete": "deleted"}.get(action) or action.replace("insert_", "inserted ")
-    return await writing.conclude(workspace, plan, f"{done} {name}", dry_run)
+    lines = await writing.carry_out(workspace, plan, f"{done} {name}")
+    if action == "delete" and not target.symbol.is_local:
+        lines += await _leftovers(workspace, server, target.symbol.names[-1])
+    return answers.answer(workspace, *lines)
+
+
+async def _leftovers(workspace: Workspace, server: Server, word: str) -> list[str]:
+    """A server sees no use that the build leaves out. A name that stands in many places has namesakes: count those."""
+    *places, count = await leftovers.of_name(workspace, server, word, is_member=False)
+    return [*places, count] if len(places) <= _LEFTOVERS_SHOWN else [count]
+
+
+def _refuse_if_entangled(extent: Extent, name: str, action: Action, code: str) -> None:
+    removes = action in ("replace", "delete")
+    # The text for `typedef struct node {...} Node` defines both names again.
+    lost = [each for each in extent.declared_with if not re.search(rf"\b{re.escape(each)}\s*+\{{", code)]
+    if removes and lost:
+        reason = f"is declared together with {answers.some(lost)}"
+    elif extent.shares_line or (removes and extent.holds_more):
+        reason = "shares a line or a statement with other code"
+    elif not extent.head.is_sure and action != "insert_after":
+        reason = "may begin further up than its server says"
+    else:
+        return
+    raise GatewayError(f"nothing was written: {name} {reason}; edit it as text")
 
 
 def _means_an_import(use: Target, action: Action, code: str, by_line: bool) -> bool:
@@ -114,7 +142,7 @@ def _after(position: Position, name: str) -> Position:
 
 async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, name: str) -> None:
     def outside(found: Iterable[Location]) -> list[Location]:
-        own = range(extent.comment, extent.end)
+        own = range(extent.first, extent.end)
         return [each for each in found if each.path != target.path or each.range["start"]["line"] not in own]
 
     users, verdict, advice = outside(await references(workspace, target)), "still has", "find_references lists them"
@@ -129,31 +157,44 @@ async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, 
         raise GatewayError("\n".join([head, *lines[:_USES_SHOWN], *more]))
 
 
-def _edit(text: Text, target: Target, extent: Extent, action: Action, code: str) -> dict[str, Any]:
-    indent = indent_of(text.line(extent.body))
-    is_python = target.path.suffix in (".py", ".pyi")
+def _edits(text: Text, target: Target, extent: Extent, action: Action, code: str) -> list[dict[str, Any]]:
+    indent, family = extent.head.indent, family_of(target.path)
     if action == "delete":
-        return _deletion(text, extent, indent)
+        return [_deletion(text, extent, indent)]
     tabs = "\t" in indent or (not indent and re.search(r"(?m)^\t", text.string) is not None)
-    lines = fitted(code, indent, tabs=tabs)
-    if extent.comma and not lines[-1].endswith(","):
-        lines[-1] += ","
+    lines = fitted(code, indent, tabs=tabs, family=family)
+    if extent.has_comma or (extent.comma_due and action == "insert_before"):
+        lines = _with_comma(lines, family)
     if action == "replace":
-        comments, decorators = leading(lines, target.path)
-        old = [text.line(index) for index in range(extent.comment, extent.body)]
-        split = extent.decorator - extent.comment
-        head = (lines[:comments] or old[:split]) + (lines[comments : comments + decorators] or old[split:])
-        return _lines_edit(text, extent.comment, extent.end, head + lines[comments + decorators :])
-    single = len(lines) == 1 and extent.end - extent.body == 1
-    gap = [""] * (0 if single else 2 if is_python and not indent else 1)
+        return [_lines_edit(text, extent.first, extent.end, _with_head(lines, target, extent))]
+    gap = [""] * (0 if len(lines) == 1 and extent.is_one_line else 2 if family == "python" and not indent else 1)
     if action == "insert_before":
-        return _lines_edit(text, extent.comment, extent.comment, lines + gap)
-    return _lines_edit(text, extent.end, extent.end, gap + lines)
+        return [_lines_edit(text, extent.first, extent.first, lines + gap)]
+    comma = (
+        [{"range": {"start": extent.comma_due, "end": extent.comma_due}, "newText": ","}] if extent.comma_due else []
+    )
+    return [*comma, _lines_edit(text, extent.end, extent.end, gap + lines)]
+
+
+def _with_comma(lines: list[str], family: Family) -> list[str]:
+    code = "\n".join(lines)
+    end = code_end(masked(code, family))
+    return lines if not end or code[end - 1] in ",;" else f"{code[:end]},{code[end:]}".split("\n")
+
+
+def _with_head(lines: list[str], target: Target, extent: Extent) -> list[str]:
+    """The new lines, with what they keep of the old comments and decorators."""
+    code, new = "\n".join(lines), leading(lines, target.path)
+    parts = merged(extent.head.parts, new.parts)
+    starts_as_before = parts and parts[:1] == extent.head.parts[:1]
+    margin = indent_of(target.text.line(extent.first)) if starts_as_before else extent.head.indent
+    before = code[: new.start].rstrip(" \t")
+    return re.split(r"\r\n?|\n", "".join([before, margin, *(text for _, text in parts), code[new.body :]]))
 
 
 def _deletion(text: Text, extent: Extent, indent: str) -> dict[str, Any]:
     """With the blank lines on one side of it, so that its neighbours stay as far apart as each was from it."""
-    start, end, last = extent.comment, extent.end, line_count(text)
+    start, end, last = extent.first, extent.end, line_count(text)
     above = next((index for index in range(start - 1, -1, -1) if text.line(index).strip()), -1)
     below = next((index for index in range(end, last) if text.line(index).strip()), last)
     ends_block = below == last or len(indent_of(text.line(below))) < len(indent)
