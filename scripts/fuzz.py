@@ -17,7 +17,7 @@ with atheris.instrument_imports(include=["gateway", "gateway_conformance", "gate
     from gateway.protocol.positions import Text
     from gateway.protocol.uris import path_to_uri, uri_to_path
     from gateway_conformance import frames, traces
-    from gateway_lsp_bridge import extents, imports, indentation, python_imports, python_syntax
+    from gateway_lsp_bridge import extents, imports, indentation, masking, python_imports, python_syntax
 
 
 def framing(data: bytes) -> None:
@@ -45,8 +45,10 @@ def names(data: bytes) -> None:
 def source(data: bytes) -> None:
     text = data.decode(errors="replace")
     assert "".join(Text(text).lines) == text
-    if text.strip():
-        extents.leading(indentation.fitted(text, "\t", tabs=True), Path("a.ts"))
+    for path in map(Path, ("a.ts", "a.cpp", "a.rs", "a.go", "a.py", "a.sh", "a.lua") if text.strip() else ()):
+        language = masking.family_of(path)
+        assert len(masking.masked(text, language)) == len(text)
+        extents.leading(indentation.fitted(text, "\t", tabs=True, family=language), path)
     assert [Text(text).line(at) for at in range(python_syntax.line_count(Text(text)))] == re.split("\r\n?|\n", text)
     python_syntax.around(Text(text), text.count("\n") // 2)
     for family in imports.FAMILIES:

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Final, Literal
 
-from gateway_lsp_bridge.languages import C_FAMILY
+from gateway_lsp_bridge.languages import C_FAMILY, SCRIPTS
 
 Family = Literal["c", "go", "rust", "script", "python", "shell", "lua", "hash", "dashes", "fortran", "other"]
 
@@ -18,7 +18,7 @@ _SUFFIXES: Final[dict[Family, tuple[str, ...]]] = {
     "c": C_FAMILY,
     "go": (".go",),
     "rust": (".rs",),
-    "script": (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"),
+    "script": SCRIPTS,
     "python": (".py", ".pyi"),
     "shell": (".sh", ".bash"),
     "lua": (".lua",),
