@@ -32,6 +32,8 @@ def needs_restart(connection: Connection, changes: Changes, tree: Tree) -> bool:
     # In an ignored folder, such a file is a build's output.
     if launch.dependencies_changed() or any(not tree.ignores(path.parent / "_") for path in settings):
         return True
+    if launch.extended_changed(changes) or (server.recipe.misses and server.recipe.misses(connection, changes)):
+        return True
     if server.recipe.defers_outside and any(server.language_of(p.name) and not inside(p, launch.root) for p in changes):
         return True
     reopened = [
@@ -65,6 +67,8 @@ def _tell_changes(connection: Connection, changes: Changes) -> None:
         connection.lost_files |= any(
             change is Change.DELETED and server.language_of(path.name) for path, change in relevant.items()
         )
+    elif server.recipe.includes and any(map(server.recipe.includes, changes)):
+        documents.epoch += 1
     # Servers ignore the event for a file that is open, so a deleted one is closed first.
     for path in documents:
         documents.refresh(path, touched=path in changes)

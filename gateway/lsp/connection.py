@@ -111,6 +111,8 @@ class Connection:
         self.peer.notify("initialized", {})
         # Some servers ask for their settings, or set to work at all, only once they are told of a change.
         self.peer.notify("workspace/didChangeConfiguration", {"settings": self.server.settings})
+        if self.server.recipe.greeted:
+            self.server.recipe.greeted(self)
 
     async def shut_down(self) -> None:
         with trio.move_on_after(_SHUTDOWN_SECONDS, shield=True), contextlib.suppress(GatewayError):
@@ -166,8 +168,9 @@ class Connection:
                 for path in self.documents:
                     self.documents.resend(path)
         elif message.method.startswith("experimental/"):
+            was_ready = self.is_ready()
             self.activity.status[message.method] = jsonrpc.load(message.params)
-            self.activity.statuses += 1
+            self.activity.statuses += self.is_ready() != was_ready  # Its words may differ after every check.
         self.news.fire()
         self._audience.notified(self, message)
 

@@ -34,12 +34,20 @@ class Recipe(msgspec.Struct, frozen=True):
     readiness: str = ""
     """In words, for the docs, when `ready` is set."""
     ready: "Callable[[Connection], object] | None" = None
+    greeted: "Callable[[Connection], None] | None" = None
+    """Called after the handshake, before any document is opened."""
     diagnose: "Callable[[Connection, Document], Awaitable[list[Json]]] | None" = None
+    gap: "Callable[[Connection, Path], Awaitable[str | None]] | None" = None
+    """After `diagnose`: why the file's diagnostics may not be whole."""
     toolchain: Callable[[Path, Mapping[str, str]], Toolchain] | None = None
     unseen: "Callable[[Connection, Path], Awaitable[Callable[[Path], bool]]] | None" = None
     """Given the file asked about, a test for files that the server overlooks unless they are open."""
     told: "Callable[[Connection, Changes], None] | None" = None
     """Called at a barrier with all changes, for what no notification brings about."""
+    includes: Callable[[Path], bool] | None = None
+    """Whether source may include a file that is in none of its languages."""
+    misses: "Callable[[Connection, Changes], bool] | None" = None
+    """Whether one of these changes is such that only a new process takes it in."""
     wanted: Callable[[Path], bool] | None = None
     """For a companion: whether the project at this root has asked for it."""
     capabilities: Mapping[str, Any] = {}
@@ -47,6 +55,8 @@ class Recipe(msgspec.Struct, frozen=True):
     """The kinds of change that the server takes in at once only if the file is opened and closed."""
     acknowledges: Sequence[str] = ()
     """Requests of its own that it wants answered, though only an editor could act on them."""
+    extends: bool = False
+    """Its settings files can take settings from others, of any name."""
     defers_outside: bool = False
     """It takes source outside its root for a library, and puts off reading a change there for a minute."""
     forgets_early_documents: bool = False
@@ -54,7 +64,7 @@ class Recipe(msgspec.Struct, frozen=True):
     includes_from_disk: bool = False
     """A file's dependents see its saved text, whatever the server has been sent."""
     compiles_on_save: bool = False
-    """Some problems come from a compiler that reads the disk. `diagnose` sends `didSave` itself."""
+    """Some problems come from a compiler that reads the disk. `diagnose` sets it off."""
 
 
 class LanguageServer(msgspec.Struct, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from typing import Final
 
 import trio
 
-from gateway.lsp import barrier
+from gateway.lsp import barrier, extended
 from gateway.lsp.attached import Attached, Listener
 from gateway.lsp.buffers import Buffers
 from gateway.lsp.connection import Connection
@@ -238,6 +238,8 @@ class Instance:
     async def _greet(self, connection: Connection, child: children.Child) -> None:
         await self.tree.settle()  # The watches stand before the server reads a file.
         self._pending = {}
+        if self.launch.server.recipe.extends:
+            await extended.follow(self.launch, self.tree)
         try:
             with trio.fail_after(_START_SECONDS):
                 await connection.initialize(self.attached.initialize_params)

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
 from gateway.lsp.description import LanguageServer, Toolchain, merged
@@ -37,10 +37,23 @@ class Launch:
         self.initialization_options = merged(toolchain.initialization_options, server.initialization_options)
         self.key = (server.name, root, os.path.realpath(program), toolchain.identity, server.settings)
         above = [folder / name for folder in root.parents for name in server.settings_files]
-        self._marks = {
-            str(path): (files.stamp(path), _fingerprint(str(path)))
-            for path in [*toolchain.marks, *filter(os.path.exists, above)]
-        }
+        self.settings_above = [path for path in above if os.path.exists(path)]
+        self._marks: dict[str, tuple[int | None, int | None]] = {}
+        self._extended: dict[Path, int | None] = {}
+        self.mark([*toolchain.marks, *self.settings_above])
+
+    def mark(self, paths: Iterable[Path]) -> None:
+        """From now on, a change to one of these is a change of dependencies. Each costs every call a `stat`."""
+        for path in map(str, paths):
+            self._marks.setdefault(path, (files.stamp(path), _fingerprint(path)))
+
+    def extend(self, paths: Iterable[Path]) -> None:
+        """Note files of the watched tree from which the server's settings files take settings."""
+        self._extended |= {path: _fingerprint(str(path)) for path in paths}
+
+    def extended_changed(self, written: Container[Path]) -> bool:
+        """By content, since frameworks write such files anew on every run."""
+        return any(path in written and _fingerprint(str(path)) != known for path, known in self._extended.items())
 
     def dependencies_changed(self) -> bool:
         for path, (stamp, fingerprint) in self._marks.items():

@@ -54,6 +54,7 @@ class Server:
         self.name, self.root = instance.name, instance.root
         self._workspace, self._instance = workspace, instance
         self._holding: set[Path] = set()
+        self._gaps: set[str] = set()
         self._connection: Connection
         self._fresh = False
 
@@ -117,6 +118,9 @@ class Server:
             items = await self._surely(
                 lambda connection: diagnostics.diagnose(connection, connection.documents.open(path))
             )
+            if (gap := self._instance.launch.server.recipe.gap) and (reason := await self._surely(gap, path)):
+                self._gaps.add(caveat := reason.replace(f"{self.root}/", ""))
+                self._workspace.caveats.append(caveat)
             return {"kind": "full", "items": items}
 
         held = path in self._holding
@@ -165,6 +169,8 @@ class Server:
             documents = (await self._current()).documents
             known = {path: document.text for path in documents if (document := documents.get(path))}
             edit = await compute()
+            # A fix is whole even if the diagnostics that led to it were not.
+            self._workspace.caveats[:] = [each for each in self._workspace.caveats if each not in self._gaps]
             await self.refresh()
             plan = plans.Plan(edit, self._workspace._exact_text, self._is_in_other_worktree)
             touched = plan.texts

@@ -5,6 +5,14 @@ For a file, the first in this order that is installed is used.
 
 from typing import Final
 
-from gateway.lsp.catalogue import clangd, lua, others, python, rust, typescript
+from gateway.lsp.catalogue import clangd, go, lua, others, python, rust, typescript
 
-CATALOGUE: Final = (*python.SERVERS, typescript.SERVER, rust.SERVER, clangd.SERVER, lua.SERVER, *others.SERVERS)
+CATALOGUE: Final = (
+    *python.SERVERS,
+    typescript.SERVER,
+    rust.SERVER,
+    clangd.SERVER,
+    lua.SERVER,
+    go.SERVER,
+    *others.SERVERS,
+)

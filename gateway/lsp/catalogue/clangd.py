@@ -1,5 +1,7 @@
 """clangd. It is silent on a text that it has seen, even if a header has changed."""
 
+import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Final
@@ -8,6 +10,15 @@ from gateway.lsp import diagnostics
 from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json, LanguageServer, Recipe, Toolchain
 from gateway.lsp.documents import Document
+
+_NEVER_INCLUDED: Final = re.compile(
+    r"\.(md|rst|log|lock|ya?ml|toml|cmake|ninja|py|sh|rs|go|[jt]s|html|[oda]|so|dylib|gc(da|no)|sw[a-p])$|~$|^\."
+)
+
+
+def _includes(path: Path) -> bool:
+    """`#include` takes any name, even from a macro. A wrong yes costs one parse of the file that is asked about."""
+    return not _NEVER_INCLUDED.search(path.name) and not os.path.isdir(path)
 
 
 async def _diagnose(connection: Connection, document: Document) -> list[Json]:
@@ -35,5 +46,5 @@ SERVER: Final = LanguageServer(
     settings_files=["compile_commands.json", "compile_flags.txt", ".clangd"],
     indexing="indexing",
     needs_open_files=True,  # Its index does not follow the disk, and without a compilation database there is none.
-    recipe=Recipe(diagnose=_diagnose, toolchain=_toolchain, includes_from_disk=True),
+    recipe=Recipe(diagnose=_diagnose, toolchain=_toolchain, includes=_includes, includes_from_disk=True),
 )

@@ -20,9 +20,6 @@ _FORMATS: Final = {"provideFormatter": True}
 
 # fmt: off
 SERVERS: Final = (
-    _server("gopls", "gopls", {"go": ".go"}, "go.work go.mod", "go install golang.org/x/tools/gopls@latest",
-            indexing="Setting up workspace", diagnostics="pull", initialization_options={"pullDiagnostics": True},
-            settings_files=["go.mod", "go.work"]),
     _server("bash", "bash-language-server start", {"shellscript": ".sh .bash"}, "",
             "npm install -g bash-language-server", indexing=None, needs_open_files=True,
             settings_files=[".shellcheckrc"], ready_log="BackgroundAnalysis: Completed|Error running background",

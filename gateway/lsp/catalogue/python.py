@@ -66,7 +66,7 @@ _pyright = partial(
     settings_files=["pyproject.toml", "pyrightconfig.json"],
     diagnostics="pull",
     ready_log=r"Found \d+ source files?|No source files found",
-    recipe=Recipe(toolchain=_toolchain, reopens=[Change.CREATED], defers_outside=True),
+    recipe=Recipe(toolchain=_toolchain, reopens=[Change.CREATED], extends=True, defers_outside=True),
 )
 
 SERVERS: Final = (
@@ -108,6 +108,6 @@ SERVERS: Final = (
         settings_files=["pyproject.toml", "ruff.toml", ".ruff.toml"],
         diagnostics="pull",
         companion=True,
-        recipe=Recipe(wanted=_configures_ruff),
+        recipe=Recipe(wanted=_configures_ruff, extends=True),
     ),
 )

@@ -1,8 +1,9 @@
 """typescript-language-server. Its pushes have no version and are silent when nothing changes, so we ask tsserver."""
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, cast
 
 from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json, LanguageServer, Recipe, Toolchain
@@ -14,6 +15,9 @@ from gateway.runtime.peer import Pending
 from gateway.runtime.tree import Change, Changes
 
 _SEVERITIES: Final = {"error": 1, "warning": 2, "message": 3, "suggestion": 4}
+_MISSING_MODULE: Final = re.compile(r"(?:Cannot find module|declaration file for module|side-effect import of) '(.+?)'")
+# An unknown option, a wrong value, missing `types`, a missing base: each leaves the check other than it was meant.
+_BROKEN_SETTINGS: Final = (5023, 5025, 5024, 6046, 2688, 5083, 6053)
 
 
 def _ask(connection: Connection, command: str, arguments: Json) -> Pending:
@@ -28,7 +32,30 @@ async def _body(pending: Pending) -> Any:
     return response["body"]
 
 
+def _greeted(connection: Connection) -> None:
+    """Else tsserver on Linux hears of a new file only after a second without changes, and its importers lack it."""
+    _ask(connection, "configure", {"watchOptions": {"synchronousWatchDirectory": True}})
+
+
 async def _diagnose(connection: Connection, document: Document) -> list[Json]:
+    """Only tsserver's own watcher makes it look again for a module. If that has missed one, reload: slow, but sure."""
+    while True:
+        created = connection.memory.setdefault("created", set())
+        items = await _problems(connection, document)
+        missing = (_stem(name) for item in items for name in _MISSING_MODULE.findall(item["message"]))
+        if created.isdisjoint(missing):
+            return items
+        if connection.memory["created"] is created:  # Else another call has just reloaded.
+            connection.memory["created"] = set()
+            _ask(connection, "reloadProjects", {})
+
+
+def _stem(name: str) -> str:
+    """What the path of a module and an import of it have in common."""
+    return re.sub(r"/index(\.[^/]*)?$", "", name).rpartition("/")[2].partition(".")[0]
+
+
+async def _problems(connection: Connection, document: Document) -> list[Json]:
     asked = [_ask(connection, f"{kind}DiagnosticsSync", {"file": document.uri}) for kind in ("syntactic", "semantic")]
     return [
         {
@@ -43,6 +70,30 @@ async def _diagnose(connection: Connection, document: Document) -> list[Json]:
         for pending in asked
         for item in await _body(pending)
     ]
+
+
+async def _gap(connection: Connection, path: Path) -> str | None:
+    """What is wrong in the file's tsconfig.json."""
+    epoch, known = connection.memory.get("settings", (None, {}))
+    if epoch != connection.file_list_epoch:
+        known = {}
+        connection.memory["settings"] = connection.file_list_epoch, known
+    if path not in known:
+        info = await _body(_ask(connection, "projectInfo", {"file": path_to_uri(path), "needFileNameList": False}))
+        if (config := info["configFileName"]) not in known:
+            known[config] = await _faults(connection, config) if config.endswith(".json") else None
+        known[path] = known[config]
+    return cast(str | None, known[path])
+
+
+async def _faults(connection: Connection, config: str) -> str | None:
+    arguments = {"file": config, "projectFileName": config, "includeLinePosition": True}
+    asked = [
+        _ask(connection, each, arguments) for each in ("semanticDiagnosticsSync", "compilerOptionsDiagnostics-full")
+    ]
+    items = [item for pending in asked for item in await _body(pending) if item["code"] in _BROKEN_SETTINGS]
+    faults = [f"{item['message'].splitlines()[0]} [typescript {item['code']}]" for item in items]
+    return f"{config} does not apply in full: {' '.join(faults)}" if faults else None
 
 
 async def _unseen(connection: Connection, path: Path) -> Callable[[Path], bool]:
@@ -65,6 +116,11 @@ def _told(connection: Connection, changes: Changes) -> None:
         if path.suffix == ".json" or (change is Change.DELETED and connection.server.language_of(path.name))
         if not connection.documents.get(path)
     ]
+    connection.memory.setdefault("created", set()).update(
+        _stem(str(path))
+        for path, change in changes.items()
+        if change is Change.CREATED and (path.suffix == ".json" or connection.server.language_of(path.name))
+    )
     if paths:
         connection.documents.epoch += 1
         _ask(connection, "updateOpen", {"openFiles": [{"file": path, "fileContent": ""} for path in paths]})
@@ -98,11 +154,14 @@ SERVER: Final = LanguageServer(
     settings_files=["{ts,js}config*.json", "package.json"],
     indexing=None,
     recipe=Recipe(
+        greeted=_greeted,
         diagnose=_diagnose,
+        gap=_gap,
         unseen=_unseen,
         told=_told,
         toolchain=_toolchain,
         reopens=[Change.CREATED, Change.CHANGED],
+        extends=True,
         acknowledges=["_typescript.rename"],
     ),
 )
