@@ -26,6 +26,7 @@ class Activity:
         self.status: dict[str, Any] = {}
         """The params of the last notification of each method that is the server's own."""
         self.statuses = 0
+        """How often a status has changed whether the server is ready."""
         self.logged_ready = not server.ready_log
         self._created: dict[int | str, float] = {}
 

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from tests.support import REPOSITORY, McpProcess, cli, shared
+from gateway.testing import open_gateway, write_files
+from tests.support import REPOSITORY, McpProcess, cli, program, shared
 
 
 @pytest.fixture
@@ -105,3 +106,13 @@ def test_resources_subscriptions_and_the_guide(bridge, shop):
     assert bridge.request("resources/unsubscribe", {"uri": one})["result"] == {}
     messages = bridge.request("prompts/get", {"name": "lsp_guide"})["result"]["messages"]
     assert [message["role"] for message in messages] == ["user", "assistant"]
+
+
+async def test_a_fault_in_the_settings_hides_no_diagnostic(tmp_path):
+    program("typescript-language-server")
+    write_files(tmp_path, {"tsconfig.json": '{"compilerOptions": {"nope": true}}', "a.ts": "export const a: 1 = 2;\n"})
+    config = {"plugin": {"lsp_bridge": {"format": "lsp-mcp"}}}
+    async with open_gateway(tmp_path, "lsp_bridge", config=config) as agent:
+        ((error, gap),) = json.loads(await agent.call("get_diagnostics", file_path="a.ts")).values()
+    assert (error["code"], gap["severity"]) == (2322, 2)
+    assert gap["message"].startswith("incomplete: tsconfig.json does not apply in full: Unknown compiler option 'nope'")

@@ -3,13 +3,16 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Final
 
 import msgspec
 
-from gateway.api import GatewayError, Incomplete, Tool, Workspace, gather, path_to_uri
+from gateway.api import GatewayError, Incomplete, Tool, Workspace, path_to_uri
 from gateway_lsp_bridge import actions, navigation
 from gateway_lsp_bridge.session import Documents
 from gateway_lsp_bridge.targets import resolve
+
+_TOP: Final = {"start": {"line": 0, "character": 0}, "end": {"line": 0, "character": 0}}
 
 
 def _json(value: object) -> str:
@@ -28,13 +31,16 @@ def _whole(workspace: Workspace) -> Iterator[None]:
 
 async def diagnostics(workspace: Workspace, file_path: str = "") -> str:
     async def of(path: Path) -> list[object]:
+        """A gap, such as a fault in tsconfig.json, is one more item: an error would hide the others for good."""
         workspace.text(path)
-        return [item for server in await workspace.servers(path) for item in await server.diagnostics(path)]
+        items = [item for server in await workspace.servers(path) for item in await server.diagnostics(path)]
+        gaps, workspace.caveats[:] = list(workspace.caveats), []
+        return [*items, *({"range": _TOP, "severity": 2, "message": f"incomplete: {gap}"} for gap in gaps)]
 
     path = workspace.path(file_path) if file_path else None
     paths: Sequence[Path] = [each for each in workspace.opened if each.exists()] if path is None else [path]
     with _whole(workspace):
-        return _json(dict(zip(map(path_to_uri, paths), await gather(of, paths), strict=True)))
+        return _json({path_to_uri(path): await of(path) for path in paths})
 
 
 async def hover(workspace: Workspace, file_path: str, line: int, column: int, language_id: str = "") -> str:
