@@ -384,3 +384,27 @@ def test_what_is_never_closed_is_read_once(family):
         began = time.process_time()
         head_of(piece * 30_000, family, start=30_000)
         assert time.process_time() - began < 2, piece
+
+
+@pytest.mark.parametrize(
+    ("family", "indent", "code"),
+    [
+        ("python", "    ", "def f(self):\n    return {\n        1: 2,\n    }"),
+        ("script", "\t", "/**\n * Doc.\n */\nm(a,\n  b) {\n\treturn 1;\n}"),
+    ],
+)
+def test_code_in_the_files_own_style_is_only_moved(family, indent, code):
+    assert fitted(code, indent, tabs="\t" in indent, family=family) == [indent + line for line in code.split("\n")]
+
+
+async def test_javascripts_class_values_and_exports(tmp_path):
+    code = "const Anon = class {\n  only() {}\n};\nmodule.exports = {\n  Anon,\n};\n"
+    async with project(tmp_path, "typescript", {"a.js": code}) as agent:
+        cases = [
+            ("insert_after", "only", "other() {}", "  only() {}\n", "  only() {}\n  other() {}\n"),
+            ("insert_before", "only", "other() {}", "  only() {}\n", "  other() {}\n  only() {}\n"),
+        ]
+        await check(agent, tmp_path / "a.js", cases)
+        new = "module.exports = { Anon };"
+        await agent.call("edit_symbol", file_path="a.js", line=4, column=1, action="replace", text=new)
+    assert (tmp_path / "a.js").read_text() == f"{code.partition('module')[0]}{new}\n"

@@ -149,3 +149,14 @@ async def test_a_file_that_the_server_refuses_hides_no_other(tmp_path):
         first, _, rest = (await agent.call("get_diagnostics", file_path=".")).partition("\n")
     assert first.startswith("incomplete: 1 file unchecked (a.go): gopls answered with an error: ")
     assert broken(rest) == wrong.keys()
+
+
+async def test_a_bundle_that_is_built_anew_widens_nothing(tmp_path):
+    files = {".gitignore": "dist", "tsconfig.json": tsconfig(), "src/index.ts": TS, "src/map.ts": TS}
+    files |= {"src/one.ts": using("./index"), "src/two.ts": using("./map")}
+    async with shop(tmp_path, "typescript", files) as agent:
+        write_files(tmp_path, {"src/apart.ts": TS})
+        write_files(
+            tmp_path / "dist", dict.fromkeys(["index.js", "map.js"], using("./chunk")) | {"chunk.js": "export {}"}
+        )
+        assert await agent.call("get_diagnostics") == "no problems in 1 file checked"

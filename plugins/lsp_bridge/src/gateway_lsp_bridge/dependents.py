@@ -6,7 +6,7 @@ Imports are followed by name, through any number of files. That also finds the u
 import contextlib
 import os
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Final
 
@@ -117,13 +117,14 @@ def _follow(
 ) -> list[Path] | None:
     """None if every file of the family may depend on the seeds.
 
-    `rewritten` are ignored files. One that has a source's name is taken for its build output, and adds nothing to it.
+    `rewritten` are ignored files. One with a source's name is taken for its build output, and adds nothing to it.
     """
     if any(family.spreads(path) and not path.exists() for path in seeds):
         return None
     imports = {**own, **ignored}
-    sources = set(map(import_word, own)) if rewritten else ()
-    generated = [path for path in rewritten if import_word(path) not in sources]
+    compiled = _namesakes([path for path in ignored if path.name.endswith(family.compiled)], own, _stem)
+    outputs = compiled | _namesakes(rewritten, own, import_word)
+    generated = [path for path in rewritten if path not in outputs]
     folders = _folders(root, [*imports, *seeds])
     entries = (str(each).rpartition("/")[2] for each in (*folders, *imports, *seeds))
     modules = {name.partition(".")[0].removesuffix("-stubs") for name in entries}
@@ -146,9 +147,18 @@ def _follow(
         for key in [*(key for name in names for key in family.known_as(name)), *aliases]:
             fresh = dict.fromkeys(other for other in importers.pop(key, ()) if other not in seen)
             seen |= fresh
-            queue += fresh
+            queue += (other for other in fresh if other not in compiled)
         aliases = []
     return list(seen)[len(seeds) :]
+
+
+def _namesakes(paths: Sequence[Path], others: Iterable[Path], name: Callable[[Path], str]) -> set[Path]:
+    taken = set(map(name, others)) if paths else ()
+    return {path for path in paths if name(path) in taken}
+
+
+def _stem(path: Path) -> str:
+    return path.name.partition(".")[0]
 
 
 def _folders(root: Path, paths: Iterable[Path]) -> set[str]:

@@ -21,6 +21,10 @@ _TAIL: Final = re.compile(rf"[ \t{COMMENT}]*+(?P<mark>[;,])|")
 _LINE_END: Final = re.compile(rf"[ \t{COMMENT}]*+(?![^\r\n])")
 _COMMENT_LINE: Final = re.compile(rf"(?:\r\n?|\n)(?P<indent>[ \t]*+){COMMENT}{_LINE_END.pattern}")
 _COMMA_NEXT: Final = re.compile(rf"[\s{COMMENT}]*+,")
+_CLASS_VALUE: Final = re.compile(
+    r"[^{};]{0,500}?[=:]\s*+\(?class\b"
+)  # The outline has only the variable that holds it.
+_NAME: Final = re.compile(r"[\w$]+")
 _PYTHON_DEFINITION: Final = r"\s*(?:async\s+)?(?:def|class|type)\s"
 _PYTHON_ASSIGNMENT: Final = r"\s*[\w.]+\s*[:=]"
 
@@ -135,6 +139,8 @@ def _is_item(target: Target, parent: Symbol | None, head: Head) -> bool:
     assert target.symbol is not None
     family, kind = family_of(target.path), target.symbol.kind
     if family == "script" and parent and parent.kind not in ("class", "interface"):
+        if _CLASS_VALUE.match(target.text.string, target.text.offset(parent.position)):
+            return False
         return parent.kind == "enum" or (kind in ("property", "method") and head.follows in ("{", ","))
     if family == "lua" or target.path.suffix in (".json", ".jsonc"):
         return head.follows in ("{", "[", ",")
@@ -146,6 +152,8 @@ def _is_one_of_several(target: Target, parent: Symbol | None, extent: Extent) ->
     symbol = target.symbol
     assert symbol is not None
     if symbol.kind not in ("variable", "constant") or (parent and parent.kind == "enum"):
+        return False
+    if not _NAME.fullmatch(symbol.label):  # As for `module.exports = ...`, or `new (): T` in an interface.
         return False
     line, column = target.text.line_and_column(symbol.position)
     return extent.has_comma or not target.text.line(line - 1)[: column - 1].strip()

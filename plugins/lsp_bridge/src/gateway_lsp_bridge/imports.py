@@ -44,6 +44,8 @@ class Family(msgspec.Struct, frozen=True):
     """Whether any file may have depended on one that is gone."""
     data: tuple[str, ...] = ()
     """The extensions of other files that can be imported."""
+    compiled: tuple[str, ...] = ()
+    """The endings of what a compiler makes of its files."""
     has_globals: bool = False
     """Whether `read` can give `EVERYONE`."""
 
@@ -130,6 +132,7 @@ FAMILIES: Final = (
         _script_known_as,
         spreads=lambda deleted: deleted.suffix != ".json",  # It may have declared globals.
         data=(".json",),
+        compiled=(".js", ".mjs", ".cjs", ".d.ts", ".d.mts", ".d.cts"),
         has_globals=True,
     ),
     Family(

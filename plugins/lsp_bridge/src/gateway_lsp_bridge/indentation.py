@@ -20,15 +20,17 @@ def fitted(code: str, indent: str, *, tabs: bool, family: Family = "other") -> l
     verbatim = _inside_strings(lines, family)
     own = [line for index, line in enumerate(lines) if line.strip() and index not in verbatim]
     # Copied from the first character of a definition, the first line alone has lost its indentation.
-    if len(own) > 1 and indent and not indent_of(own[0]) and own[-1].startswith(f"{indent}}}"):
+    if family != "python" and len(own) > 1 and indent and not indent_of(own[0]) and own[-1].startswith(f"{indent}}}"):
         return [indent + lines[0], *lines[1:]]
     margin = indent_of(lines[0])
     steps = [len(indent_of(line)) - len(margin) for line in own if not line.lstrip().startswith("*")]
     unit = min((step for step in steps if step > 0), default=4)
+    has_tabs = any(line.removeprefix(margin).startswith("\t") for line in own)  # Then its spaces only align.
 
     def moved(line: str) -> str:
         inner = indent_of(line).removeprefix(margin) if line.startswith(margin) else ""
-        inner = inner.replace(" " * unit, "\t") if tabs else inner.replace("\t", "    ")
+        if tabs != has_tabs:
+            inner = inner.replace(" " * unit, "\t") if tabs else inner.replace("\t", "    ")
         return indent + inner + line.lstrip(" \t") if line.strip() else ""
 
     return [line if index in verbatim else moved(line) for index, line in enumerate(lines)]

@@ -27,7 +27,7 @@ async def of_module(
 ) -> list[str]:
     """In code, only a string that is a path or a dotted name counts: imports are done, and the rest are namesakes.
 
-    But a name with an extension has no namesakes, and the bare name of data is a path.
+    But the bare name of data is a path.
     A Python module is named with `python_folder`, which holds it; after another name, the word is another module.
     """
     in_package = python_folder and (python_folder / "__init__.py").exists()
@@ -41,7 +41,7 @@ async def of_module(
                 return False
             if in_package and path in loaders and not before.endswith((".", "/")):
                 return False
-        if path not in code or "." in word or GO_EMBED.search(text.line(line - 1)):
+        if path not in code or GO_EMBED.search(text.line(line - 1)):
             return True
         strings = (
             found for found in _ONE_WORD_STRING.finditer(text.line(line - 1)) if is_data or found[0][1:-1] != word
