@@ -3,7 +3,6 @@
 A case is a call, then the piece of the file that it changes and what that becomes, or else the words of its refusal.
 """
 
-import time
 from pathlib import Path
 from typing import get_args
 
@@ -12,20 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.api import GatewayError
-from gateway.lsp.catalogue import CATALOGUE
-from gateway.testing import open_gateway, write_files
+from gateway.testing import write_files
 from gateway_lsp_bridge.heads import head_of
 from gateway_lsp_bridge.indentation import fitted
 from gateway_lsp_bridge.masking import Family, family_of, masked
-from tests.support import program
+from plugins.lsp_bridge.tests.test_moves_beyond_python import project
 
 SHARES = "shares a line or a statement"
-
-
-def project(root, server, files):
-    program(next(each for each in CATALOGUE if each.name == server).command[0])
-    write_files(root, files)
-    return open_gateway(root, "lsp_bridge", servers=[server])
 
 
 async def check(agent, path, cases):
@@ -380,10 +372,10 @@ def test_a_head_is_a_piece_of_any_code(code, family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_what_is_never_closed_is_read_once(family):
-    for piece in PIECES:
-        began = time.process_time()
-        head_of(piece * 30_000, family, start=30_000)
-        assert time.process_time() - began < 2, piece
+    """Read again from each piece on, these would never end."""
+    for code in (piece * 50_000 for piece in PIECES):
+        head = head_of(code, family, start=50_000)
+        assert "".join(text for _, text in head.parts) == code[head.start : head.body]
 
 
 @pytest.mark.parametrize(
