@@ -15,6 +15,7 @@ from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json, LanguageServer, Recipe, Toolchain
 from gateway.lsp.documents import Document
 from gateway.protocol.errors import GatewayError, Incomplete, RpcError
+from gateway.runtime.files import inside
 from gateway.runtime.tree import Changes
 
 _CHECK: Final = "rust-analyzer/flycheck"
@@ -42,16 +43,19 @@ def _says(connection: Connection, pattern: str) -> str | None:
 
 def _told(connection: Connection, changes: Changes) -> None:
     """Macros and build scripts read files of any kind. Which ones is known once the check under way has ended."""
-    connection.memory.setdefault("written", set()).update(changes)
+    outputs = [Path(each.target_directory) for each in connection.memory.get("workspaces", ())]
+    written = (path for path in changes if not any(inside(path, folder) for folder in outputs))
+    connection.memory.setdefault("written", set()).update(written)
 
 
 async def _diagnose(connection: Connection, document: Document) -> list[Json]:
     memory = connection.memory
+    async with memory.setdefault("turn", trio.Lock()):  # Once only, or steady writes to a log would let no check stand.
+        run, written = memory.get("run"), memory.pop("written", ())
+        if written and (run is None or any(map(run.depends_on, written))):
+            memory.pop("checked", None)
     while True:
-        async with memory.setdefault("turn", trio.Lock()):
-            run, written = memory.get("run"), memory.pop("written", ())
-            if written and (run is None or any(map(run.depends_on, written))):
-                memory.pop("checked", None)
+        async with memory["turn"]:
             while memory.get("checked") != _state(connection):
                 await _check(connection, document)
         checked = _state(connection)
