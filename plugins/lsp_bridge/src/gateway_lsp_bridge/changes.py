@@ -3,11 +3,10 @@
 import contextlib
 import functools
 import os
-from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 from gateway.api import GatewayError, Text, Workspace, run
+from gateway_lsp_bridge.links import Links
 
 _LINK, _SUBMODULE = "120000", "160000"  # Their modes in git.
 
@@ -49,8 +48,9 @@ async def _changed(workspace: Workspace, root: Path, since: str) -> list[Path] |
         elif workspace.root_of(path) == root:  # A link or a repository; not another worktree.
             files += await workspace.files(path)
     if deleted := [path for path in files if not os.path.lexists(path)]:
-        links = [each.partition("\t")[2] for each in await git("ls-files", "--stage", "-z") if each.startswith(_LINK)]
-        files += _through(filter(Path.is_symlink, (root / name for name in links + untracked)), deleted)
+        known = [each.partition("\t")[2] for each in await git("ls-files", "--stage", "-z") if each.startswith(_LINK)]
+        links = Links(root / name for name in known + untracked)
+        files += (name for path in deleted for name in links.other_names(path))
     return files
 
 
@@ -59,19 +59,6 @@ async def _in_submodule(workspace: Workspace, folder: Path, commit: str) -> list
         if (folder / ".git").exists():
             return await _changed(workspace, folder, commit)
     return None
-
-
-def _through(links: Iterable[Path], paths: list[Path]) -> list[Path]:
-    """The other names that links give to paths."""
-    leading_to: defaultdict[Path, list[Path]] = defaultdict(list)
-    for link in links:
-        leading_to[Path(os.path.realpath(link))].append(link)
-    return [
-        link / path.relative_to(real)
-        for path in paths
-        for real in (path, *path.parents)
-        for link in leading_to.get(real, ())
-    ]
 
 
 async def changed_outside(workspace: Workspace, root: Path, since: str) -> list[Path]:

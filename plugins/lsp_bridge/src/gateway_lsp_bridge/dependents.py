@@ -4,7 +4,6 @@ Imports are followed by name, through any number of files. That also finds the u
 """
 
 import contextlib
-import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from gateway.api import Workspace, gather
 from gateway_lsp_bridge import changes, indirect
 from gateway_lsp_bridge.imports import BARE, EVERYONE, FAMILIES, Family
 from gateway_lsp_bridge.languages import import_word
+from gateway_lsp_bridge.links import Links
 
 _MAX_OLD_TEXTS: Final = 200
 
@@ -128,9 +128,7 @@ def _follow(
     folders = _folders(root, [*imports, *seeds])
     entries = (str(each).rpartition("/")[2] for each in (*folders, *imports, *seeds))
     modules = {name.partition(".")[0].removesuffix("-stubs") for name in entries}
-    links: defaultdict[Path, list[Path]] = defaultdict(list)
-    for link in map(Path, filter(os.path.islink, (*folders, *map(str, imports)))):
-        links[link.resolve()].append(link)
+    links = Links((*folders, *imports))
     importers: defaultdict[str, list[Path]] = defaultdict(list)
     for path, found in imports.items():
         for entry in filter(None, found.split("\n")):
@@ -142,8 +140,7 @@ def _follow(
     while queue:
         if (path := queue.popleft()) in declare_globals:
             return None
-        above = (path, *path.parents) if links else ()
-        names = [path, *(link / path.relative_to(real) for real in above for link in links.get(real, ()))]
+        names = [path, *links.other_names(path)]
         for key in [*(key for name in names for key in family.known_as(name)), *aliases]:
             fresh = dict.fromkeys(other for other in importers.pop(key, ()) if other not in seen)
             seen |= fresh

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Final
 
 from gateway.api import Position, Text
-from gateway_lsp_bridge.outline import Symbol, holds, order
+from gateway_lsp_bridge.outline import CALLABLE, Symbol, holds, order
 
-_CALLABLE: Final = ("method", "constructor", "function")
 _TAGGED: Final = ("struct", "class", "enum")
 
 
@@ -38,7 +37,7 @@ def declared_with(symbol: Symbol, symbols: Sequence[Symbol], text: Text) -> list
         if other.kind in _TAGGED and other_end < end:  # clangd lists a struct that has no name, or is only mentioned.
             return not other.label.startswith("(") and text.string.endswith("}", 0, text.offset(other.range["end"]))
         # A constructor's parameters and assignments are listed beside it, as properties.
-        return other_start == start or (symbol if start < other_start else other).kind not in _CALLABLE
+        return other_start == start or (symbol if start < other_start else other).kind not in CALLABLE
 
     siblings = (each for each in symbols if each.depth == symbol.depth and each.names != symbol.names)
     return list(filter(is_joined, siblings))

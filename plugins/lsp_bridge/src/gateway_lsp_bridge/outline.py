@@ -42,7 +42,7 @@ KINDS: Final = [
     "operator",
     "type-parameter",
 ]
-_CALLABLE: Final = ("method", "constructor", "function")
+CALLABLE: Final = ("method", "constructor", "function")
 _RECEIVER: Final = re.compile(r"^\(\*?(\w+)(?:\[.*\])?\)")  # gopls: (*Cart).Total
 _IMPL: Final = re.compile(r"impl\b(?:<.*?>)? (?:.* for )?&?(?:\w+::)*(\w+)")  # rust-analyzer: impl Display for Cart
 
@@ -123,7 +123,7 @@ def _flatten(items: list[dict[str, Any]], text: Text, parent: Symbol | None) -> 
             item["range"],
             _name_position(item, own[-1], text),
             parent.depth + 1 if parent else 0,
-            is_local=parent is not None and (parent.is_local or parent.kind in _CALLABLE),
+            is_local=parent is not None and (parent.is_local or parent.kind in CALLABLE),
             is_named=block is None,
         )
         yield symbol
