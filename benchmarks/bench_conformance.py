@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.measure import GATEWAY, Lsp, Table, medians, scratch, seconds
-from gateway_conformance import traces
+from gateway_conformance.traces import traces
 
 URI = "file:///project/module.py"
 NAMED = {"textDocument": {"uri": URI}}

@@ -16,8 +16,9 @@ with atheris.instrument_imports(include=["gateway", "gateway_conformance", "gate
     from gateway.protocol.globs import glob_matches
     from gateway.protocol.positions import Text
     from gateway.protocol.uris import path_to_uri, uri_to_path
-    from gateway_conformance import frames, traces
-    from gateway_lsp_bridge import extents, imports, indentation, masking, python_imports, python_syntax
+    from gateway_conformance.traces import frames, traces
+    from gateway_lsp_bridge import imports, masking, python_imports, python_syntax
+    from gateway_lsp_bridge.editing import extents, indentation
 
 
 def framing(data: bytes) -> None:

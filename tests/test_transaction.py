@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.api import GatewayError, path_to_uri
-from gateway.lsp.plans import Plan
+from gateway.lsp.calls.plans import Plan
 from gateway.runtime import files, transaction
 from gateway.runtime.transaction import Create, Move, Rewrite
 from gateway.testing import write_files

@@ -4,13 +4,13 @@ from gateway.api.hooks import API_VERSION, Manifest, hookimpl
 from gateway.api.host import Host
 from gateway.api.launcher import Launcher, Options
 from gateway.api.routes import HttpRequest, HttpResponse, Route, WebSocket, WebSocketRoute
+from gateway.lsp.calls.lease import Location, Server
+from gateway.lsp.calls.plans import FileEdit, Plan, joined
+from gateway.lsp.calls.selection import NoServer
+from gateway.lsp.calls.workspace import Workspace
 from gateway.lsp.description import LanguageServer
-from gateway.lsp.documents import Document
-from gateway.lsp.lease import Location, Server
-from gateway.lsp.plans import FileEdit, Plan, joined
-from gateway.lsp.selection import NoServer
+from gateway.lsp.freshness.documents import Document
 from gateway.lsp.traffic import CallNext, LspFrame, LspMessage
-from gateway.lsp.workspace import Workspace
 from gateway.mcp.calls import Call
 from gateway.mcp.offers import Prompt, Resource, Tool, ToolResult
 from gateway.protocol.edits import apply_changes, apply_edits

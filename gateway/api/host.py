@@ -7,8 +7,8 @@ from typing import Any
 
 import trio
 
-from gateway.lsp import workspace
-from gateway.lsp.pool import Pool
+from gateway.lsp.calls import workspace
+from gateway.lsp.process.pool import Pool
 from gateway.lsp.traffic import Observer
 from gateway.mcp.offers import Tool
 from gateway.mcp.registry import ListName, Registry

@@ -13,10 +13,10 @@ from gateway.cli.asking import alone, indented
 from gateway.cli.forwarding.dialling import warn
 from gateway.cli.status import ask_all, counted
 from gateway.daemon.core import Gateway
-from gateway.lsp import workspace
+from gateway.lsp.calls import workspace
+from gateway.lsp.calls.selection import NoServer
 from gateway.lsp.description import LanguageServer
-from gateway.lsp.launch import find_program, missing
-from gateway.lsp.selection import NoServer
+from gateway.lsp.process.launch import find_program, missing
 from gateway.protocol.errors import GatewayError, UsageError
 from gateway.runtime.clients import Client
 from gateway.runtime.tasks import gather

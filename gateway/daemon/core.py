@@ -19,9 +19,9 @@ from gateway.daemon import plugins as loading
 from gateway.daemon import servers
 from gateway.daemon.config import Config
 from gateway.daemon.plugins import Plugin
-from gateway.lsp import workspace
+from gateway.lsp.calls import workspace
 from gateway.lsp.description import LanguageServer
-from gateway.lsp.pool import Limits, Pool, open_pool
+from gateway.lsp.process.pool import Limits, Pool, open_pool
 from gateway.lsp.traffic import Observer
 from gateway.mcp.calls import Call
 from gateway.mcp.registry import Registry
@@ -102,7 +102,7 @@ class Gateway:
 
     async def serve_lsp(self, client: Client, name: str, transport: Transport, via: str) -> None:
         """Serve one editor until it leaves."""
-        from gateway.lsp.editor import serve_editor  # A gateway on stdio never needs it.
+        from gateway.lsp.editor.session import serve_editor  # A gateway on stdio never needs it.
 
         with self.attending(client, f"lsp {name}", via):
             await serve_editor(self.pool, name, client, transport)

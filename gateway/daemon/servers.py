@@ -11,9 +11,9 @@ import msgspec
 
 from gateway.daemon.config import Config, ServerConfig
 from gateway.daemon.foreign_config import name_for
+from gateway.lsp.calls.selection import Choices
 from gateway.lsp.catalogue import CATALOGUE
 from gateway.lsp.description import LanguageServer, merged
-from gateway.lsp.selection import Choices
 from gateway.protocol.errors import GatewayError, UsageError
 from gateway.runtime.files import inside
 

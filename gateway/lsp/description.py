@@ -9,8 +9,8 @@ import msgspec
 from gateway.protocol.globs import glob_matches
 
 if TYPE_CHECKING:
-    from gateway.lsp.connection import Connection
-    from gateway.lsp.documents import Document
+    from gateway.lsp.freshness.documents import Document
+    from gateway.lsp.process.connection import Connection
     from gateway.runtime.tree import Changes
 
 Json = dict[str, Any]

@@ -11,7 +11,7 @@ import random
 import pytest
 import trio
 
-from gateway.lsp.editor import serve_editor
+from gateway.lsp.editor.session import serve_editor
 from gateway.runtime.tasks import Signal
 from gateway.runtime.transports import Memory
 from tests.test_editors import PUSH_ONLY, echoing

@@ -13,8 +13,8 @@ from gateway.cli.setup import installation
 from gateway.cli.setup.agents import AGENTS
 from gateway.cli.setup.editors import EDITORS, Served
 from gateway.daemon.core import Gateway
+from gateway.lsp.calls.selection import NoServer
 from gateway.lsp.description import LanguageServer
-from gateway.lsp.selection import NoServer
 from gateway.protocol.errors import GatewayError, UsageError
 
 _CLIENTS: Final = ", ".join([*AGENTS, *EDITORS])

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Final
 
-from gateway.lsp import diagnostics
-from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json, LanguageServer, Recipe, Toolchain
-from gateway.lsp.documents import Document
+from gateway.lsp.freshness import diagnostics
+from gateway.lsp.freshness.documents import Document
+from gateway.lsp.process.connection import Connection
 
 _NEVER_INCLUDED: Final = re.compile(
     r"\.(md|rst|log|lock|ya?ml|toml|cmake|ninja|py|sh|rs|go|[jt]s|html|[oda]|so|dylib|gc(da|no)|sw[a-p])$|~$|^\."

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
-from gateway.lsp.connection import Connection
 from gateway.lsp.description import LanguageServer, Recipe
+from gateway.lsp.process.connection import Connection
 from gateway.runtime import files
 from gateway.runtime.tree import Change, Changes
 

@@ -2,10 +2,10 @@
 
 from typing import Final
 
-from gateway.lsp.capabilities import PULL
-from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json, LanguageServer, Recipe
-from gateway.lsp.documents import Document
+from gateway.lsp.freshness.documents import Document
+from gateway.lsp.process.capabilities import PULL
+from gateway.lsp.process.connection import Connection
 from gateway.runtime.tree import Change
 
 

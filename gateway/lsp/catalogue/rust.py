@@ -9,11 +9,11 @@ from typing import Final
 
 import trio
 
-from gateway.lsp import diagnostics
 from gateway.lsp.catalogue import cargo
-from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json, LanguageServer, Recipe, Toolchain
-from gateway.lsp.documents import Document
+from gateway.lsp.freshness import diagnostics
+from gateway.lsp.freshness.documents import Document
+from gateway.lsp.process.connection import Connection
 from gateway.protocol.errors import GatewayError, Incomplete, RpcError
 from gateway.runtime.files import inside
 from gateway.runtime.tree import Changes

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Final, cast
 
-from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json, LanguageServer, Recipe, Toolchain
-from gateway.lsp.documents import Document
+from gateway.lsp.freshness.documents import Document
+from gateway.lsp.process.connection import Connection
 from gateway.protocol import jsonrpc
 from gateway.protocol.errors import Incomplete
 from gateway.protocol.uris import path_to_uri

@@ -6,7 +6,7 @@ from typing import Final
 import trio
 
 from gateway.lsp.editor.feed import Feed
-from gateway.lsp.instance import Instance
+from gateway.lsp.process.instance import Instance
 from gateway.runtime.tasks import Signal
 
 EXECUTE: Final = "workspace/executeCommand"

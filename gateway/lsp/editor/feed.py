@@ -9,15 +9,15 @@ from typing import Any, Final
 
 import trio
 
-from gateway.lsp import diagnostics
-from gateway.lsp.buffers import same_lines
-from gateway.lsp.capabilities import ASK_AGAIN, PULL, WATCHED_FILES
-from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json, merged
 from gateway.lsp.editor.fitting import STATUS, complaint, dig, registered
 from gateway.lsp.editor.progress import CREATE, REPORT, Progress
 from gateway.lsp.editor.translation import CHANGED_OUTSIDE, OUR_TOKENS, Translation, decoded
-from gateway.lsp.instance import Instance
+from gateway.lsp.freshness import diagnostics
+from gateway.lsp.freshness.buffers import same_lines
+from gateway.lsp.process.capabilities import ASK_AGAIN, PULL, WATCHED_FILES
+from gateway.lsp.process.connection import Connection
+from gateway.lsp.process.instance import Instance
 from gateway.lsp.traffic import LspMessage
 from gateway.protocol import jsonrpc
 from gateway.protocol.errors import GatewayError

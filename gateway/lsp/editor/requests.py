@@ -9,13 +9,13 @@ from typing import Final
 import msgspec
 import trio
 
-from gateway.lsp.buffers import same_lines
-from gateway.lsp.connection import Connection
 from gateway.lsp.editor.commands import EXECUTE, Commands
 from gateway.lsp.editor.feed import Feed
 from gateway.lsp.editor.fitting import flattened
 from gateway.lsp.editor.translation import CHANGED_OUTSIDE, CONTENT_MODIFIED, Translation, decoded
-from gateway.lsp.instance import Instance
+from gateway.lsp.freshness.buffers import same_lines
+from gateway.lsp.process.connection import Connection
+from gateway.lsp.process.instance import Instance
 from gateway.lsp.traffic import LspMessage
 from gateway.protocol.jsonrpc import RpcError
 from gateway.protocol.uris import path_to_uri

@@ -7,8 +7,7 @@ from typing import Any, Final, Literal
 
 import trio
 
-from gateway.lsp.capabilities import WATCHED_FILES
-from gateway.lsp.connection import Connection
+from gateway.lsp.calls.roots import is_too_wide
 from gateway.lsp.description import Json, merged
 from gateway.lsp.editor.feed import Feed
 from gateway.lsp.editor.fitting import dig, offered
@@ -17,9 +16,10 @@ from gateway.lsp.editor.requests import REQUEST_FAILED, Requests
 from gateway.lsp.editor.texts import Texts
 from gateway.lsp.editor.translation import Translation
 from gateway.lsp.editor.upkeep import Upkeep
-from gateway.lsp.instance import Instance
-from gateway.lsp.pool import Pool
-from gateway.lsp.roots import is_too_wide
+from gateway.lsp.process.capabilities import WATCHED_FILES
+from gateway.lsp.process.connection import Connection
+from gateway.lsp.process.instance import Instance
+from gateway.lsp.process.pool import Pool
 from gateway.protocol import jsonrpc
 from gateway.protocol.errors import GatewayError
 from gateway.protocol.jsonrpc import Message, MessageError, RpcError

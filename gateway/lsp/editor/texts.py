@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Final
 
-from gateway.lsp.buffers import same_lines
-from gateway.lsp.connection import Connection
 from gateway.lsp.description import Json
 from gateway.lsp.editor.feed import Feed
 from gateway.lsp.editor.translation import OpenDocument, Translation
-from gateway.lsp.instance import Instance
+from gateway.lsp.freshness.buffers import same_lines
+from gateway.lsp.process.connection import Connection
+from gateway.lsp.process.instance import Instance
 from gateway.protocol.edits import apply_changes
 from gateway.protocol.positions import Text
 

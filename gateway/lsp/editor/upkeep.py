@@ -5,7 +5,7 @@ from typing import Final
 
 import trio
 
-from gateway.lsp.instance import Instance
+from gateway.lsp.process.instance import Instance
 from gateway.protocol.errors import GatewayError
 from gateway.runtime.tasks import Signal
 

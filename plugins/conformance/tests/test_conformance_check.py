@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 
 from gateway.api import UsageError
-from gateway_conformance import traces
-from gateway_conformance.model import from_meta_model
 from gateway_conformance.rules import RULES
+from gateway_conformance.spec.model import from_meta_model
+from gateway_conformance.traces import traces
 from plugins.conformance.scripts.rules_page import PAGE, page
 from plugins.conformance.tests.fixtures.scripts import SHUT_DOWN, ask, at, client, event, opened, position, ready
 from tests.support import cli, shared

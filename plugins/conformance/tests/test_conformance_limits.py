@@ -8,8 +8,8 @@ import trio
 
 from gateway.api import LspFrame
 from gateway.lsp import traffic
-from gateway_conformance import frames
 from gateway_conformance.observer import Observer
+from gateway_conformance.traces import frames
 from plugins.conformance.tests.fixtures.capped import capped, conformance, in_own_process
 from plugins.conformance.tests.fixtures.content import changes, of_document
 from plugins.conformance.tests.fixtures.scripts import (

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway_conformance import frames
 from gateway_conformance.live.server import COMMAND, DONE, MARK
-from gateway_conformance.model import shipped
+from gateway_conformance.spec.model import shipped
+from gateway_conformance.traces import frames
 from plugins.conformance.tests.fixtures.editor import Editor, Typist
 from plugins.conformance.tests.fixtures.scripts import CLIENT, URI, WORDS
 from tests.support import cli, descendants, survivors

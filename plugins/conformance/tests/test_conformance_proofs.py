@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from gateway.api import Text, apply_changes
-from gateway_conformance.mirror import Mirror, column, units
+from gateway_conformance.engine.mirror import Mirror, column, units
 from plugins.conformance.tests.fixtures.dynamic import CREATED, progress
 from plugins.conformance.tests.fixtures.scripts import findings, span
 from tests.support import installed

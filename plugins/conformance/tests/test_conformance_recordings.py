@@ -2,7 +2,8 @@
 
 import json
 
-from gateway_conformance import model, traces
+from gateway_conformance.spec import model
+from gateway_conformance.traces import traces
 from tests.support import shared
 
 LABELS_OF = {"context-undeclared": "completion-context-undeclared", "unexpected-null": "wrong-type"}

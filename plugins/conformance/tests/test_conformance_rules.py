@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 
 import gateway_conformance.rules
-from gateway_conformance import mirror
-from gateway_conformance.engine import Checker
-from gateway_conformance.findings import Entry
-from gateway_conformance.model import shipped
+from gateway_conformance.engine import mirror
+from gateway_conformance.engine.engine import Checker
+from gateway_conformance.engine.findings import Entry
 from gateway_conformance.rules import RULES
+from gateway_conformance.spec.model import shipped
 from plugins.conformance.tests.fixtures import dynamic
 from plugins.conformance.tests.fixtures.content import published
 from plugins.conformance.tests.fixtures.scripts import (

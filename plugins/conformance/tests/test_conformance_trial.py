@@ -8,7 +8,7 @@ from gateway_conformance.live import trial
 from gateway_conformance.live.client import Layout
 from gateway_conformance.live.output import Output
 from gateway_conformance.live.samples import subject_of
-from gateway_conformance.model import shipped
+from gateway_conformance.spec.model import shipped
 from plugins.conformance.tests.fixtures.scripts import WORDS
 from tests.support import cli
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from gateway.api import GatewayError
 from gateway.testing import write_files
+from gateway_lsp_bridge.editing.indentation import fitted
 from gateway_lsp_bridge.heads import head_of
-from gateway_lsp_bridge.indentation import fitted
 from gateway_lsp_bridge.masking import Family, family_of, masked
 from plugins.lsp_bridge.tests.test_moves_beyond_python import project
 

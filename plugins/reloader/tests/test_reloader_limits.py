@@ -10,9 +10,10 @@ import trio
 
 from gateway.api import GatewayError, hookimpl
 from gateway.testing import open_gateway, write_files
-from gateway_reloader import programs, supervisor
 from gateway_reloader.config import Config, ServerConfig
-from gateway_reloader.wrapper import wrap
+from gateway_reloader.toolfiles import programs
+from gateway_reloader.wrapping import supervisor
+from gateway_reloader.wrapping.wrapper import wrap
 from plugins.reloader.tests.driving import Python, listed, reloader
 from plugins.reloader.tests.test_reloader_mcp_servers import hears, starts, wrapped
 from plugins.reloader.tests.test_reloader_mcp_servers import save as save_word

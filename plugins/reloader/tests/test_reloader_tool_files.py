@@ -9,7 +9,7 @@ import trio
 
 from gateway.api import GatewayError, RpcError, hookimpl
 from gateway.testing import write_files
-from gateway_reloader.workers import Worker
+from gateway_reloader.toolfiles.workers import Worker
 from plugins.reloader.tests.driving import listed, reloader
 from tests.kit.limits import until
 from tests.support import McpProcess, descendants, survivors

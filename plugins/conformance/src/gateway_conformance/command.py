@@ -16,8 +16,8 @@ import typer
 from typer.core import TyperCommand
 
 from gateway.api import Host, Options, UsageError
-from gateway_conformance import reports, traces
-from gateway_conformance.findings import Finding
+from gateway_conformance import reports
+from gateway_conformance.engine.findings import Finding
 from gateway_conformance.live import trial
 from gateway_conformance.live.output import Output
 from gateway_conformance.live.proxy import relay
@@ -37,8 +37,9 @@ from gateway_conformance.options import (
     ignored,
     model_from,
 )
-from gateway_conformance.recorder import Recorder
 from gateway_conformance.rules import RULES
+from gateway_conformance.traces import traces
+from gateway_conformance.traces.recorder import Recorder
 from gateway_conformance.web import modes
 from gateway_conformance.web.beside import survive_with_page
 from gateway_conformance.web.console import Console

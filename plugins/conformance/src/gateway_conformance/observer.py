@@ -10,11 +10,12 @@ import msgspec
 import trio
 
 from gateway.api import Call, LspFrame
-from gateway_conformance import frames, reports
-from gateway_conformance.findings import Entry, Finding
+from gateway_conformance import reports
+from gateway_conformance.engine.findings import Entry, Finding
 from gateway_conformance.options import ignored
-from gateway_conformance.recorder import Listener, Recorder
 from gateway_conformance.rules import RULES
+from gateway_conformance.traces import frames
+from gateway_conformance.traces.recorder import Listener, Recorder
 
 MOST_KINDS: Final = 1000
 _MOST_TEXT: Final = 9000

@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from gateway.api import UsageError
-from gateway_conformance.model import Model, from_meta_model, shipped
 from gateway_conformance.reports import Format
 from gateway_conformance.rules import RULES
+from gateway_conformance.spec.model import Model, from_meta_model, shipped
 
 FormatOption = Annotated[Format, typer.Option("--format", help="The form of the findings.")]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="RULE", help="Leave this rule out. Repeatable.")]

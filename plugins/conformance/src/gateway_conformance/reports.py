@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import msgspec
 
-from gateway_conformance.findings import Finding
+from gateway_conformance.engine.findings import Finding
 from gateway_conformance.rules import RULES
 
 Format = Literal["text", "json", "junit"]

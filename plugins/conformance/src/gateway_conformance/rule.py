@@ -23,9 +23,9 @@ from typing import Any, Final
 import msgspec
 
 from gateway.api import Range
-from gateway_conformance.findings import Severity, Side
-from gateway_conformance.mirror import Mirror, ends, ends_in
-from gateway_conformance.session import Message
+from gateway_conformance.engine.findings import Severity, Side
+from gateway_conformance.engine.mirror import Mirror, ends, ends_in
+from gateway_conformance.engine.session import Message
 
 SPECIFICATION: Final = "https://microsoft.github.io/language-server-protocol/specifications/lsp/3.18/specification/"
 

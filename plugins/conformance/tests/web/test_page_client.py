@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gateway.api import LanguageServer, Text, apply_changes
-from gateway.lsp.launch import find_program
+from gateway.lsp.process.launch import find_program
 from plugins.conformance.tests.web.browsing import STUBBORN, begin, client, downloaded, methods, open_file, press, rows
 from tests.support import cli, descendants, survivors
 

@@ -8,7 +8,7 @@ from importlib import resources
 
 from playwright.sync_api import expect
 
-from gateway_conformance.findings import Entry
+from gateway_conformance.engine.findings import Entry
 from gateway_conformance.web.feed import FILE_BYTES, MOST_ENTRIES, Feed
 from plugins.conformance.tests.fixtures.capped import in_own_process
 from plugins.conformance.tests.web.browsing import (

@@ -4,10 +4,10 @@ import pytest
 import trio
 import trio.testing
 
-from gateway_conformance import templates
-from gateway_conformance.findings import Entry
-from gateway_conformance.model import shipped
-from gateway_conformance.shapes import Shapes
+from gateway_conformance.engine.findings import Entry
+from gateway_conformance.spec import templates
+from gateway_conformance.spec.model import shipped
+from gateway_conformance.spec.shapes import Shapes
 from gateway_conformance.web import feed as feeds
 from gateway_conformance.web.feed import Feed
 

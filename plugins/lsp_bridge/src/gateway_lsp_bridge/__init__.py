@@ -6,20 +6,11 @@ from typing import Literal
 import msgspec
 
 from gateway.api import Host, Manifest, Prompt, Resource, Tool, hookimpl
-from gateway_lsp_bridge import (
-    actions,
-    guide,
-    lsp_mcp,
-    moving,
-    navigation,
-    renaming,
-    resources,
-    session,
-    symbol_edits,
-    symbols,
-)
+from gateway_lsp_bridge import actions, guide, navigation, session
 from gateway_lsp_bridge.checks import Checks
-from gateway_lsp_bridge.writing import in_turn
+from gateway_lsp_bridge.editing.apply import in_turn
+from gateway_lsp_bridge.lsp_mcp import formats, resources
+from gateway_lsp_bridge.tools import edit_symbol, find_symbol, rename_file, rename_symbol
 
 
 class Config(msgspec.Struct):
@@ -35,8 +26,8 @@ def gateway_manifest() -> Manifest:
 def gateway_tools(host: Host, config: Config) -> list[Tool]:
     checks, documents = Checks(), session.Documents(host)
     reading: list[Callable[..., object]] = [
-        symbols.find_symbol,
-        symbols.get_outline,
+        find_symbol.find_symbol,
+        find_symbol.get_outline,
         navigation.find_definition,
         navigation.find_references,
         navigation.get_hierarchy,
@@ -48,9 +39,9 @@ def gateway_tools(host: Host, config: Config) -> list[Tool]:
         session.get_status,
     ]
     editing: list[Callable[..., Awaitable[str]]] = [
-        renaming.rename_symbol,
-        moving.rename_file,
-        symbol_edits.edit_symbol,
+        rename_symbol.rename_symbol,
+        rename_file.rename_file,
+        edit_symbol.edit_symbol,
         actions.apply_code_action,
         actions.format_file,
         actions.execute_command,
@@ -68,7 +59,7 @@ def gateway_tools(host: Host, config: Config) -> list[Tool]:
         for function in functions
     }
     if config.format == "lsp-mcp":
-        tools |= {tool.function.__name__: tool for tool in lsp_mcp.tools(documents)}
+        tools |= {tool.function.__name__: tool for tool in formats.tools(documents)}
     return list(tools.values())
 
 

@@ -8,11 +8,12 @@ from typing import Annotated, Any, Final
 import msgspec
 
 from gateway.api import GatewayError, Plan, Range, Server, Text, Workspace
-from gateway_lsp_bridge import answers, placeholders, writing
+from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Limit, Offset
+from gateway_lsp_bridge.editing import apply, placeholders
 from gateway_lsp_bridge.languages import by_server, is_code
-from gateway_lsp_bridge.outline import order
-from gateway_lsp_bridge.targets import Target
+from gateway_lsp_bridge.symbols.outline import order
+from gateway_lsp_bridge.symbols.targets import Target
 
 Json = dict[str, Any]
 
@@ -115,7 +116,7 @@ async def apply_code_action(
     async def edit_of_action() -> Any:
         return (await chosen())[1].get("edit")
 
-    with writing.whole_or_refused(workspace):
+    with apply.whole_or_refused(workspace):
         server, action = await chosen()
         command = action if isinstance(action.get("command"), str) else action.get("command")
         if action.get("edit") or not command:
@@ -123,7 +124,7 @@ async def apply_code_action(
         else:
             plan = await _planned_command(workspace, server, command["command"], command.get("arguments") or [], [])
     follows = f" (without its follow-up command {command['command']})" if action.get("edit") and command else ""
-    return await writing.conclude(workspace, plan, f"applied {title!r}{follows}", dry_run)
+    return await apply.conclude(workspace, plan, f"applied {title!r}{follows}", dry_run)
 
 
 async def _planned_command(
@@ -144,7 +145,7 @@ async def format_file(workspace: Workspace, file_path: str, dry_run: bool = Fals
     """Format a file with the project's formatter."""
     path = workspace.path(file_path)
     workspace.text(path)
-    with writing.whole_or_refused(workspace):
+    with apply.whole_or_refused(workspace):
         server = await workspace.server(path, _FORMAT)
 
         async def formatted() -> Json:
@@ -156,7 +157,7 @@ async def format_file(workspace: Workspace, file_path: str, dry_run: bool = Fals
         plan = await server.plan(formatted)
     if not plan.files:
         return answers.answer(workspace, f"{server.name} has no changes to {workspace.name(path)}; nothing was written")
-    return await writing.conclude(workspace, plan, f"formatted with {server.name}", dry_run, at_risk=[])
+    return await apply.conclude(workspace, plan, f"formatted with {server.name}", dry_run, at_risk=[])
 
 
 def _indentation(text: Text) -> Json:
@@ -179,14 +180,14 @@ async def execute_command(
     except (msgspec.DecodeError, RecursionError) as error:
         raise GatewayError(f'arguments must be JSON text, such as [1, "a"]: {error}') from None
     results: list[Any] = []
-    with writing.whole_or_refused(workspace):
+    with apply.whole_or_refused(workspace):
         server = await _server_with(workspace, command, file_path)
         listed = values if isinstance(values, list) else [values]
         plan = await _planned_command(workspace, server, command, listed, results)
     result = answers.clipped(msgspec.json.encode(results[0]).decode(), "the rest cannot be shown")
     if not plan.files:
         return answers.answer(workspace, result)
-    outcome = await writing.conclude(workspace, plan, f"ran {command}", dry_run)
+    outcome = await apply.conclude(workspace, plan, f"ran {command}", dry_run)
     return outcome if results[0] is None or dry_run else f"{outcome}\nresult: {result[:1000]}"
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Final, TypeVar
 import msgspec
 
 from gateway.api import Location, Position, UnreadableFile, Workspace
-from gateway_lsp_bridge.outline import order
+from gateway_lsp_bridge.symbols.outline import order
 
 T = TypeVar("T")
 

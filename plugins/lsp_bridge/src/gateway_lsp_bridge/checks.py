@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Annotated
 
 from gateway.api import GatewayError, Text, Workspace
-from gateway_lsp_bridge import answers, problems
+from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Limit, Offset
-from gateway_lsp_bridge.dependents import affected, affected_since
-from gateway_lsp_bridge.news import News
-from gateway_lsp_bridge.problems import Severity
+from gateway_lsp_bridge.impact import problems
+from gateway_lsp_bridge.impact.dependents import affected, affected_since
+from gateway_lsp_bridge.impact.new_problems import News
+from gateway_lsp_bridge.impact.problems import Severity
 
 
 class Checks:

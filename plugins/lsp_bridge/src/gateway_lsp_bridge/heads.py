@@ -6,7 +6,7 @@ from typing import Final
 
 import msgspec
 
-from gateway_lsp_bridge.indentation import indent_of
+from gateway_lsp_bridge.editing.indentation import indent_of
 from gateway_lsp_bridge.masking import COMMENT, Family, code_end, masked
 
 

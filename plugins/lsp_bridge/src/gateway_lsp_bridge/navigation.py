@@ -8,8 +8,8 @@ import msgspec
 from gateway.api import Document, GatewayError, Location, Server, Workspace, uri_to_path
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Limit, Offset
-from gateway_lsp_bridge.outline import order
-from gateway_lsp_bridge.targets import Target, resolve, word_at
+from gateway_lsp_bridge.symbols.outline import order
+from gateway_lsp_bridge.symbols.targets import Target, resolve, word_at
 
 REFERENCES: Final = "textDocument/references"
 HOVER: Final = "textDocument/hover"

@@ -9,7 +9,7 @@ from typing import Any, Final
 
 from gateway.api import GatewayError, Text
 from gateway_lsp_bridge import python_syntax
-from gateway_lsp_bridge.indentation import indent_of
+from gateway_lsp_bridge.editing.indentation import indent_of
 
 Edit = dict[str, Any]
 

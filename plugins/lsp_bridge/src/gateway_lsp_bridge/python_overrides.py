@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gateway.api import Server, Text, Workspace
 from gateway_lsp_bridge import python_syntax
-from gateway_lsp_bridge.targets import DEFINITION, Target, definitions_named, sources_mentioning
+from gateway_lsp_bridge.symbols.targets import DEFINITION, Target, definitions_named, sources_mentioning
 
 _Class = tuple[Path, int]
 """By the line of its `class`, from 1."""

@@ -13,8 +13,8 @@ import trio
 from gateway.api import Server, Text, Workspace
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.languages import HEADERS
-from gateway_lsp_bridge.outline import word_pattern
-from gateway_lsp_bridge.targets import Target
+from gateway_lsp_bridge.symbols.outline import word_pattern
+from gateway_lsp_bridge.symbols.targets import Target
 
 _HOVER: Final = "textDocument/hover"  # Asked for a definition, clangd would guess one by the spelling.
 _NOT_CODE: Final = r"""//.*|/\*(?s:.*?)\*/|#[ \t]*include\b.*|'\\?.'|"(?:\\.|[^"\\\n])*+\""""

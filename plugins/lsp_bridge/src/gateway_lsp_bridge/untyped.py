@@ -9,8 +9,8 @@ import trio
 
 from gateway.api import Server, Text, Workspace
 from gateway_lsp_bridge import answers
-from gateway_lsp_bridge.outline import OUTLINE, outline
-from gateway_lsp_bridge.targets import DEFINITION, Target
+from gateway_lsp_bridge.symbols.outline import OUTLINE, outline
+from gateway_lsp_bridge.symbols.targets import DEFINITION, Target
 
 _QUOTED: Final = "|".join(rf"{mark}(?:\\.|[^{mark}\\\n]++)*+{mark}" for mark in "\"'")
 _LONG: Final = "|".join(rf"{mark * 3}(?:\\.|[^{mark}\\]++|{mark}(?!{mark * 2}))*+(?:{mark * 3}|\Z)" for mark in "\"'")

@@ -15,7 +15,7 @@ from gateway_reloader.arguments import Schema
 from gateway_reloader.config import Config
 from gateway_reloader.hosted import HostedServer
 from gateway_reloader.offers import Offer, Origin
-from gateway_reloader.toolfiles import ToolFolder
+from gateway_reloader.toolfiles.toolfiles import ToolFolder
 
 log = logging.getLogger("gateway.reloader")
 

@@ -12,7 +12,7 @@ from typer.core import TyperCommand
 from gateway.api import Launcher, LogLevel, Options, UsageError, private_stdio
 from gateway_reloader.config import Config, ServerConfig
 from gateway_reloader.includes import has_wildcard
-from gateway_reloader.wrapper import wrap
+from gateway_reloader.wrapping.wrapper import wrap
 
 _COMMAND: Final = "gateway_reloader.command"
 _COMMA_OUTSIDE_BRACES: Final = re.compile(r",(?![^{]*})")

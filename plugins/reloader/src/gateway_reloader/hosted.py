@@ -9,13 +9,13 @@ import msgspec
 import trio
 
 from gateway.api import Call, GatewayError, Host, LineFraming, Message, RpcError, ToolResult
-from gateway_reloader import frames
 from gateway_reloader.config import Config
-from gateway_reloader.frames import Json
-from gateway_reloader.mcp_relay import META
 from gateway_reloader.offers import Offer, Origin
-from gateway_reloader.server import Framing, Reply, Server
-from gateway_reloader.supervisor import Supervisor, Turn
+from gateway_reloader.wrapping import frames
+from gateway_reloader.wrapping.frames import Json
+from gateway_reloader.wrapping.mcp_relay import META
+from gateway_reloader.wrapping.server import Framing, Reply, Server
+from gateway_reloader.wrapping.supervisor import Supervisor, Turn
 
 log = logging.getLogger("gateway.reloader")
 

@@ -12,13 +12,13 @@ import msgspec
 import trio
 
 from gateway.api import Child, Position, RpcError, Text, path_to_uri, spawn
+from gateway_conformance.engine.mirror import CODECS, line_end, units
+from gateway_conformance.engine.session import dig
 from gateway_conformance.live.endpoint import Endpoint, Json
 from gateway_conformance.live.pipes import left_in
 from gateway_conformance.live.samples import Subject
-from gateway_conformance.mirror import CODECS, line_end, units
-from gateway_conformance.recorder import Recorder
 from gateway_conformance.rules.capabilities import server_capability, serves
-from gateway_conformance.session import dig
+from gateway_conformance.traces.recorder import Recorder
 
 _WIDE: Final = re.compile("[\U00010000-\U0010ffff]")
 _NAME: Final = re.compile(r"[A-Za-z_]\w*", re.A)

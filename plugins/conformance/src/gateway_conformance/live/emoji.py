@@ -10,9 +10,9 @@ from typing import Any, Final
 
 import trio
 
+from gateway_conformance.engine.mirror import CODECS, column
+from gateway_conformance.engine.session import dig
 from gateway_conformance.live.client import Client
-from gateway_conformance.mirror import CODECS, column
-from gateway_conformance.session import dig
 
 _QUESTIONS: Final[dict[str, dict[str, Any]]] = {
     "textDocument/definition": {},

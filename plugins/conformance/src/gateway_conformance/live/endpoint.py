@@ -9,11 +9,11 @@ import msgspec
 import trio
 
 from gateway.api import Pipes, RpcError
-from gateway_conformance import frames
-from gateway_conformance.findings import OTHER, Entry, Finding, Side
+from gateway_conformance.engine.findings import OTHER, Entry, Finding, Side
+from gateway_conformance.engine.session import is_id
 from gateway_conformance.live.pipes import Unframed
-from gateway_conformance.recorder import Recorder
-from gateway_conformance.session import is_id
+from gateway_conformance.traces import frames
+from gateway_conformance.traces.recorder import Recorder
 
 Json = dict[str, Any]
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Final
 
 from gateway.api import UsageError
-from gateway_conformance import reports, traces
-from gateway_conformance.findings import Entry, Finding
-from gateway_conformance.model import Model
-from gateway_conformance.recorder import Recorder
+from gateway_conformance import reports
+from gateway_conformance.engine.findings import Entry, Finding
+from gateway_conformance.spec.model import Model
+from gateway_conformance.traces import traces
+from gateway_conformance.traces.recorder import Recorder
 
 _FORMATS: Final[dict[str, reports.Format]] = {".txt": "text", ".log": "text", ".xml": "junit"}
 

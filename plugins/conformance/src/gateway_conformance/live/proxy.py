@@ -9,11 +9,11 @@ from typing import Final
 import trio
 
 from gateway.api import Child, Pipes, spawn
-from gateway_conformance.findings import Side
+from gateway_conformance.engine.findings import Side
 from gateway_conformance.live.output import say
 from gateway_conformance.live.pipes import Unframed, hang_up, left_in
 from gateway_conformance.live.survivor import Editor, exit_status
-from gateway_conformance.recorder import Recorder
+from gateway_conformance.traces.recorder import Recorder
 
 _SILENCE_AFTER_EOF: Final = 10
 """Seconds after which a server that neither ends nor speaks is ended, once the editor has closed the pipe."""

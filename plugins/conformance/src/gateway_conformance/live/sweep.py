@@ -4,9 +4,9 @@ import itertools
 from typing import Any, Final
 
 from gateway.api import Range
+from gateway_conformance.engine.session import dig
 from gateway_conformance.live.client import Client
 from gateway_conformance.live.endpoint import Json
-from gateway_conformance.session import dig
 
 _AT_A_NAME: Final = (
     *("hover", "declaration", "definition", "typeDefinition", "implementation", "documentHighlight", "moniker"),

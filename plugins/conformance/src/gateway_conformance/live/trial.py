@@ -10,6 +10,7 @@ from typing import Final
 import msgspec
 import trio
 
+from gateway_conformance.engine.session import dig
 from gateway_conformance.live import emoji
 from gateway_conformance.live.client import Client, Stopped, started
 from gateway_conformance.live.endpoint import Json
@@ -17,8 +18,7 @@ from gateway_conformance.live.output import Output
 from gateway_conformance.live.samples import Subject
 from gateway_conformance.live.sweep import questions, sweep
 from gateway_conformance.rules.requests import MADE_UP, SETTLED
-from gateway_conformance.session import dig
-from gateway_conformance.templates import everything
+from gateway_conformance.spec.templates import everything
 
 _CONTENT_TYPE: Final = b"Content-Type: application/vscode-jsonrpc; charset=utf-8\r\n"
 

@@ -2,11 +2,11 @@
 
 from typing import Final
 
-from gateway_conformance.findings import OTHER
+from gateway_conformance.engine.findings import OTHER
+from gateway_conformance.engine.session import Message
 from gateway_conformance.rule import Fault, Faults, error, warning
 from gateway_conformance.rules.requests import abandoned, was_cancelled_long_ago
-from gateway_conformance.session import Message
-from gateway_conformance.shapes import shown
+from gateway_conformance.spec.shapes import shown
 
 _REQUEST_CANCELLED: Final = -32800
 _SERVER_CANCELLED: Final = -32802

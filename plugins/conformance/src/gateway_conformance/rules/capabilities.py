@@ -2,10 +2,10 @@
 
 from typing import Any, Final
 
+from gateway_conformance.engine.session import Message, Session, dig, is_on
 from gateway_conformance.rule import Fault, Faults, error, warning
 from gateway_conformance.rules.requests import METHOD_NOT_FOUND
-from gateway_conformance.session import Message, Session, dig, is_on
-from gateway_conformance.shapes import is_whole, shown
+from gateway_conformance.spec.shapes import is_whole, shown
 
 _ITEM: Final = "textDocument.completion.completionItem"
 _SIGNATURE: Final = "textDocument.signatureHelp.signatureInformation"

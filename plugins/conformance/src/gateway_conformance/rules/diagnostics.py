@@ -1,9 +1,9 @@
 """Rules about pushed and pulled diagnostics. Old versions and files that are not open are both legal."""
 
-from gateway_conformance.mirror import identity
+from gateway_conformance.engine.mirror import identity
+from gateway_conformance.engine.session import Message, dig
 from gateway_conformance.rule import Fault, Faults, error, results, warning
-from gateway_conformance.session import Message, dig
-from gateway_conformance.shapes import shown
+from gateway_conformance.spec.shapes import shown
 
 
 @warning("textDocument_publishDiagnostics", "textDocument/publishDiagnostics")

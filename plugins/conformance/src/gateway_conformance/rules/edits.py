@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, Final
 
-from gateway_conformance.mirror import identity, place
+from gateway_conformance.engine.mirror import identity, place
+from gateway_conformance.engine.session import Message, subject
 from gateway_conformance.rule import Fault, Faults, error, overlapping, results, warning
 from gateway_conformance.rules.sync import first_difference
-from gateway_conformance.session import Message, subject
-from gateway_conformance.shapes import shown
+from gateway_conformance.spec.shapes import shown
 
 _SUPPORT: Final = "workspace.workspaceEdit"
 _OPERATIONS: Final = {"create": ("uri",), "rename": ("oldUri", "newUri"), "delete": ("uri",)}

@@ -2,9 +2,9 @@
 
 from typing import Any, Final
 
+from gateway_conformance.engine.session import Message, is_id
 from gateway_conformance.rule import Fault, Faults, error, warning
-from gateway_conformance.session import Message, is_id
-from gateway_conformance.shapes import is_whole, shown
+from gateway_conformance.spec.shapes import is_whole, shown
 
 _DEFINED_CODES: Final = {-32700, -32600, -32601, -32602, -32603, -32800, -32801, -32802, -32803}
 

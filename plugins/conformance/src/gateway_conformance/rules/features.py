@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 from gateway.api import Range
-from gateway_conformance.mirror import ends_in, place, units
+from gateway_conformance.engine.mirror import ends_in, place, units
+from gateway_conformance.engine.session import Message, dig
 from gateway_conformance.rule import Fault, Faults, error, overlapping, results, warning
 from gateway_conformance.rules.capabilities import serves
-from gateway_conformance.session import Message, dig
-from gateway_conformance.shapes import shown
+from gateway_conformance.spec.shapes import shown
 
 _KEPT_BY_RESOLVE: Final = ("sortText", "filterText", "insertText", "textEdit")
 

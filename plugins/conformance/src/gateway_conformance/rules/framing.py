@@ -6,10 +6,10 @@ from typing import Final
 
 from msgspec import UNSET
 
-from gateway_conformance.frames import MAX_FRAME, Frame, looks_like_header, stops_short
+from gateway_conformance.engine.session import Message
 from gateway_conformance.rule import Fault, Faults, error, warning
-from gateway_conformance.session import Message
-from gateway_conformance.shapes import shown
+from gateway_conformance.spec.shapes import shown
+from gateway_conformance.traces.frames import MAX_FRAME, Frame, looks_like_header, stops_short
 
 _KNOWN: Final = {b"content-length": b"Content-Length", b"content-type": b"Content-Type"}
 _WELL_FORMED: Final = re.compile(rb"[^\s:]+: ")

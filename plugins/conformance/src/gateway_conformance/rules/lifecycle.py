@@ -2,10 +2,10 @@
 
 from typing import Final
 
+from gateway_conformance.engine.session import Message, dig
 from gateway_conformance.rule import Fault, Faults, error, warning
 from gateway_conformance.rules.requests import outcome
-from gateway_conformance.session import Message, dig
-from gateway_conformance.shapes import shown
+from gateway_conformance.spec.shapes import shown
 
 _CALLS: Final = ("request", "notification")
 _OUTCOMES: Final = ("response", "timeout event", "died event")

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 from gateway.api import Position, Range
-from gateway_conformance.mirror import Mirror, place, point
+from gateway_conformance.engine.mirror import Mirror, place, point
+from gateway_conformance.engine.session import Message, dig, subject
 from gateway_conformance.rule import Fault, Faults, contains, error, overlapping, results, warning
 from gateway_conformance.rules.edits import document_edits
-from gateway_conformance.session import Message, dig, subject
-from gateway_conformance.shapes import is_whole
+from gateway_conformance.spec.shapes import is_whole
 
 _OWN_RANGES: Final = {
     "Hover": ("range",),

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, Final
 
+from gateway_conformance.engine.session import PROGRESS, Message, Token, dig, is_id
 from gateway_conformance.rule import Fault, Faults, error, warning
-from gateway_conformance.session import PROGRESS, Message, Token, dig, is_id
-from gateway_conformance.shapes import shown
+from gateway_conformance.spec.shapes import shown
 
 _CREATE: Final = "window/workDoneProgress/create"
 

@@ -2,10 +2,10 @@
 
 from typing import Final
 
+from gateway_conformance.engine.session import Message, Session, dig, is_on
 from gateway_conformance.rule import Fault, Faults, error, warning
 from gateway_conformance.rules.capabilities import declares, server_capability
-from gateway_conformance.session import Message, Session, dig, is_on
-from gateway_conformance.shapes import shown
+from gateway_conformance.spec.shapes import shown
 
 _REGISTER: Final = "client/registerCapability"
 _UNREGISTER: Final = "client/unregisterCapability"

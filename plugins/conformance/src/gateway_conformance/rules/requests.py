@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Final
 
-from gateway_conformance.findings import OTHER, Side
+from gateway_conformance.engine.findings import OTHER, Side
+from gateway_conformance.engine.session import Call, Message, is_id
 from gateway_conformance.rule import Fault, Faults, error, warning
-from gateway_conformance.session import Call, Message, is_id
-from gateway_conformance.shapes import shown
+from gateway_conformance.spec.shapes import shown
 
 METHOD_NOT_FOUND: Final = -32601
 MADE_UP: Final = "gatewayConformance/noSuchMethod"

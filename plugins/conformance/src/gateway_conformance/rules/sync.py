@@ -3,11 +3,11 @@
 import itertools
 import re
 
-from gateway_conformance.mirror import identity
+from gateway_conformance.engine.mirror import identity
+from gateway_conformance.engine.session import Message, dig, subject
 from gateway_conformance.rule import Fault, Faults, error, warning
 from gateway_conformance.rules.capabilities import declares
-from gateway_conformance.session import Message, dig, subject
-from gateway_conformance.shapes import shown
+from gateway_conformance.spec.shapes import shown
 
 
 def _is_closed(m: Message) -> bool:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Final
 
-from gateway_conformance.mirror import CODECS, encoded, identity, is_inside
+from gateway_conformance.engine.mirror import CODECS, encoded, identity, is_inside
+from gateway_conformance.engine.session import Message, dig, subject
 from gateway_conformance.rule import Fault, Faults, error, first_overlap, warning
-from gateway_conformance.session import Message, dig, subject
-from gateway_conformance.shapes import shown
+from gateway_conformance.spec.shapes import shown
 
 _SECTION: Final = "textDocument_semanticTokens"
 _SUPPORT: Final = "textDocument.semanticTokens"

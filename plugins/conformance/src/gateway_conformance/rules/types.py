@@ -2,8 +2,8 @@
 
 from typing import Final
 
+from gateway_conformance.engine.session import Message
 from gateway_conformance.rule import Fault, Faults, error, warning
-from gateway_conformance.session import Message
 
 _MOST: Final = 10
 

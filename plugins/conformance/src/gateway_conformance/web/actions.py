@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from gateway.api import Range
-from gateway_conformance.templates import Preset
+from gateway_conformance.spec.templates import Preset
 
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 

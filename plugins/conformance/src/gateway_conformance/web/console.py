@@ -15,9 +15,9 @@ import msgspec
 import trio
 
 from gateway.api import GatewayError, Host, LanguageServer, UsageError, WebSocket, path_to_uri
-from gateway_conformance import templates
 from gateway_conformance.live.output import Output
-from gateway_conformance.model import Model
+from gateway_conformance.spec import templates
+from gateway_conformance.spec.model import Model
 from gateway_conformance.web import actions
 from gateway_conformance.web.conversation import Conversation
 from gateway_conformance.web.feed import PACE, Feed

@@ -12,13 +12,14 @@ from typing import Any, Final
 import trio
 
 from gateway.api import Child, GatewayError, LanguageServer, Pipes, Position, Range, path_to_uri
-from gateway_conformance import frames, templates
-from gateway_conformance.findings import Entry, Finding
+from gateway_conformance.engine.findings import Entry, Finding
+from gateway_conformance.engine.mirror import CODECS, Mirror, column, identity, line_end, units
+from gateway_conformance.engine.session import Call, dig
 from gateway_conformance.live.pipes import Unframed, left_in
-from gateway_conformance.mirror import CODECS, Mirror, column, identity, line_end, units
-from gateway_conformance.recorder import Recorder
 from gateway_conformance.rules.capabilities import server_capability, serves
-from gateway_conformance.session import Call, dig
+from gateway_conformance.spec import templates
+from gateway_conformance.traces import frames
+from gateway_conformance.traces.recorder import Recorder
 
 _PATIENCE: Final = 3
 """Seconds for each step of an orderly end."""

@@ -13,7 +13,7 @@ from typing import Final
 import msgspec
 import trio
 
-from gateway_conformance.findings import ENDINGS, Entry, Finding
+from gateway_conformance.engine.findings import ENDINGS, Entry, Finding
 
 LIVE_BYTES: Final = 64 << 20
 FILE_BYTES: Final = 256 << 20

@@ -13,10 +13,10 @@ import msgspec
 import trio
 
 from gateway.api import GatewayError, Host, Launcher, Options, Route, WebSocketRoute
-from gateway_conformance import traces
-from gateway_conformance.findings import Entry, Finding
+from gateway_conformance.engine.findings import Entry, Finding
 from gateway_conformance.live.output import say
-from gateway_conformance.recorder import Listener
+from gateway_conformance.traces import traces
+from gateway_conformance.traces.recorder import Listener
 from gateway_conformance.web.feed import Feed
 from gateway_conformance.web.routes import PATH, Page
 

@@ -1,0 +1,332 @@
+"""A language server in the hands of one call. Answers are fresh and whole, or `Incomplete` by the deadline."""
+
+import contextlib
+import itertools
+import operator
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Final, TypeVar, TypeVarTuple
+
+import msgspec
+import trio
+
+from gateway.lsp.calls import plans
+from gateway.lsp.calls.roots import is_dependency, root_of
+from gateway.lsp.description import Json
+from gateway.lsp.freshness import diagnostics
+from gateway.lsp.freshness.documents import Document
+from gateway.lsp.process.capabilities import ASK_AGAIN, PULL
+from gateway.lsp.process.connection import Connection
+from gateway.lsp.process.instance import Instance
+from gateway.lsp.traffic import LspMessage
+from gateway.protocol.errors import GatewayError, Incomplete
+from gateway.protocol.jsonrpc import RpcError, load
+from gateway.protocol.positions import Range, Text
+from gateway.protocol.uris import uri_to_path
+from gateway.runtime.files import UnreadableFile, inside
+from gateway.runtime.peer import Disconnected
+from gateway.runtime.search import has_word, is_not_utf8
+from gateway.runtime.tasks import gather
+
+if TYPE_CHECKING:
+    from gateway.lsp.calls.workspace import Workspace
+
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
+
+_COMMAND: Final = "workspace/executeCommand"
+_SILENT: Final = "has not answered"
+_START, _LINE = operator.itemgetter("start"), operator.itemgetter("line")
+_ATTEMPTS: Final = 8
+_REGISTER_SECONDS: Final = 0.5
+_ABOUT_ONE_FILE: Final = ("/hover", "/completion", "/documentSymbol", "/formatting", "/codeAction", "/signatureHelp")
+
+
+class Location(msgspec.Struct, frozen=True):
+    path: Path
+    range: Range
+
+
+class Server:
+    """One language server, leased. The documents that it opens stay open until the call ends."""
+
+    def __init__(self, workspace: "Workspace", instance: Instance) -> None:
+        self.name, self.root = instance.name, instance.root
+        self._workspace, self._instance = workspace, instance
+        self._holding: set[Path] = set()
+        self._gaps: set[str] = set()
+        self._connection: Connection
+        self._fresh = False
+
+    def serves(self, path: Path) -> bool:
+        return self._instance.launch.server.takes(path.name)
+
+    def options(self, method: str) -> Mapping[str, Any] | None:
+        """What the server has declared for a method; None if it does not support it."""
+        return self._connection.capabilities.options(method)
+
+    async def refresh(self) -> None:
+        """The barrier: tell the server of every write so far. It is passed for you at the lease, and after `apply`."""
+        if (connection := self._instance.fresh_at_once()) is None:
+            with self._bounded():
+                connection = await self._instance.fresh()
+        self._connection, self._fresh = connection, True
+
+    async def open(self, path: Path, language_id: str = "") -> Document:
+        """A file as the server has it: with an editor's unsaved text, or else the disk's."""
+        document = (await self._current()).documents.open(path, language_id)
+        self._holding.add(path)
+        self._instance.hold(self, path, language_id)
+        return document
+
+    async def request(self, method: str, params: Any) -> Any:
+        """The result of a request that only reads. It is sent again after a crash, or if indexing overtook it."""
+        if not self._instance.traffic.interceptors:
+            return await self._surely(self._ask, method, params)
+        return await self._intercepted(method, params, lambda it: self._surely(self._ask, it.method, it.params))
+
+    async def locations(self, method: str, params: Any) -> list[Location]:
+        """The places in the answer to a request such as `textDocument/references`, each right for today's text."""
+        for _ in range(2):
+            found, doubtful = self._locations(await self.request(method, params))
+            if not doubtful or not await self._open_all(doubtful):
+                break
+        return found
+
+    async def cover(self, document: Document, word: str) -> list[Path]:
+        """Before asking for a name's uses: show the server those files with the word in them that it would overlook.
+
+        Returns the files with the word that no server can read, because they are not UTF-8.
+        """
+        server = self._instance.launch.server
+        if server.needs_open_files and self._connection.lost_files:  # It would go on finding names in them.
+            self._instance.stop()
+        searches = (await self._workspace._project(self.root)).searches
+        if server.needs_open_files or server.recipe.unseen:
+            mentions = list(await searches.find((self.name, word), server.language_of, has_word(word)))
+            if unseen := server.recipe.unseen:
+                with self._bounded():
+                    mentions = list(filter(await self._surely(unseen, document.path), mentions))
+            await self._open_all(sorted(mentions, key=str))
+        foreign = await searches.find(self.name, server.language_of, is_not_utf8)
+        return [path for path in foreign if word in self._workspace.text(path).string.replace("\0", "")]
+
+    async def diagnostics(self, path: Path) -> list[Json]:
+        """The LSP diagnostics of a file as it is now. Interceptors see this as a `textDocument/diagnostic`."""
+
+        async def find(message: LspMessage) -> Json:
+            items = await self._surely(
+                lambda connection: diagnostics.diagnose(connection, connection.documents.open(path))
+            )
+            if (gap := self._instance.launch.server.recipe.gap) and (reason := await self._surely(gap, path)):
+                self._gaps.add(caveat := reason.replace(f"{self.root}/", ""))
+                self._workspace.caveats.append(caveat)
+            return {"kind": "full", "items": items}
+
+        held = path in self._holding
+        document = await self.open(path)
+        try:
+            with self._bounded(f"has not reported on {self._workspace.name(path)}", margin=0.01):
+                items = list((await self._intercepted(PULL, document.params(), find))["items"])
+            needed = self._instance.launch.server.only_with
+            if not re.search(needed, document.text.string) and self._workspace.server_names(path) == [self.name]:
+                self._workspace.caveats.append(f"{self.name} skips {self._workspace.name(path)}, which has no {needed}")
+            return items
+        finally:
+            if not held:  # Checking a thousand files must not leave a thousand open.
+                self._holding.discard(path)
+                self._instance.release(self, path)
+
+    async def execute(self, command: str, arguments: list[Any]) -> tuple[Any, Json]:
+        """Run a command once. Returns its result and the `WorkspaceEdit` that it asked for, not yet applied."""
+        edits: list[Json] = []
+
+        async def collect(asked: Json) -> Json:
+            edits.append(asked["edit"])
+            return {"applied": True}
+
+        async def run(connection: Connection, message: LspMessage) -> Any:
+            await connection.until(connection.is_ready)
+            async with self._instance.commanding:  # Nothing but the time says which command an `applyEdit` is from.
+                connection.apply_edit = collect
+                try:
+                    return await connection.peer.request(message.method, message.params)
+                finally:
+                    connection.apply_edit = None
+
+        params = {"command": command, "arguments": arguments}
+        with self._bounded():
+            result = await self._intercepted(_COMMAND, params, lambda it: self._surely(run, it, again=False))
+        return result, plans.joined(*edits)
+
+    async def plan(self, compute: Callable[[], Awaitable[Json | None]], *, repeatable: bool = True) -> plans.Plan:
+        """Get a `WorkspaceEdit` from `compute`, and tie it to the texts that it was computed for.
+
+        Only an open document's text is known to be the server's. So the files that the edit touches are opened, and
+        `compute` runs again.
+        """
+        for _ in range(_ATTEMPTS):
+            documents = (await self._current()).documents
+            known = {path: document.text for path in documents if (document := documents.get(path))}
+            edit = await compute()
+            # A fix is whole even if the diagnostics that led to it were not.
+            self._workspace.caveats[:] = [each for each in self._workspace.caveats if each not in self._gaps]
+            await self.refresh()
+            plan = plans.Plan(edit, self._workspace._exact_text, self._is_in_other_worktree)
+            touched = plan.texts
+            for path in touched:
+                await self.open(path)
+            unsure = [path for path, text in touched.items() if path not in known or known[path].string != text.string]
+            if not repeatable:
+                unsure = [path for path in unsure if path in known or not self._is_known_from_disk(path)]
+            if not unsure:
+                return plan._fitting()
+            if not repeatable:
+                break
+        raise GatewayError(f"nothing was written: the server may have had an older text of {unsure[0]}; call again")
+
+    @contextlib.asynccontextmanager
+    async def trial(self, path: Path, text: str) -> AsyncIterator[None]:
+        """Give the server another text of a file for the length of the block. Nobody else hears of it."""
+        instance = self._instance
+        await self.open(path)
+        await self._current()
+        recipe = instance.launch.server.recipe
+        if recipe.compiles_on_save:
+            self._workspace.caveats.append(f"the compiler behind {self.name} sees only saved files")
+        if recipe.includes_from_disk and path.suffix.lower().startswith(".h"):
+            self._workspace.caveats.append(f"{self.name} judges the files that include this one by its saved text")
+        instance.begin_trial(self, path, Text(text))
+        try:
+            yield
+        finally:
+            instance.end_trial(path)
+
+    async def _registers(self, method: str) -> bool:
+        """Whether a server that has only just started is about to register a method."""
+        with trio.move_on_at(self._connection.greeted_at + _REGISTER_SECONDS), contextlib.suppress(Disconnected):
+            await self._connection.until(lambda: self.options(method) is not None)
+        return self.options(method) is not None
+
+    def _release(self) -> None:
+        self._instance.release(self, *self._holding)
+
+    async def _open_all(self, paths: Iterable[Path]) -> bool:
+        """Open those that can be; True if any was not open."""
+        opened, readable = False, []
+        for path in paths:
+            with contextlib.suppress(UnreadableFile):
+                was_open = (await self._current()).documents.get(path)
+                readable.append((await self.open(path)).path)
+                opened |= not was_open
+        if self._instance.launch.server.needs_open_files:  # Its diagnostics say that it has read them.
+            await gather(self.diagnostics, readable)
+        return opened
+
+    def _locations(self, result: Any) -> tuple[list[Location], list[Path]]:
+        """With the files in which the server may have counted in another text than ours."""
+        items = [result] if isinstance(result, dict) else result or ()
+        found: list[Location] = []
+        doubtful = []
+        for uri, run in itertools.groupby(items, lambda item: item.get("uri") or item["targetUri"]):
+            spans: list[Range] = [item.get("range") or item["targetSelectionRange"] for item in run]
+            if (path := uri_to_path(uri)) is None:
+                self._workspace.caveats.append(f"{self.name} also names {uri[:200]}, which is no file")
+            elif (watched := self._instance.tree.watches(path)) or not self._is_in_other_worktree(path):
+                found += map(Location, itertools.repeat(path), spans)
+                if self._may_be_off(path, spans, watched) and not self._connection.documents.get(path):
+                    doubtful.append(path)
+        return found, doubtful
+
+    def _is_in_other_worktree(self, path: Path) -> bool:
+        """A server takes a worktree under its root for a part of the project."""
+        return (
+            not self._instance.tree.watches(path)
+            and inside(path, self.root)
+            and root_of(path, self.root, ()) != self.root
+        )
+
+    def _may_be_off(self, path: Path, spans: list[Range], watched: bool) -> bool:
+        if not watched or self._instance.launch.server.needs_open_files:
+            return inside(path, self.root) and not is_dependency(path, self.root)
+        return 0 in map(_LINE, map(_START, spans)) and not self._is_known_from_disk(path)
+
+    def _is_known_from_disk(self, path: Path) -> bool:
+        """Servers differ on whether a BOM is a column, and hear of no change in an ignored folder."""
+        with contextlib.suppress(UnreadableFile):
+            return self._instance.tree.watches(path) and not self._workspace._pool.sources.read(path).bom
+        return False
+
+    async def _intercepted(self, method: str, params: Any, send: Callable[[LspMessage], Awaitable[Any]]) -> Any:
+        return await self._instance.traffic.intercept(LspMessage(self.name, self.root, "client", method, params), send)
+
+    async def _current(self) -> Connection:
+        """The running process, while nobody else has it for a trial."""
+        instance = self._instance
+        while not self._fresh or instance.trial_by not in (None, self) or not instance.runs(self._connection):
+            with self._bounded():
+                await instance.changed.until(lambda: instance.trial_by in (None, self))
+            await self.refresh()
+        return self._connection
+
+    async def _surely(
+        self, action: Callable[[Connection, *Ts], Awaitable[T]], *arguments: *Ts, again: bool = True
+    ) -> T:
+        """`action` must keep to the deadline, or be called within `_bounded`."""
+        crashes = refusals = 0
+        while True:
+            connection, trials = await self._current(), self._instance.trials
+            try:
+                result = await action(connection, *arguments)
+            except Disconnected:
+                with self._bounded():
+                    await connection.news.until(lambda: connection.ending)  # noqa: B023
+                crashes += not connection.retired
+                if crashes > 1 or not again:
+                    raise GatewayError(f"{self.name} {connection.ending}\nThe next call starts it again.") from None
+            except RpcError as error:
+                refusals += 1
+                if error.code not in ASK_AGAIN or not again:
+                    raise GatewayError(f"{self.name} answered with an error: {error}") from error
+                if refusals > _ATTEMPTS:
+                    with self._bounded():
+                        await trio.sleep(0.05)  # Back off from a server that keeps refusing.
+            else:
+                if self._instance.trials == trials or not again:
+                    return result
+
+    async def _ask(self, connection: Connection, method: str, params: Any) -> Any:
+        """Ask once the server is ready, and again if it turns out to have been indexing."""
+        local = method.endswith(_ABOUT_ONE_FILE)
+        earlier: list[Any] = []
+        while True:
+            if not (connection.is_ready() if local and not earlier else connection.is_idle()):
+                with self._bounded():
+                    await (connection.until(connection.is_ready) if local and not earlier else connection.idle())
+            ended = connection.activity.ended
+            try:
+                result = load(await connection.peer.ask(method, params).result(self._workspace.deadline))
+            except trio.TooSlowError:
+                raise self._late() from None
+            # Some servers report progress on the request itself; then two answers that agree are the whole one.
+            if (local and result) or (connection.activity.ended == ended and connection.is_idle()):
+                return result
+            if earlier == [result]:
+                return result
+            earlier = [result]
+
+    @contextlib.contextmanager
+    def _bounded(self, what: str = _SILENT, margin: float = 0) -> Iterator[None]:
+        with trio.move_on_at(self._workspace.deadline - margin) as scope:
+            yield
+        if scope.cancelled_caught:
+            raise self._late(what)
+
+    def _late(self, what: str = _SILENT) -> Incomplete:
+        connection, seconds = self._instance.connection, self._workspace._pool.limits.deadline
+        if connection is None:
+            what = "is still starting"
+        elif not connection.is_idle():
+            what = f"is still indexing ({words})" if (words := connection.activity.indexing()) else "is still indexing"
+        return Incomplete(f"{self.name} {what} after {seconds:g} s; call again, or use restart_lsp_server")

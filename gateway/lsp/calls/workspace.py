@@ -1,0 +1,327 @@
+"""One client's view of its project for the length of one call: files, servers, and the one way to write."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Mapping
+from pathlib import Path
+from typing import Final, TypeVar
+
+import trio
+
+from gateway.lsp.calls import roots
+from gateway.lsp.calls.lease import Server
+from gateway.lsp.calls.plans import Plan
+from gateway.lsp.calls.selection import Selection
+from gateway.lsp.description import Json, LanguageServer
+from gateway.lsp.process.instance import Instance
+from gateway.lsp.process.launch import missing
+from gateway.lsp.process.pool import Pool, Project, ServerStatus
+from gateway.protocol.errors import GatewayError, Incomplete
+from gateway.protocol.positions import Text
+from gateway.protocol.uris import as_path, uri_to_path
+from gateway.runtime import files, transaction
+from gateway.runtime.clients import Client
+from gateway.runtime.search import has_word
+from gateway.runtime.tasks import gather
+
+T = TypeVar("T")
+
+_WRAP_UP_SECONDS: Final = 5
+
+
+class Workspace:
+    """A function gets one by annotating a parameter with this type, or from `Host.lease`."""
+
+    def __init__(self, pool: Pool, client: Client, progress: Callable[[str], None]) -> None:
+        self.client = client
+        self.deadline = trio.current_time() + pool.limits.deadline
+        """On trio's clock. A wait for a server that passes it raises `Incomplete`."""
+        self.progress = progress
+        self.caveats: list[str] = []
+        """Reasons why the answer may lack something, for its first line."""
+        self._pool = pool
+        self._state = pool.state_of(client)
+        self._roots = self._state.roots_from(client)
+        self._servers: dict[Instance, Server] = {}
+        self._projects: list[Project] = []
+        self._selected: tuple[Path, Selection] | None = None
+        self._has_written = False
+
+    @property
+    def root(self) -> Path:
+        if not self._roots:
+            raise GatewayError("there is no project root here: give an absolute file_path, or call start_lsp")
+        return self._roots[0]
+
+    @property
+    def roots(self) -> list[Path]:
+        """All of the client's, of which `root` is the first."""
+        return [self.root, *self._roots[1:]]
+
+    @property
+    def has_root(self) -> bool:
+        """False where the client was started in `/` or the home folder, which are never indexed."""
+        return bool(self._roots)
+
+    def move_root(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise GatewayError(f"no such folder: {folder}")
+        if self.client.root_is_fixed and not files.inside(folder, self.root):
+            raise GatewayError(f"--root has fixed the root at {self.root}: name a file or folder under it")
+        if not self.client.root_is_fixed:
+            self.client.root, self._roots, self._selected = folder, [folder], None
+
+    def path(self, file_path: str, *, follow: bool = True) -> Path:
+        """The one name by which we know a file. A relative `file_path` starts at the root."""
+        if "\0" in file_path:
+            raise GatewayError("a path cannot hold a NUL character")
+        if file_path.startswith("file:"):
+            file_path = str(uri_to_path(file_path) or file_path)
+        if file_path.startswith("~"):
+            file_path = os.path.expanduser(file_path)
+        if self._roots and (plain := roots.plainly_under(self._roots[0], file_path)):
+            return plain
+        given = file_path if os.path.isabs(file_path) else f"{self.root}/{file_path}"
+        folder, _, name = given.rstrip("/").rpartition("/")
+        is_whole = follow or name in ("", ".", "..")
+        real = as_path(os.path.realpath(given)) if is_whole else Path(os.path.realpath(f"{folder}/"), name)
+        if (
+            self._roots
+            and not files.inside(real, self.root)
+            and files.inside(linked := Path(os.path.normpath(given)), self.root)
+        ):
+            return linked if linked.resolve() == real else real  # A link out of the project is part of it.
+        return real
+
+    def name(self, path: Path) -> str:
+        """A path as answers show it: relative to the root, if it lies inside."""
+        text = str(path)
+        if self._roots and text.startswith(prefix := f"{self._roots[0]}/"):
+            return text[len(prefix) :]
+        return text
+
+    def text(self, path: Path) -> Text:
+        """A file's text, to quote from: an editor's unsaved one, or else the disk's."""
+        return self._pool.buffers.unsaved(path) or self._pool.sources.read(path).text
+
+    def unsaved(self) -> list[Path]:
+        """The project's files for which servers have an editor's unsaved text in place of the disk's."""
+        if not (unsaved := self._pool.buffers.unsaved_paths()):
+            return []
+        ours = [*self._roots, *(server.root for server in self._servers.values())]
+        return [path for path in unsaved if any(files.inside(path, root) for root in ours)]
+
+    def root_of(self, path: Path) -> Path:
+        """The root of the project that holds a file or folder."""
+        for root in self._roots:
+            if files.inside(path, root):
+                return roots.root_within(path, root)
+        own = self._roots[0] if self._roots else None
+        if (found := roots.root_of(path, own, self._pool.choices(own or path).root_markers)) is None:
+            raise GatewayError(f"{path} is in no project, and / and the home folder are never indexed: pass --root")
+        return found
+
+    def descriptions(self, root: Path) -> list[LanguageServer]:
+        """All servers that are known for a project, installed or not."""
+        return list(self._pool.choices(root).servers.values())
+
+    def server_names(self, path: Path) -> list[str]:
+        """The servers for a file, without starting them. Raises `NoServer` if there is none."""
+        return [server.name for server in self._selection(path).active]
+
+    async def servers(self, path: Path) -> list[Server]:
+        """All servers for a file, the main one first, running and told of every write so far."""
+        selection = self._selection(path)
+        if len(selection.active) == 1:
+            return [await self._lease(selection.active[0], selection.root)]
+        return await gather(lambda each: self._lease(each, selection.root), selection.active)
+
+    async def server(self, path: Path, method: str) -> Server:
+        """The first server for a file that supports a method."""
+        root = (selection := self._selection(path)).root
+        for candidates in (selection.active, selection.spare):
+            for description in candidates:
+                if (server := await self._lease(description, root)).options(method) is not None:
+                    return server
+            for description in candidates:
+                if await (server := await self._lease(description, root))._registers(method):
+                    return server
+        names = ", ".join(server.name for server in selection.active)
+        tried = selection.active + selection.spare
+        absent = [each for each in self.descriptions(root) if each.companion and each.takes(path.name)]
+        hints = [missing(each) for each in absent if each not in tried and method.endswith("ormatting")]
+        advice = hints[0] if hints else "add one with --server"
+        raise GatewayError(f"no server for {self.name(path)} supports {method} (tried {names}): {advice}")
+
+    async def named_server(self, name: str, near: Path | None = None) -> Server:
+        """The server of that name, for the project that holds `near` or else for the root."""
+        root = self.root_of(near) if near else self.root
+        return await self._lease(self._pool.choices(root).named(name), root)
+
+    async def files(self, folder: Path) -> list[Path]:
+        """The files under a folder that are not ignored and that some known server is for."""
+        root = self.root_of(folder)
+        tree, choices = (await self._project(root)).tree, self._pool.choices(root)
+        paths = (Path(path) for path in sorted(await tree.paths(choices.knows)) if path.startswith(f"{folder}/"))
+        return [path for path in paths if not tree.ignores(path)]
+
+    async def mentioning(self, word: str, root: Path, *, sources_only: bool = False) -> list[Path]:
+        """The files of a project that hold a whole word and are not ignored."""
+        named = self._pool.choices(root).knows if sources_only else bool
+        found = set(await self.search(root, ("word", word, sources_only), named, has_word(word)))
+        for path in self._pool.buffers.unsaved_paths():
+            found.discard(path)
+            if files.inside(path, root) and has_word(word)(self.text(path).string.encode()):
+                found.add(path)
+        return sorted(found, key=str)
+
+    async def search(
+        self,
+        root: Path,
+        key: Hashable,
+        named: Callable[[str], object],
+        extract: Callable[[bytes], T],
+        *,
+        ignored: bool = False,
+    ) -> dict[Path, T]:
+        """What `extract` finds on disk, where it finds anything, in a project's files whose name passes `named`.
+
+        `key` stands for the two functions. A search is done once; after that only the files that change are read.
+        It is of the files that are not ignored, or else of the `ignored` ones that are watched.
+        """
+        project = await self._project(root)
+        await project.tree.settle()
+        return await project.searches.find(("plugin", key, ignored), named, extract, ignored=ignored)
+
+    def plan(self, edit: Json, texts: Mapping[Path, Text]) -> Plan:
+        """A plan for a `WorkspaceEdit` of your own, computed for `texts`. For a server's, use `Server.plan`."""
+        return Plan(edit, texts.__getitem__)._fitting()
+
+    async def apply(self, plan: Plan) -> None:
+        """Write all of an edit or none of it. If this returns, it is written."""
+        await trio.lowlevel.checkpoint_if_cancelled()
+        self._permit(plan)
+        transaction.commit(plan.operations(), self._pool.journal, anchor=self.root_of(_paths(plan)[0]))
+        self._has_written = True
+        for server in self._servers.values():
+            server._fresh = False
+
+    def check(self, plan: Plan) -> None:
+        """Raise what `apply` would, without writing."""
+        self._permit(plan)
+        plan.operations()
+
+    def _permit(self, plan: Plan) -> None:
+        if self.client.read_only:
+            raise GatewayError("nothing was written: this client is read-only")
+        if not plan.files:
+            raise GatewayError("nothing was written: the edit changes nothing")
+        granted = self._roots or [server.root for server in self._servers.values()]
+        allowed = [each for root in granted for each in roots.writable_roots(root)]
+        unsaved = self._pool.buffers.unsaved_paths()
+        for path in _paths(plan):
+            real = path.resolve()
+            if not any(files.inside(real, root) and real != root for root in allowed) or ".git" in real.parts:
+                raise GatewayError(f"nothing was written: {real} is outside the project")
+            if roots.is_dependency(real, self.root_of(path)):
+                raise GatewayError(f"nothing was written: {self.name(real)} belongs to an installed dependency")
+            if open_one := next((each for each in unsaved if files.inside(each, real)), None):
+                raise GatewayError(
+                    f"nothing was written: {self.name(open_one)} has unsaved changes in an editor; save it"
+                )
+
+    @property
+    def opened(self) -> list[Path]:
+        """The files that this client keeps open."""
+        return list(self._state.opened)
+
+    async def keep_open(self, path: Path, language_id: str = "") -> None:
+        """Open a file in its servers until `let_go`, or until the client leaves."""
+        for server in await self.servers(path):
+            await server.open(path, language_id)
+            server._instance.hold(self.client, path, language_id)
+        self._state.opened[path] = language_id
+
+    def let_go(self, path: Path) -> None:
+        self._state.opened.pop(path, None)
+        for instance in self._pool.instances:
+            instance.release(self.client, path)
+
+    def restart(self) -> None:
+        """End the servers of this project. Each starts again when it is next needed, with its documents."""
+        for instance in self._pool.instances:
+            if instance in self._state.instances.values() or any(files.inside(instance.root, r) for r in self._roots):
+                instance.stop()
+        self._pool.reconsider()
+        self._selected = None
+
+    def status(self) -> list[ServerStatus]:
+        return self._pool.status()
+
+    @contextlib.asynccontextmanager
+    async def changes(self, root: Path, changed: Callable[[], None]) -> AsyncIterator[None]:
+        """Call `changed` whenever a file of a project changes, on disk or in an editor, for the length of the block."""
+        project = await self._pool.project(root)
+        project.users.add(changed)
+        try:
+            with project.tree.listen(lambda _: changed()), self._pool.buffers.listen(lambda _: changed()):
+                yield
+        finally:
+            project.users.discard(changed)
+
+    def _exact_text(self, path: Path) -> Text:
+        return self._pool.buffers.unsaved(path) or files.read_source(path).text
+
+    def _selection(self, path: Path) -> Selection:
+        if self._selected is None or self._selected[0] is not path:  # A call mostly asks about one file, many times.
+            self._selected = path, self._pool.select(self.client, self.root_of(path), path.name)
+        return self._selected[1]
+
+    async def _project(self, root: Path) -> Project:
+        if not os.path.isdir(root):  # It would pass for an empty project, in which all is well.
+            raise GatewayError(f"the project's folder {root} is gone: bring it back, or name a file of another")
+        if self not in (project := await self._pool.project(root)).users:
+            project.users.add(self)
+            self._projects.append(project)
+        return project
+
+    async def _lease(self, description: LanguageServer, root: Path) -> Server:
+        root = (root / os.path.expanduser(description.root)).resolve() if description.root else root
+        if (instance := self._state.instances.get((root, description.name))) is None or instance.closed:
+            instance = await self._pool.instance_for(self.client, description, root)
+        if (server := self._servers.get(instance)) is None:
+            server = self._servers[instance] = Server(self, instance)
+            instance.users.add(self)
+            instance.attached.waiting.add(self.progress)
+        if not server._fresh:
+            await server.refresh()
+        return server
+
+    def _release(self) -> None:
+        for instance, server in self._servers.items():
+            server._release()
+            instance.users.discard(self)
+            instance.attached.waiting.discard(self.progress)
+            instance.last_used = trio.current_time()
+        for project in self._projects:
+            project.users.discard(self)
+
+
+def _paths(plan: Plan) -> list[Path]:
+    return [path for each in plan.files for path in (each.old_path, each.new_path) if path]
+
+
+@contextlib.contextmanager
+def lease(pool: Pool, client: Client, progress: Callable[[str], None]) -> Iterator[Workspace]:
+    workspace = Workspace(pool, client, progress)
+    try:
+        with trio.move_on_at(workspace.deadline + _WRAP_UP_SECONDS) as scope:
+            yield workspace
+        if scope.cancelled_caught:
+            raise Incomplete(f"no answer within {pool.limits.deadline:g} s; call again, or ask about less")
+    except GatewayError as error:
+        if workspace._has_written:
+            raise Incomplete(f"the edit was written, so do not repeat it; its report failed: {error}") from None
+        raise
+    finally:
+        workspace._release()

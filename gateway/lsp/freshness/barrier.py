@@ -1,0 +1,83 @@
+"""Telling a running server what has changed on disk. It never waits, so no request can come between its messages."""
+
+from typing import Final
+
+from gateway.lsp.freshness.buffers import Buffers
+from gateway.lsp.process.capabilities import WATCHED_FILES
+from gateway.lsp.process.connection import Connection
+from gateway.protocol.uris import path_to_uri
+from gateway.runtime.files import inside
+from gateway.runtime.tree import Change, Changes, Tree
+
+# Past this, starting again is quicker than opening and closing each file.
+_MAX_REOPENED: Final = 200
+
+
+def accumulate(pending: Changes, changes: Changes) -> None:
+    """Fold new changes into those that a server has not yet been told."""
+    for path, change in changes.items():
+        before = pending.get(path)
+        # A file that came and went stays a deletion: the server may have seen it by itself.
+        pending[path] = Change.CREATED if before is Change.CREATED and change is Change.CHANGED else change
+
+
+def needs_restart(connection: Connection, changes: Changes, tree: Tree) -> bool:
+    """Servers take up new settings and dependencies late or never, and give no sign when they have."""
+    launch, server = connection.launch, connection.server
+    if not changes:
+        return launch.dependencies_changed()
+    if launch.root in changes:  # Deleted or made anew, and the process still works in the old one.
+        return True
+    settings = (path for path in changes if server.reads_settings_from(path.name))
+    # In an ignored folder, such a file is a build's output.
+    if launch.dependencies_changed() or any(not tree.ignores(path.parent / "_") for path in settings):
+        return True
+    if launch.extended_changed(changes) or (server.recipe.misses and server.recipe.misses(connection, changes)):
+        return True
+    if server.recipe.defers_outside and any(server.language_of(p.name) and not inside(p, launch.root) for p in changes):
+        return True
+    reopened = [
+        path for path, kind in changes.items() if kind in server.recipe.reopens and server.language_of(path.name)
+    ]
+    return len(reopened) > _MAX_REOPENED
+
+
+def tell(connection: Connection, changes: Changes, buffers: Buffers) -> None:
+    documents, unsaved = connection.documents, buffers.unsaved_paths()
+    if changes:
+        _tell_changes(connection, changes)
+    else:
+        documents.refresh_all(unsaved)
+    for path in unsaved:
+        if not documents.get(path) and connection.server.language_of(path.name) and inside(path, connection.root):
+            documents.open(path)
+
+
+def _tell_changes(connection: Connection, changes: Changes) -> None:
+    documents, server = connection.documents, connection.server
+    relevant = {
+        path: change
+        for path, change in changes.items()
+        if server.takes(path.name) or connection.capabilities.watches(path, connection.root)
+    }
+    if relevant:
+        documents.epoch += 1
+        connection.disk_epoch += 1
+        connection.file_list_epoch += any(change is not Change.CHANGED for change in relevant.values())
+        connection.lost_files |= any(
+            change is Change.DELETED and server.language_of(path.name) for path, change in relevant.items()
+        )
+    elif server.recipe.includes and any(map(server.recipe.includes, changes)):
+        documents.epoch += 1
+    # Servers ignore the event for a file that is open, so a deleted one is closed first.
+    for path in documents:
+        documents.refresh(path, touched=path in changes)
+    if relevant:
+        events = [{"uri": path_to_uri(path), "type": change} for path, change in relevant.items()]
+        connection.peer.notify(WATCHED_FILES, {"changes": events})
+    for path, change in relevant.items():
+        if change in server.recipe.reopens and server.language_of(path.name) and not documents.get(path):
+            documents.open_if_readable(path)
+            documents.close(path)
+    if server.recipe.told:
+        server.recipe.told(connection, changes)

@@ -1,0 +1,72 @@
+"""Getting the diagnostics of a document as it is now: by pull, by waiting for the matching push, or by both."""
+
+from collections.abc import Iterable
+from typing import Final
+
+import trio
+
+from gateway.lsp.description import Json
+from gateway.lsp.freshness.documents import Document
+from gateway.lsp.process.capabilities import PULL
+from gateway.lsp.process.connection import Connection
+
+# Nothing declares that a server pushes. One that can be pulled gets this long, once, to show that it does both.
+_FIRST_PUSH_SECONDS: Final = 2.5
+_MARGIN_SECONDS: Final = 0.1
+
+
+async def diagnose(connection: Connection, document: Document) -> list[Json]:
+    if recipe := connection.server.recipe.diagnose:
+        await connection.until(connection.is_ready)
+        return await recipe(connection, document)
+    await connection.idle()
+    mode, pushes = connection.server.diagnostics, connection.pushes
+
+    def pullable() -> bool:
+        return mode != "push" and connection.capabilities.options(PULL) is not None
+
+    if mode != "push" and not pullable():  # It may be about to register.
+        await connection.until(lambda: pullable() or pushes.seen)
+    if not pullable():
+        return await pushed(connection, document)
+    items = await pull(connection, document)
+    if mode == "auto" and not pushes.seen and not pushes.waited_in_vain:
+        with trio.move_on_after(_FIRST_PUSH_SECONDS):
+            await connection.until(lambda: pushes.seen)
+        pushes.waited_in_vain = True
+    return merge(items, await pushed(connection, document)) if mode == "auto" and pushes.seen else items
+
+
+async def pull(connection: Connection, document: Document) -> list[Json]:
+    identifier = (connection.capabilities.options(PULL) or {}).get("identifier")
+    report = await connection.peer.request(PULL, document.params() | ({"identifier": identifier} if identifier else {}))
+    return list(report["items"] or ())
+
+
+async def pushed(connection: Connection, document: Document) -> list[Json]:
+    """Wait for the push about this text. If another file has changed since it was sent, send it anew, for a new one."""
+    path, pushes = document.path, connection.pushes
+    if pushes.owed[path].epoch != connection.documents.epoch:
+        connection.documents.resend(path)
+        connection.documents.save_if_on_disk(path)
+    await connection.until(lambda: pushes.owed[path].answered)
+    # Without a version, that push may be an instalment, or about an earlier text. Or the server has folded several
+    # changes into one, and no more will come: so wait only about as long as it usually takes.
+    while not pushes.versioned and not (owed := pushes.owed[path]).settled:
+        latest, due = pushes.latest[path], owed.sent + 1.5 * pushes.latency if owed.unanswered else 0
+        with trio.move_on_at(max(due, owed.last_push) + _MARGIN_SECONDS) as quiet:
+            await connection.until(lambda: pushes.latest[path] is not latest)  # noqa: B023
+        if quiet.cancelled_caught and owed.answered:
+            owed.unanswered, owed.settled = [], True
+        await connection.until(lambda: pushes.owed[path].answered)
+    return pushes.latest[path].items()
+
+
+def merge(*lists: Iterable[Json]) -> list[Json]:
+    """Without repeats, since a server may give one problem both ways."""
+    unique: dict[object, Json] = {}
+    for items in lists:
+        for item in items:
+            start = item["range"]["start"]
+            unique.setdefault((start["line"], start["character"], item.get("code"), str(item["message"])), item)
+    return list(unique.values())

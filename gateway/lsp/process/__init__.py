@@ -1,0 +1,1 @@
+"""Running language servers: from a command to a connection, and the pool that shares them."""

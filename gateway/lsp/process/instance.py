@@ -1,0 +1,254 @@
+"""One server for one project, across the processes that crashes and changed settings bring.
+
+A process is started only when someone needs one, so there is no restart loop; and once, however many need it.
+"""
+
+import contextlib
+import contextvars
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Final
+
+import trio
+
+from gateway.lsp.editor.attached import Attached, Listener
+from gateway.lsp.freshness import barrier, settings_chain
+from gateway.lsp.freshness.buffers import Buffers
+from gateway.lsp.freshness.outside_root import Outside
+from gateway.lsp.process.connection import Connection
+from gateway.lsp.process.launch import Launch
+from gateway.lsp.traffic import Traffic
+from gateway.protocol.errors import GatewayError
+from gateway.protocol.framing import HeaderFraming
+from gateway.protocol.positions import Text
+from gateway.runtime import children
+from gateway.runtime.peer import Disconnected
+from gateway.runtime.tasks import Signal, plain_nursery
+from gateway.runtime.transports import Pipes
+from gateway.runtime.tree import Changes, Tree
+
+log = logging.getLogger(__name__)
+
+_START_SECONDS: Final = 600
+_BACK_OFF: Final = (0, 0.5, 1, 2, 5, 10, 30)
+
+
+class Instance:
+    def __init__(self, launch: Launch, tree: Tree, buffers: Buffers, traffic: Traffic, nursery: trio.Nursery) -> None:
+        self.launch, self.tree, self.buffers, self.traffic = launch, tree, buffers, traffic
+        self.name, self.root = launch.server.name, launch.root
+        self.attached = Attached()
+        self.connection: Connection | None = None
+        self.failure: str | None = None
+        """Why the last start failed."""
+        self.held: dict[Path, dict[object, str]] = {}
+        """For each document that must stay open: who holds it, and the language id that they gave."""
+        self.users: set[object] = set()
+        self.last_used = trio.current_time()
+        self.trial_by: object = None
+        self.trials = 0
+        """Rises as a trial begins and ends, so that an answer which overlapped one can be asked for again."""
+        self.commanding = trio.Lock()
+        self.closed = False
+        self.changed = Signal()
+        self._nursery = nursery
+        self._trial_texts: dict[Path, Text] = {}
+        self._pending: Changes = {}
+        self._outside: Outside | None = None
+        self._life: trio.CancelScope | None = None
+        self._failed_starts = 0
+        self._not_before = -float("inf")
+
+    @property
+    def state(self) -> str:
+        if self.connection:
+            return "ready" if self.connection.is_idle() else "indexing"
+        return "starting" if self._life else "failed" if self.failure else "stopped"
+
+    def note(self, changes: Changes) -> None:
+        if self._life:
+            barrier.accumulate(self._pending, changes)
+
+    async def running(self) -> Connection:
+        """The current process, started if need be."""
+        while self.connection is None or not self.runs(self.connection):
+            if self._life is None:
+                self._start()
+            life, before = self._life, self.connection
+            await self.changed.until(lambda: self._life is not life or self.connection is not before)  # noqa: B023
+            if self.failure and self._life is None:
+                raise GatewayError(self.failure)
+        return self.connection
+
+    async def fresh(self) -> Connection:
+        """The current process, once it has been told of every write that ended before this call."""
+        if connection := self.fresh_at_once():
+            return connection
+        await self.tree.settle()
+        if self._outside:
+            await self._outside.settle()
+        return self._told(await self.running()) or await self.running()
+
+    def fresh_at_once(self) -> Connection | None:
+        """As `fresh`; None if that takes waiting."""
+        connection, outside = self.connection, self._outside
+        if connection and self.runs(connection) and self.tree._is_settled() and outside and outside.is_settled():
+            return self._told(connection)
+        return None
+
+    def _told(self, connection: Connection) -> Connection | None:
+        """None if the process had to be stopped instead."""
+        changes, self._pending = self._pending, {}
+        if barrier.needs_restart(connection, changes, self.tree):
+            log.info("%s starts again: the project's folder, settings or dependencies have changed", self.name)
+            self.stop()
+            return None
+        epoch = connection.documents.epoch
+        barrier.tell(connection, changes, self.buffers)
+        if changes:
+            self._open_held(connection, self.held.keys() & changes.keys())
+        if connection.documents.epoch != epoch:
+            self.attached.outdated()
+        return connection
+
+    @contextlib.contextmanager
+    def attach(self, editor: Listener) -> Iterator[None]:
+        self.users.add(editor)
+        self.attached.editors.append(editor)
+        try:
+            yield
+        finally:
+            self.attached.editors.remove(editor)
+            self.users.discard(editor)
+            self.last_used = trio.current_time()
+
+    def stop(self) -> None:
+        """End the process. The next to need one gets a new one."""
+        self._failed_starts, self._not_before, self.failure = 0, -float("inf"), None
+        if self.connection:
+            self.connection.retired = True
+            self.connection = None
+            self.changed.fire()
+        if self._life:
+            self._life.cancel()
+
+    def runs(self, connection: Connection) -> bool:
+        return connection is self.connection and not connection.peer.ended.is_set()
+
+    def begin_trial(self, holder: object, path: Path, text: Text) -> None:
+        self.trial_by, self._trial_texts[path] = holder, text
+        self.attached.muted = True
+        self._switch_text(path)
+
+    def end_trial(self, path: Path) -> None:
+        del self._trial_texts[path]
+        self._switch_text(path)
+        if not self._trial_texts:
+            self.trial_by, self.attached.muted = None, False
+            self.attached.outdated()
+            self.changed.fire()
+
+    def _switch_text(self, path: Path) -> None:
+        self.trials += 1
+        if self.connection and self.connection.documents.get(path):
+            self.connection.documents.refresh(path)
+
+    def _overlay(self, path: Path) -> Text | None:
+        return self._trial_texts.get(path) or self.buffers.unsaved(path)
+
+    def hold(self, holder: object, path: Path, language_id: str = "") -> None:
+        holders = self.held.setdefault(path, {})
+        holders[holder] = language_id or holders.get(holder, "")
+
+    def release(self, holder: object, *paths: Path) -> None:
+        for path in paths:
+            if (holders := self.held.get(path)) is not None and holders.pop(holder, None) is not None and not holders:
+                del self.held[path]
+        if self.connection:
+            self.connection.documents.trim(self.held)
+
+    def _open_held(self, connection: Connection, paths: Iterable[Path]) -> None:
+        for path in paths:
+            connection.documents.open_if_readable(path, max(self.held[path].values()))
+
+    def _start(self) -> None:
+        if self.closed:
+            raise GatewayError(f"{self.name} has been stopped: call again")
+        if self.failure and trio.current_time() < self._not_before:
+            raise GatewayError(self.failure)
+        self.launch = Launch(self.launch.server, self.root, self.launch.client_env)
+        self._life, self.failure = trio.CancelScope(), None
+        log.info("starting %s in %s", self.name, self.root)
+        self.attached.progress(f"starting {self.name}")
+        # In a context of its own: the process outlives the request that needed it, whose client gets none of its logs.
+        contextvars.Context().run(self._nursery.start_soon, self._live, self._life)
+
+    async def _live(self, life: trio.CancelScope) -> None:
+        try:
+            async with children.spawn(self.launch.command, cwd=self.root, env=self.launch.env) as child:
+                transport = self.traffic.observed(
+                    Pipes(child.stdout, child.stdin, HeaderFraming()), self.name, "client"
+                )
+                connection = Connection(self.launch, transport, self._overlay, self.attached, child.pid)
+                try:
+                    await self._converse(connection, child, life)
+                finally:
+                    connection.ending = connection.ending or "was stopped"
+                    connection.news.fire()
+        except Exception as error:
+            if not isinstance(error, GatewayError):
+                log.exception("%s could not be run", self.name)
+            self.failure = f"{self.name} could not start: {error}"
+            self._not_before = trio.current_time() + _BACK_OFF[min(self._failed_starts, len(_BACK_OFF) - 1)]
+            self._failed_starts += 1
+        finally:
+            self._life = self.connection = self._outside = None
+            self.changed.fire()
+
+    async def _converse(self, connection: Connection, child: children.Child, life: trio.CancelScope) -> None:
+        async def watch_process(cancel: Callable[[], None]) -> None:
+            await child.wait()  # A grandchild may keep the pipe open.
+            with trio.move_on_after(0.2):
+                await connection.peer.ended.wait()
+            cancel()
+
+        async def talk(task_status: trio.TaskStatus[None]) -> None:
+            with talking:
+                await connection.peer.run(task_status=task_status)
+
+        talking = trio.CancelScope(shield=True)  # Shielded, so that `shutdown` can be answered when all else stops.
+        async with plain_nursery() as nursery:
+            try:
+                await nursery.start(talk)
+                self._outside = Outside(connection, self.tree.kind, self.note)
+                nursery.start_soon(self._outside.run)
+                nursery.start_soon(watch_process, talking.cancel)
+                with life:
+                    await self._greet(connection, child)
+                    await connection.peer.ended.wait()
+                    connection.ending = await child.ending()
+                    log.warning("%s %s", self.name, connection.ending)
+            finally:
+                if connection.greeting:
+                    await connection.shut_down()
+                talking.cancel()
+                nursery.cancel_scope.cancel()
+
+    async def _greet(self, connection: Connection, child: children.Child) -> None:
+        await self.tree.settle()  # The watches stand before the server reads a file.
+        self._pending = {}
+        if self.launch.server.recipe.extends:
+            await settings_chain.follow(self.launch, self.tree)
+        try:
+            with trio.fail_after(_START_SECONDS):
+                await connection.initialize(self.attached.initialize_params)
+        except Disconnected:
+            raise GatewayError(f"it {await child.ending()}") from None
+        except trio.TooSlowError:
+            raise GatewayError(f"it did not answer initialize in {_START_SECONDS} s") from None
+        self.attached.replay(connection)
+        self._open_held(connection, self.held)
+        barrier.tell(connection, {}, self.buffers)
+        self.connection, self._failed_starts = connection, 0
+        self.changed.fire()

@@ -1,0 +1,221 @@
+"""All running servers: one for each server, program, toolchain and root, whoever asks. Idle ones are stopped."""
+
+import contextlib
+import logging
+import weakref
+from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
+from typing import Final
+
+import msgspec
+import trio
+
+from gateway.lsp.calls.roots import is_too_wide
+from gateway.lsp.calls.selection import Choices, Selection, select
+from gateway.lsp.description import Json, LanguageServer
+from gateway.lsp.freshness.buffers import Buffers
+from gateway.lsp.process.instance import Instance
+from gateway.lsp.process.launch import Launch
+from gateway.lsp.traffic import Traffic
+from gateway.protocol.errors import GatewayError
+from gateway.runtime import tree as trees
+from gateway.runtime.clients import Client
+from gateway.runtime.files import RecentSources
+from gateway.runtime.search import Searches
+from gateway.runtime.tasks import plain_nursery
+from gateway.runtime.watchers import WatcherKind
+
+log = logging.getLogger(__name__)
+
+_SWEEPS: Final = 4
+
+
+class Limits(msgspec.Struct, frozen=True):
+    deadline: float
+    idle_seconds: float
+    max_servers: int
+    watcher: WatcherKind
+
+
+class Project(msgspec.Struct, eq=False):
+    """A watched root. It lives as long as a server runs for it or someone uses it."""
+
+    tree: trees.Tree
+    searches: Searches
+    life: trio.CancelScope
+    users: set[object] = set()
+    last_used: float = msgspec.field(default_factory=trio.current_time)
+
+
+class ClientState(msgspec.Struct):
+    """What the pool remembers of one client."""
+
+    selections: dict[tuple[Path, str], Selection] = {}
+    instances: dict[tuple[Path, str], Instance] = {}
+    opened: dict[Path, str] = {}
+    """The files that it has asked to keep open, with their language ids."""
+    offered: Sequence[Path] | None = None
+    roots: list[Path] = []
+
+    def roots_from(self, client: Client) -> list[Path]:
+        """The first of: `--root` or `start_lsp`, the client's MCP roots, CLAUDE_PROJECT_DIR, its working directory."""
+        if client.root:
+            return [client.root]
+        if self.offered != client.mcp_roots:
+            self.offered = client.mcp_roots
+            candidates = client.mcp_roots or [client.cwd / client.env.get("CLAUDE_PROJECT_DIR", "")]
+            self.roots = [root for root in map(Path.resolve, candidates) if not is_too_wide(root)]
+        return self.roots
+
+
+class ServerStatus(msgspec.Struct, frozen=True):
+    name: str
+    root: str
+    state: str
+    """`starting`, `indexing`, `ready`, `stopped` or `failed`."""
+    pid: int | None
+    editors: int
+    documents: int
+    detail: str
+
+
+class Pool:
+    def __init__(
+        self, choices: Callable[[Path], Choices], limits: Limits, journal: Path, nursery: trio.Nursery
+    ) -> None:
+        self.choices, self.limits, self.journal, self.nursery = choices, limits, journal, nursery
+        self.buffers = Buffers()
+        self.sources = RecentSources()
+        self.traffic = Traffic()
+        self.instances: list[Instance] = []
+        self._projects: dict[Path, Project] = {}
+        self._opening = trio.Lock()
+        self._clients: weakref.WeakKeyDictionary[Client, ClientState] = weakref.WeakKeyDictionary()
+
+    def state_of(self, client: Client) -> ClientState:
+        if (state := self._clients.get(client)) is None:
+            state = self._clients[client] = ClientState()
+        return state
+
+    def forget(self, client: Client) -> None:
+        """A client has left."""
+        state = self._clients.pop(client, ClientState())
+        for instance in self.instances:
+            instance.release(client, *state.opened)
+
+    def reconsider(self) -> None:
+        """Choose every client's servers afresh: an editor has come or gone, or the user has asked for it."""
+        for state in self._clients.values():
+            state.selections.clear()
+            state.instances.clear()
+
+    def select(self, client: Client, root: Path, file_name: str) -> Selection:
+        selections, choices = self.state_of(client).selections, self.choices(root)
+        key = root, file_name if file_name in choices.file_names else file_name[max(file_name.rfind("."), 0) :]
+        if (selection := selections.get(key)) is None:
+            in_editor = {each.name for each in self.instances if each.root == root and each.attached.initialize_params}
+            selection = selections[key] = select(choices, file_name, root, client.env, client.use, in_editor)
+        return selection
+
+    async def instance_for(self, client: Client, server: LanguageServer, root: Path) -> Instance:
+        """The instance that an agent uses: by preference one that an editor does."""
+        project, launch = await self.project(root), Launch(server, root, client.env)
+        instance = next(iter(self._matching(launch)), None) or self._add(launch, project)
+        self.state_of(client).instances[root, server.name] = instance
+        return instance
+
+    async def instance_for_editor(self, client: Client, name: str, root: Path, params: Json) -> Instance:
+        """One that was initialized as this editor would; else the agents' own, started again for it; else a new one."""
+        launch, project = Launch(self.choices(root).named(name), root, client.env), await self.project(root)
+        alike = self._matching(launch)
+        if same := [each for each in alike if _greeting(each.attached.initialize_params) == _greeting(params)]:
+            return same[0]
+        instance = next((each for each in alike if not each.attached.editors), None) or self._add(launch, project)
+        instance.attached.initialize_params, instance.launch = params, launch
+        instance.stop()
+        return instance
+
+    def _matching(self, launch: Launch) -> list[Instance]:
+        alike = [instance for instance in self.instances if instance.launch.key == launch.key]
+        return sorted(alike, key=lambda instance: not instance.attached.editors)
+
+    def _add(self, launch: Launch, project: Project) -> Instance:
+        if len(self.instances) >= self.limits.max_servers:
+            if not (idle := [instance for instance in self.instances if not instance.users]):
+                raise GatewayError(f"all {len(self.instances)} language servers are in use: raise max_servers, or wait")
+            self._close(min(idle, key=lambda instance: instance.last_used))
+        self.instances.append(Instance(launch, project.tree, self.buffers, self.traffic, self.nursery))
+        return self.instances[-1]
+
+    async def project(self, root: Path) -> Project:
+        while root not in self._projects:
+            async with self._opening:
+                if root not in self._projects:
+                    await self.nursery.start(self._watch, root)
+        project = self._projects[root]
+        project.last_used = trio.current_time()
+        return project
+
+    def status(self) -> list[ServerStatus]:
+        return [_status(instance) for instance in self.instances]
+
+    async def _watch(self, root: Path, task_status: trio.TaskStatus[None]) -> None:
+        def note(changes: trees.Changes) -> None:
+            project.searches.note(changes)
+            self.sources.forget(changes)
+            for instance in self.instances:
+                if instance.tree is tree:
+                    instance.note(changes)
+
+        with trio.CancelScope() as life:
+            async with trees.watch(root, self.limits.watcher) as tree:
+                project = self._projects[root] = Project(tree, Searches(tree), life)
+                with tree.listen(note, folders=True):
+                    task_status.started()
+                    await trio.sleep_forever()
+
+    def _close(self, instance: Instance) -> None:
+        log.info("stopping %s in %s, which is idle", instance.name, instance.root)
+        self.instances.remove(instance)
+        instance.closed = True
+        instance.stop()
+
+    async def sweep(self) -> None:
+        """Stop what has been idle for long."""
+        while True:
+            await trio.sleep(self.limits.idle_seconds / _SWEEPS)
+            stale = trio.current_time() - self.limits.idle_seconds
+            for instance in [each for each in self.instances if not each.users and each.last_used < stale]:
+                self._close(instance)
+            for root, project in list(self._projects.items()):
+                if not project.users and project.last_used < stale and all(i.root != root for i in self.instances):
+                    self._projects.pop(root).life.cancel()
+
+
+def _greeting(params: Json | None) -> object:
+    """What of an editor's `initialize` shapes the server."""
+    if params is None:
+        return None
+    return params["capabilities"], params.get("initializationOptions") or {}, (params.get("workspaceFolders") or [])[1:]
+
+
+def _status(instance: Instance) -> ServerStatus:
+    connection = instance.connection
+    return ServerStatus(
+        instance.name,
+        str(instance.root),
+        instance.state,
+        connection.pid if connection else None,
+        len(instance.attached.editors),
+        len(list(connection.documents)) if connection else 0,
+        (connection.activity.indexing() if connection else instance.failure) or "",
+    )
+
+
+@contextlib.asynccontextmanager
+async def open_pool(choices: Callable[[Path], Choices], limits: Limits, journal: Path) -> AsyncIterator[Pool]:
+    async with plain_nursery() as nursery:
+        pool = Pool(choices, limits, journal, nursery)
+        nursery.start_soon(pool.sweep)
+        yield pool
+        nursery.cancel_scope.cancel()

@@ -1,0 +1,1 @@
+"""Traffic as a record: cutting bytes into frames, and writing and reading traces."""

@@ -1,0 +1,1 @@
+"""What the tools that write have in common."""

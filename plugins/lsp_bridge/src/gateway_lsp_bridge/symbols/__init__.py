@@ -1,0 +1,1 @@
+"""From a name to its definitions and its uses."""

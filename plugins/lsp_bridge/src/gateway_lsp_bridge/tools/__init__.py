@@ -1,0 +1,1 @@
+"""One file for each tool, under the tool's name."""

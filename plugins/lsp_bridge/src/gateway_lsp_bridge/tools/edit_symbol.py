@@ -1,0 +1,212 @@
+"""edit_symbol: replacing, deleting and writing beside a whole definition."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+from typing import Any, Final, Literal
+
+from gateway.api import GatewayError, Location, Position, Server, Text, Workspace
+from gateway_lsp_bridge import answers, untyped
+from gateway_lsp_bridge.editing import apply, leftovers
+from gateway_lsp_bridge.editing.extents import Extent, extent_of, leading
+from gateway_lsp_bridge.editing.indentation import fitted, indent_of
+from gateway_lsp_bridge.heads import merged
+from gateway_lsp_bridge.masking import Family, code_end, family_of, masked
+from gateway_lsp_bridge.navigation import references
+from gateway_lsp_bridge.python_syntax import line_count
+from gateway_lsp_bridge.symbols.outline import OUTLINE, holds, outline
+from gateway_lsp_bridge.symbols.targets import DEFINITION, Target, resolve
+
+Action = Literal["replace", "insert_before", "insert_after", "delete"]
+
+_USES_SHOWN: Final = 30
+_LEFTOVERS_SHOWN: Final = 10
+_IMPORT: Final = re.compile(r"\s*(?:from\s|import\b|(?:pub\s+)?use\s|#\s*include\b)")
+_STATEMENT: Final = re.compile(r"\w|#\s*include\b")
+_CONTINUED: Final = re.compile(r"[({,\\]\s*+(?:(?:#|//).*)?$")
+
+
+async def edit_symbol(
+    workspace: Workspace,
+    action: Action,
+    symbol: str = "",
+    file_path: str = "",
+    line: int | None = None,
+    column: int | None = None,
+    text: str = "",
+    dry_run: bool = False,
+) -> str:
+    """Edit the whole definition of a TARGET, without quoting the old code. text is indented to fit. replace keeps
+    decorators and comments above unless text has its own; delete is refused while there are users.
+    """
+    if (action == "delete") == bool(text.strip()):
+        raise GatewayError("delete takes no text" if action == "delete" else f"{action} needs text")
+    with apply.whole_or_refused(workspace):
+        named = await resolve(workspace, symbol, file_path, line, column)
+        target = await _definition(workspace, named, action, line is None)
+        server = await workspace.server(target.path, OUTLINE)
+        document = await target.document(server)
+        extent = extent_of(target, await outline(server, document))
+        assert target.symbol is not None
+        name = ".".join(target.symbol.names)
+        if target.path != named.path and _means_an_import(named, action, text, line is not None):
+            raise GatewayError(
+                f"nothing was written: this would edit the definition of {name}, not the import. Edit an import as "
+                f"text; for the definition, name its file: {answers.place(workspace, target.path, target.position)}"
+            )
+        _refuse_if_entangled(extent, name, action, text)
+        if action == "delete":
+            await _refuse_if_used(workspace, target, extent, name)
+        edits = _edits(document.text, target, extent, action, text)
+        plan = workspace.plan({"changes": {document.uri: edits}}, {target.path: document.text})
+    if dry_run:
+        return apply.preview(workspace, plan)
+    done = {"replace": "replaced", "delete": "deleted"}.get(action) or action.replace("insert_", "inserted ")
+    lines = await apply.carry_out(workspace, plan, f"{done} {name}")
+    if action == "delete" and not target.symbol.is_local:
+        lines += await _leftovers(workspace, server, target.symbol.names[-1])
+    return answers.answer(workspace, *lines)
+
+
+async def _leftovers(workspace: Workspace, server: Server, word: str) -> list[str]:
+    """A server sees no use that the build leaves out. A name that stands in many places has namesakes: count those."""
+    *places, count = await leftovers.of_name(workspace, server, word, is_member=False)
+    return [*places, count] if len(places) <= _LEFTOVERS_SHOWN else [count]
+
+
+def _refuse_if_entangled(extent: Extent, name: str, action: Action, code: str) -> None:
+    removes = action in ("replace", "delete")
+    # The text for `typedef struct node {...} Node` defines both names again.
+    lost = [each for each in extent.declared_with if not re.search(rf"\b{re.escape(each)}\s*+\{{", code)]
+    if removes and lost:
+        reason = f"is declared together with {answers.some(lost)}"
+    elif extent.shares_line or (removes and extent.holds_more):
+        reason = "shares a line or a statement with other code"
+    elif not extent.head.is_sure and action != "insert_after":
+        reason = "may begin further up than its server says"
+    else:
+        return
+    raise GatewayError(f"nothing was written: {name} {reason}; edit it as text")
+
+
+def _means_an_import(use: Target, action: Action, code: str, by_line: bool) -> bool:
+    """A use stands for its definition, but whoever writes an import, or inserts at one, means the place of the use."""
+    imports = [bool(_IMPORT.match(each)) for each in textwrap.dedent(code).splitlines() if _STATEMENT.match(each)]
+    if imports and all(imports):
+        return True
+    first = use.position["line"]
+    while first and not _IMPORT.match(use.text.line(first)) and _CONTINUED.search(use.text.line(first - 1)):
+        first -= 1
+    return by_line and action.startswith("insert") and bool(_IMPORT.match(use.text.line(first)))
+
+
+async def _definition(workspace: Workspace, target: Target, action: Action, by_name: bool) -> Target:
+    """The entry in an outline that a target is, or leads to."""
+    found = await _entries_at(workspace, target)
+    if not found:
+        server = await workspace.server(target.path, DEFINITION)
+        for each in await server.locations(DEFINITION, await target.params(server)):
+            found += await _entries_at(workspace, Target(each.path, workspace.text(each.path), each.range["start"]))
+    if not found:
+        raise GatewayError(f"no definition to edit at {answers.place(workspace, target.path, target.position)}")
+    first = found[0]
+    assert first.symbol is not None
+    if by_name:  # Overloads, or a getter and its setter, are one symbol but several definitions.
+        server = await workspace.server(first.path, OUTLINE)
+        symbols = await outline(server, await first.document(server))
+        found = [
+            Target(first.path, first.text, s.position, s)
+            for s in symbols
+            if s.is_named and s.names == first.symbol.names
+        ]
+    if len(found) > 1 and not (by_name and action.startswith("insert")):
+        places = [answers.place(workspace, each.path, each.position) for each in found]
+        raise GatewayError(
+            "\n".join([f"{first.symbol.names[-1]} has {len(found)} definitions; add the line of one:", *places])
+        )
+    return found[-1 if action == "insert_after" else 0]
+
+
+async def _entries_at(workspace: Workspace, target: Target) -> list[Target]:
+    server = await workspace.server(target.path, OUTLINE)
+    return [
+        Target(target.path, target.text, each.position, each)
+        for each in await outline(server, await target.document(server))
+        if each.is_named
+        and holds({"start": each.position, "end": _after(each.position, each.names[-1])}, target.position)
+    ]
+
+
+def _after(position: Position, name: str) -> Position:
+    return {"line": position["line"], "character": position["character"] + len(name)}
+
+
+async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, name: str) -> None:
+    def outside(found: Iterable[Location]) -> list[Location]:
+        own = range(extent.first, extent.end)
+        return [each for each in found if each.path != target.path or each.range["start"]["line"] not in own]
+
+    users, verdict, advice = outside(await references(workspace, target)), "still has", "find_references lists them"
+    if not users and await untyped.may_have_uses(server := await workspace.server(target.path, OUTLINE), target):
+        unsure = await untyped.uses(workspace, server, name.rpartition(".")[2])
+        users = outside(Location(each.path, {"start": each.position, "end": each.position}) for each in unsure)
+        verdict, advice = "may have, on values whose type is unknown,", "grep for them"
+    if users:
+        lines, total = answers.listing(workspace, answers.by_file(users), _USES_SHOWN, 0)
+        more = [f"(and {total - _USES_SHOWN} more; {advice})"] if total > _USES_SHOWN else []
+        head = f"nothing was written: {name} {verdict} {answers.count(total, 'use')}:"
+        raise GatewayError("\n".join([head, *lines[:_USES_SHOWN], *more]))
+
+
+def _edits(text: Text, target: Target, extent: Extent, action: Action, code: str) -> list[dict[str, Any]]:
+    indent, family = extent.head.indent, family_of(target.path)
+    if action == "delete":
+        return [_deletion(text, extent, indent)]
+    tabs = "\t" in indent or (not indent and re.search(r"(?m)^\t", text.string) is not None)
+    lines = fitted(code, indent, tabs=tabs, family=family)
+    if extent.has_comma or (extent.comma_due and action == "insert_before"):
+        lines = _with_comma(lines, family)
+    if action == "replace":
+        return [_lines_edit(text, extent.first, extent.end, _with_head(lines, target, extent))]
+    gap = [""] * (0 if len(lines) == 1 and extent.is_one_line else 2 if family == "python" and not indent else 1)
+    if action == "insert_before":
+        return [_lines_edit(text, extent.first, extent.first, lines + gap)]
+    comma = (
+        [{"range": {"start": extent.comma_due, "end": extent.comma_due}, "newText": ","}] if extent.comma_due else []
+    )
+    return [*comma, _lines_edit(text, extent.end, extent.end, gap + lines)]
+
+
+def _with_comma(lines: list[str], family: Family) -> list[str]:
+    code = "\n".join(lines)
+    end = code_end(masked(code, family))
+    return lines if not end or code[end - 1] in ",;" else f"{code[:end]},{code[end:]}".split("\n")
+
+
+def _with_head(lines: list[str], target: Target, extent: Extent) -> list[str]:
+    """The new lines, with what they keep of the old comments and decorators."""
+    code, new = "\n".join(lines), leading(lines, target.path)
+    parts = merged(extent.head.parts, new.parts)
+    starts_as_before = parts and parts[:1] == extent.head.parts[:1]
+    margin = indent_of(target.text.line(extent.first)) if starts_as_before else extent.head.indent
+    before = code[: new.start].rstrip(" \t")
+    return re.split(r"\r\n?|\n", "".join([before, margin, *(text for _, text in parts), code[new.body :]]))
+
+
+def _deletion(text: Text, extent: Extent, indent: str) -> dict[str, Any]:
+    """With the blank lines on one side of it, so that its neighbours stay as far apart as each was from it."""
+    start, end, last = extent.first, extent.end, line_count(text)
+    above = next((index for index in range(start - 1, -1, -1) if text.line(index).strip()), -1)
+    below = next((index for index in range(end, last) if text.line(index).strip()), last)
+    ends_block = below == last or len(indent_of(text.line(below))) < len(indent)
+    if extent.needs_pass:
+        return _lines_edit(text, start, end, [f"{indent}pass"])
+    keeps_gap_below = ends_block or (below - end > start - above - 1 > 0)
+    return _lines_edit(text, above + 1, end, []) if keeps_gap_below else _lines_edit(text, start, below, [])
+
+
+def _lines_edit(text: Text, start: int, end: int, lines: list[str]) -> dict[str, Any]:
+    """A `TextEdit` that puts whole lines in place of those from `start` up to `end`."""
+    lead = "\n" if start >= line_count(text) else ""  # After a last line that has no ending.
+    span = {"start": {"line": start, "character": 0}, "end": {"line": end, "character": 0}}
+    return {"range": span, "newText": lead + "".join(f"{line}\n" for line in lines)}

@@ -1,0 +1,1 @@
+"""Tools that are files in a folder, each run by a worker process."""

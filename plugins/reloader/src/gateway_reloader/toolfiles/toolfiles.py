@@ -1,0 +1,211 @@
+"""The folder of tool files. A file is loaded again, in a new worker, when it or anything that it imported differs."""
+
+import contextlib
+import logging
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Final
+
+import msgspec
+import trio
+
+from gateway.api import Call, Disconnected, GatewayError, Host
+from gateway_reloader.config import Config
+from gateway_reloader.includes import Includes
+from gateway_reloader.offers import ANYTHING, Offer, Origin
+from gateway_reloader.sources import Sources, digest_of
+from gateway_reloader.toolfiles.workers import Spares, Worker
+
+log = logging.getLogger("gateway.reloader")
+
+_TOOL_FILE: Final = re.compile(r"[^._].*\.py|[^.].*\.m?js", re.I)
+_PYTHON_NAMES: Final = re.compile(r"^(?:async +)?def +([^\W_]\w*)", re.M)
+_JAVASCRIPT_NAME: Final = re.compile(r"""\bname["']?\s*:\s*["'`]([^"'`\n]+)""")
+
+# These two pace only announcements. A request never waits for them: it goes through the barrier.
+_LOOK_SECONDS: Final = 1.0
+_QUIET_SECONDS: Final = 0.03
+
+
+class Loaded(msgspec.Struct):
+    tools: list[Offer] = []
+    failure: str = ""
+    kind: str = ""
+    """Of a failure. `syntax` and `slow` last until a save; `missing` is an import that may since have appeared."""
+
+
+class ToolFile:
+    prefix = ""
+    checks_arguments = False
+
+    def __init__(
+        self, path: Path, host: Host, config: Config, spares: Spares, publish: Callable[[Origin], None]
+    ) -> None:
+        self.label = str(path).removeprefix(f"{host.root}/")
+        self.offers: Sequence[Offer] = []
+        self._path, self._host, self._config, self._spares, self._publish = path, host, config, spares, publish
+        self._outcome = Loaded()
+        self.failure = ""
+        self._sources = Sources()
+        self._worker: Worker | None = None
+        self._loading: tuple[trio.CancelScope, trio.Event] | None = None
+        self._saved = False
+        self.reload()
+
+    def expects(self, name: str) -> bool:
+        return self._loading is not None and name in self._apparent_names()
+
+    def look(self, *, deep: bool) -> None:
+        """Begin to load again if the file has changed; or, if `deep`, anything that it imported."""
+        if self._sources.outdated() if deep else self._sources.differs(str(self._path)):
+            self.reload()
+
+    def reload(self, *, saved: bool = True) -> None:
+        old = self.close()
+        self._saved |= saved
+        self._worker = worker = self._spares.take(self._path)
+        self._sources = worker.sources
+        self._sources.add(str(self._path), digest_of(str(self._path)))
+        self._loading = trio.CancelScope(), trio.Event()
+        self._host.start_soon(self._load, worker, old, *self._loading)
+
+    def close(self) -> Worker | None:
+        """Calls in flight go on. Returns the worker if its end is worth waiting for."""
+        if self._loading:
+            self._loading[0].cancel()
+        worker, self._worker, self._loading = self._worker, None, None
+        return worker if worker and worker.retire() else None
+
+    async def settle(self, *, called: bool) -> None:
+        if self._loading:
+            self.look(deep=True)
+            await self._loaded()  # It may have read a file before the save, and told us after.
+        elif self.failure and (self._outcome.kind == "missing" or (called and not self._outcome.kind)):
+            self.reload(saved=self._sources.outdated())
+        self.look(deep=True)
+        await (self._usable() if called else self._loaded())
+
+    async def call(self, offer: Offer, arguments: dict[str, Any], call: Call) -> str:
+        await self._usable()
+        if self.failure or self._worker is None or all(each.name != offer.name for each in self.offers):
+            raise GatewayError(self.failure or f"{self.label} no longer defines {offer.name}")
+        try:
+            result = await self._worker.call(offer.name, arguments)
+        except Disconnected as error:
+            raise GatewayError(f"the worker of {self.label} {error}") from None
+        if "failure" in result:
+            raise GatewayError(result["failure"])
+        return str(result["text"])
+
+    async def _usable(self) -> None:
+        """Replace a worker that has exited, or is stuck in a call that was cancelled."""
+        if self._worker:
+            await self._worker.recovered()
+        if self._worker and not self._worker.usable and not self.failure and not self._loading:
+            self.reload(saved=False)
+        await self._loaded()
+
+    async def _loaded(self) -> None:
+        while self._loading:
+            await self._loading[1].wait()
+
+    async def _load(self, worker: Worker, old: Worker | None, scope: trio.CancelScope, done: trio.Event) -> None:
+        with scope:
+            if old:
+                await old.gone.wait()
+            outcome = await self._ask(worker)
+            if not scope.cancel_called:
+                self._loading = None
+                self._adopt(outcome)
+                if not outcome.tools:
+                    worker.retire()
+        done.set()
+        await self._spares.refill(self._path)
+
+    async def _ask(self, worker: Worker) -> Loaded:
+        with trio.move_on_after(self._config.start_deadline):
+            try:
+                answer = await worker.request("load", {"path": str(self._path), "root": str(self._host.root)})
+                outcome = msgspec.convert(answer, Loaded)
+            except GatewayError as error:
+                return Loaded(failure=f"{self.label}: its worker {error}")
+            except msgspec.ValidationError as error:
+                return Loaded(failure=f"{self.label}: not a tool: {error}")
+            if any(tool.input_schema.get("type", "object") != "object" for tool in outcome.tools):
+                return Loaded(failure=f'{self.label}: inputSchema must have the type "object"')
+            return outcome
+        slow = f"{self.label}: still loading after {self._config.start_deadline:g} s; move slow work into the tool"
+        return Loaded(failure=slow, kind="slow")
+
+    def _adopt(self, outcome: Loaded) -> None:
+        before, self._outcome, self.failure = self.offers, outcome, outcome.failure
+        if outcome.failure:
+            log.warning("%s", outcome.failure)
+            known = {name: Offer(name) for name in self._apparent_names()} | {each.name: each for each in before}
+            offers = list(known.values()) or [Offer(self._path.stem)]
+            self.offers = [msgspec.structs.replace(each, failure=outcome.failure) for each in offers]
+        else:
+            self.offers = [msgspec.structs.replace(t, input_schema=ANYTHING | t.input_schema) for t in outcome.tools]
+        if self._saved or self.offers != before:
+            self._saved = False
+            self._publish(self)
+
+    def _apparent_names(self) -> list[str]:
+        """The tools that the text seems to define, for when it cannot say so itself."""
+        try:
+            text = self._path.read_text("utf-8-sig", "replace")
+        except OSError:
+            return []
+        if self._path.suffix.lower() == ".py":
+            return _PYTHON_NAMES.findall(text)
+        return (_JAVASCRIPT_NAME.findall(text.partition("export default")[2]) or _JAVASCRIPT_NAME.findall(text))[:1]
+
+
+class ToolFolder:
+    def __init__(self, host: Host, config: Config, publish: Callable[[Origin], None]) -> None:
+        self.path = Path(os.path.abspath(host.root / os.path.expanduser(config.tools)))
+        self.files: dict[str, ToolFile] = {}
+        self._host, self._config, self._publish = host, config, publish
+        self._spares = Spares(host, config)
+        self._includes = Includes(host, host.root, config.include)
+        self._news = trio.Event()
+
+    async def run(self, task_status: trio.TaskStatus[None]) -> None:
+        """Load what is saved while nobody asks, so that the change is announced."""
+        async with trio.open_nursery() as nursery:
+            await nursery.start(self._includes.run, lambda: self._news.set())
+            task_status.started()
+            while True:
+                async with contextlib.AsyncExitStack() as stack:
+                    if existed := os.path.isdir(self.path):
+                        tree = await stack.enter_async_context(self._host.watch(self.path))
+                        stack.enter_context(tree.listen(lambda changes: self._news.set()))
+                    while os.path.isdir(self.path) == existed:
+                        await self.look(deep=True)
+                        with trio.move_on_after(_LOOK_SECONDS):
+                            await self._news.wait()
+                        self._news = trio.Event()
+                        await trio.sleep(_QUIET_SECONDS)  # Most saves first empty the file.
+
+    async def look(self, *, deep: bool = False) -> None:
+        """Begin to load the files that are new or changed, and drop those that are gone."""
+        await self._includes.settle()
+        names = self._names()
+        for name in self.files.keys() - names:
+            (gone := self.files.pop(name)).close()
+            gone.offers = []
+            self._publish(gone)
+        included = self._includes.take()
+        for file in self.files.values():
+            file.reload() if included else file.look(deep=deep)
+        for name in sorted(names - self.files.keys()):
+            self.files[name] = ToolFile(self.path / name, self._host, self._config, self._spares, self._publish)
+
+    def _names(self) -> set[str]:
+        try:
+            with os.scandir(self.path) as entries:
+                return {entry.name for entry in entries if _TOOL_FILE.fullmatch(entry.name) and os.path.isfile(entry)}
+        except OSError:
+            return set()
