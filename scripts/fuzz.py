@@ -9,6 +9,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["gateway", "gateway_conformance", "gateway_lsp_bridge"]):
+    from gateway.languages.catalogue import catalogue
+    from gateway.languages.python import moves
     from gateway.mcp import templates
     from gateway.protocol import jsonrpc
     from gateway.protocol.errors import GatewayError
@@ -17,8 +19,7 @@ with atheris.instrument_imports(include=["gateway", "gateway_conformance", "gate
     from gateway.protocol.positions import Text
     from gateway.protocol.uris import path_to_uri, uri_to_path
     from gateway_conformance.traces import frames, traces
-    from gateway_lsp_bridge import imports, masking, python_imports, python_syntax
-    from gateway_lsp_bridge.editing import extents, indentation
+    from gateway_lsp_bridge.editing import indentation
 
 
 def framing(data: bytes) -> None:
@@ -46,17 +47,20 @@ def names(data: bytes) -> None:
 def source(data: bytes) -> None:
     text = data.decode(errors="replace")
     assert "".join(Text(text).lines) == text
-    for path in map(Path, ("a.ts", "a.cpp", "a.rs", "a.go", "a.py", "a.sh", "a.lua") if text.strip() else ()):
-        language = masking.family_of(path)
-        assert len(masking.masked(text, language)) == len(text)
-        extents.leading(indentation.fitted(text, "\t", tabs=True, family=language), path)
-    assert [Text(text).line(at) for at in range(python_syntax.line_count(Text(text)))] == re.split("\r\n?|\n", text)
-    python_syntax.around(Text(text), text.count("\n") // 2)
-    for family in imports.FAMILIES:
-        for entry in filter(None, family.read(data)):
-            list(family.sought(entry, "/a/b.c", {"a"}))
+    assert [Text(text).line(at) for at in range(Text(text).line_count)] == re.split("\r\n?|\n", text)
     root = Path("/no/project")
-    python_imports.after_move({root / "a/b.py": Text(text)}, root / "a/b.py", root / "c.py", root)
+    for name in ("typescript", "cpp", "rust", "go", "python", "shellscript", "lua"):
+        language = catalogue().languages[name]
+        for facts in (language.read(text), language.read(text, parse=False)):
+            assert len(facts.mask) == len(text)
+            assert all(0 <= each.span[0] <= each.span[1] <= len(text) for each in facts.definitions)
+            facts.head(len(text) // 2)
+            for entry in language.modules_type.imports(data, lambda facts=facts: facts):
+                if isinstance(entry, str):
+                    language.modules_type(root).keys_sought(root / "a/b", entry)
+    if text.strip():
+        indentation.fitted(indentation.lines_of(text), "\t", (), tabs=True, has_braces=True)
+    moves.after_move({root / "a/b.py": Text(text)}, root / "a/b.py", root / "c.py", root)
 
 
 def traffic(data: bytes) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 
 import trio
 
-from gateway.lsp.catalogue import CATALOGUE
+from gateway.languages.catalogue import catalogue
+from gateway.lsp.adapter import Adapter
 from gateway.lsp.description import LanguageServer
 from gateway.testing import open_gateway
 
@@ -18,8 +19,10 @@ TESTED |= {"json", "css", "yaml", "docker"}
 
 
 def _readiness(server: LanguageServer) -> str:
-    if server.recipe.readiness or server.ready_log:
-        return server.recipe.readiness or "it logs that it has read the project"
+    if (is_ready := server.adapter_type.is_ready) is not Adapter.is_ready:
+        return f"{is_ready.__doc__[0].lower()}{is_ready.__doc__[1:-1]}"
+    if server.ready_log:
+        return "it logs that it has read the project"
     if server.indexing is None:
         return "at once"
     return f"its progress “{server.indexing}” ends" if server.indexing else "all its progress ends"
@@ -31,7 +34,7 @@ def _code(words: Any) -> str:
 
 def servers() -> str:
     rows = ["| Name | Languages | Files | Command | Root markers | Ready when | Install | Tested |", "|---" * 8 + "|"]
-    for server in CATALOGUE:
+    for server in catalogue().servers.values():
         cells = [
             _code([server.name]) + (" (companion)" if server.companion else ""),
             ", ".join(dict.fromkeys(server.languages.values())),

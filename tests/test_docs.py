@@ -14,7 +14,7 @@ import pytest
 
 from gateway.api import HeaderFraming
 from gateway.daemon import config, servers
-from gateway.lsp.catalogue import CATALOGUE
+from gateway.languages.catalogue import catalogue
 from plugins.lsp_bridge.tests.test_real_servers import CASES
 from scripts import reference
 from tests.daemon.serving import Daemon, rpc
@@ -50,8 +50,8 @@ def test_generated_tables_are_current():
 
 def test_the_catalogue_is_as_wide_and_as_tested_as_it_says():
     assert {case.server for case in CASES.values()} == reference.TESTED
-    assert len({language for server in CATALOGUE for language in server.languages.values()}) >= 30
-    assert all(server.install for server in CATALOGUE)
+    assert len({language for server in catalogue().servers.values() for language in server.languages.values()}) >= 30
+    assert all(server.install for server in catalogue().servers.values())
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/tools.md", "docs/getting-started.md"])

@@ -1,15 +1,16 @@
-"""All that a plugin may import. These names are kept from release to release; every other module is private."""
+"""All that a plugin may import. Every other module is private."""
 
 from gateway.api.hooks import API_VERSION, Manifest, hookimpl
 from gateway.api.host import Host
 from gateway.api.launcher import Launcher, Options
 from gateway.api.routes import HttpRequest, HttpResponse, Route, WebSocket, WebSocketRoute
+from gateway.lsp.adapter import Adapter, Link, Report, Toolchain
 from gateway.lsp.calls.lease import Location, Server
 from gateway.lsp.calls.plans import FileEdit, Plan, joined
 from gateway.lsp.calls.selection import NoServer
 from gateway.lsp.calls.workspace import Workspace
 from gateway.lsp.description import LanguageServer
-from gateway.lsp.freshness.documents import Document
+from gateway.lsp.document import Document
 from gateway.lsp.traffic import CallNext, LspFrame, LspMessage
 from gateway.mcp.calls import Call
 from gateway.mcp.offers import Prompt, Resource, Tool, ToolResult
@@ -29,34 +30,54 @@ from gateway.runtime.peer import LSP, MCP, Disconnected, Peer, Request
 from gateway.runtime.tasks import gather
 from gateway.runtime.transports import Pipes, private_stdio
 from gateway.runtime.tree import Change, Tree
+from gateway.syntax.facts import Definition, Facts
+from gateway.syntax.grammar import Grammar
+from gateway.syntax.head import Head, Heads
+from gateway.syntax.language import Language
+from gateway.syntax.languages import Languages
+from gateway.syntax.lexer import Comments, Strings
+from gateway.syntax.modules import ANYTHING, Anything, Modules
 
 __all__ = [
+    "ANYTHING",
     "API_VERSION",
     "LSP",
     "MCP",
+    "Adapter",
+    "Anything",
     "Call",
     "CallNext",
     "Change",
     "Child",
     "Client",
+    "Comments",
+    "Definition",
     "Disconnected",
     "Document",
+    "Facts",
     "FileEdit",
     "GatewayError",
+    "Grammar",
+    "Head",
     "HeaderFraming",
+    "Heads",
     "Host",
     "HttpRequest",
     "HttpResponse",
     "Incomplete",
+    "Language",
     "LanguageServer",
+    "Languages",
     "Launcher",
     "LineFraming",
+    "Link",
     "Location",
     "LogLevel",
     "LspFrame",
     "LspMessage",
     "Manifest",
     "Message",
+    "Modules",
     "NoServer",
     "Options",
     "Peer",
@@ -65,14 +86,17 @@ __all__ = [
     "Position",
     "Prompt",
     "Range",
+    "Report",
     "Request",
     "Resource",
     "Route",
     "RpcError",
     "Server",
+    "Strings",
     "Text",
     "Tool",
     "ToolResult",
+    "Toolchain",
     "Tree",
     "UnreadableFile",
     "UsageError",

@@ -12,6 +12,7 @@ from gateway.api.routes import Route, WebSocketRoute
 from gateway.lsp.description import LanguageServer
 from gateway.lsp.traffic import Interceptor, LspFrame
 from gateway.mcp.offers import Prompt, Resource, Tool
+from gateway.syntax.language import Language
 
 API_VERSION: Final = 1
 
@@ -43,6 +44,10 @@ class Hooks:
     @hookspec
     def gateway_prompts(self, host: Host, config: Any) -> Iterable[Prompt | Callable[..., Any]] | None:
         """Prompts."""
+
+    @hookspec
+    def gateway_languages(self, host: Host, config: Any) -> Iterable[Language] | None:
+        """Languages for the catalogue. One with a name that is there already takes its place."""
 
     @hookspec
     def gateway_language_servers(self, host: Host, config: Any) -> Iterable[LanguageServer] | None:

@@ -3,7 +3,7 @@
 import collections
 import sys
 from pathlib import Path
-from typing import Final, Literal
+from typing import Literal
 
 import msgspec
 import typer
@@ -20,11 +20,6 @@ from gateway.lsp.process.launch import find_program, missing
 from gateway.protocol.errors import GatewayError, UsageError
 from gateway.runtime.clients import Client
 from gateway.runtime.tasks import gather
-
-# Nearly every project has a few such files, and does well without a server for them.
-_INCIDENTAL: Final = frozenset(
-    ["cmake", "css", "dockerfile", "html", "json", "jsonc", "less", "markdown", "scss", "shellscript", "toml", "yaml"]
-)
 
 
 class _Finding(msgspec.Struct):
@@ -84,9 +79,13 @@ async def _examine(gateway: Gateway) -> _Report:
         for server in servers:
             languages[server.name].append(server.language_of(path.name) or "other")
 
+    def is_incidental(name: str) -> bool:
+        language = choices.languages.get(name)
+        return language is not None and (language.incidental or language.kind == "data")
+
     async def tried(name: str) -> _Finding:
         kinds = languages[name]
-        needed = name in (*client.use, *choices.use, *choices.own) or not _INCIDENTAL.issuperset(kinds)
+        needed = name in (*client.use, *choices.use, *choices.own) or not all(map(is_incidental, kinds))
         finding = _Finding(name, len(kinds), sorted(set(kinds)), needed)
         await _try(gateway, client, root, choices.named(name), finding)
         return finding

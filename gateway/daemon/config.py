@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
-from gateway.lsp.description import DiagnosticsMode
+from gateway.lsp.description import ChangeName, DiagnosticsMode
 from gateway.protocol.errors import UsageError
 from gateway.runtime import home as gateway_home
 from gateway.runtime import watchers
@@ -36,13 +36,23 @@ class ServerConfig(msgspec.Struct, kw_only=True):
     settings_files: list[str] | UnsetType = UNSET
     diagnostics: DiagnosticsMode | UnsetType = UNSET
     ready_log: str | UnsetType = UNSET
-    indexing: str | UnsetType = UNSET
+    indexing: str | bool | UnsetType = UNSET
     needs_open_files: bool | UnsetType = UNSET
+    install: str | UnsetType = UNSET
+    only_with: str | UnsetType = UNSET
+    extends: list[str] | UnsetType = UNSET
+    capabilities: dict[str, Any] = {}
+    acknowledges: list[str] | UnsetType = UNSET
+    reopen_on: list[ChangeName] | UnsetType = UNSET
+    compiles_on_save: bool | UnsetType = UNSET
+    adapter: str | UnsetType = UNSET
 
 
 class ProjectConfig(msgspec.Struct, kw_only=True):
     use: list[str] = []
     servers: dict[str, ServerConfig] = {}
+    languages: dict[str, dict[str, Any]] = {}
+    """New languages, or changes to those in the catalogue, with the keys of `Language`."""
 
 
 class Config(ProjectConfig, kw_only=True):

@@ -6,7 +6,7 @@ import logging
 import os
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Final
+from typing import Final, TypeVar
 
 import msgspec
 import trio
@@ -19,6 +19,7 @@ from gateway.daemon import plugins as loading
 from gateway.daemon import servers
 from gateway.daemon.config import Config
 from gateway.daemon.plugins import Plugin
+from gateway.languages.catalogue import catalogue, extended
 from gateway.lsp.calls import workspace
 from gateway.lsp.description import LanguageServer
 from gateway.lsp.process.pool import Limits, Pool, open_pool
@@ -31,8 +32,11 @@ from gateway.runtime import files, transaction
 from gateway.runtime.clients import Client
 from gateway.runtime.tasks import Signal, plain_nursery
 from gateway.runtime.transports import Transport
+from gateway.syntax.language import Language
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 _PLUGIN_START_SECONDS: Final = 4  # One client gives `tools/list` five.
 
@@ -56,6 +60,7 @@ class Gateway:
         self.addresses: list[str] = []
         self.clients: dict[Client, Visit] = {}
         self.clients_changed = Signal()
+        self._added_languages: list[Language] = []
         self._added_servers: list[LanguageServer] = []
         self._starting: list[trio.Event] = []
         self._cwd = Path.cwd()  # A daemon may outlive the folder that it was started in.
@@ -115,8 +120,11 @@ class Gateway:
                     await started.wait()
             self._starting = []
 
-    def _lease(self, call: Call) -> contextlib.AbstractContextManager[workspace.Workspace]:
-        return workspace.lease(self.pool, call.client, call.progress)
+    @contextlib.contextmanager
+    def _lease(self, call: Call) -> Iterator[workspace.Workspace]:
+        with workspace.lease(self.pool, call.client, call.progress) as leased:
+            yield leased
+            call._caveats = leased.caveats
 
     async def _run_plugin(self, plugin: Plugin, task_status: trio.TaskStatus[None]) -> None:
         started, announced = trio.Event(), False
@@ -161,10 +169,21 @@ class Gateway:
                 stack.callback(traffic.observers.remove, observer)
                 host._observers.append(observer)
                 nursery.start_soon(observer.run)
-        added = plugin.contributions("gateway_language_servers", host)
-        if not all(isinstance(server, LanguageServer) for server in added):
-            raise TypeError("gateway_language_servers must return LanguageServer objects")
+        languages = _described(plugin, "gateway_languages", host, Language)
+        added = _described(plugin, "gateway_language_servers", host, LanguageServer)
+        for language in languages:
+            language.check()
+        if languages:  # Raises now, so that a fault withdraws this plugin and not the gateway.
+            extended(catalogue(), [*self._added_languages, *languages], [*self._added_servers, *added])
+        self._added_languages += languages
         self._added_servers += added
+
+
+def _described(plugin: Plugin, hook: str, host: Host, kind: type[T]) -> list[T]:
+    found = plugin.contributions(hook, host)
+    if not all(isinstance(each, kind) for each in found):
+        raise TypeError(f"{hook} must return {kind.__name__} objects")
+    return found
 
 
 def checked_root(root: Path) -> Path:
@@ -200,7 +219,7 @@ async def open_gateway(
         for plugin in plugins:
             if plugin.state == "on":
                 await nursery.start(gateway._run_plugin, plugin)
-        choices = servers.chooser(config, gateway._added_servers)
+        choices = servers.chooser(config, gateway._added_servers, gateway._added_languages)
         for name in options.servers:
             choices(root).named(name)
         yield gateway

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from gateway.lsp.catalogue import CATALOGUE
+from gateway.languages.catalogue import catalogue
 from gateway.protocol.errors import UsageError
 
 
@@ -74,7 +74,7 @@ def _add(ours: dict[str, Any], command: list[str], fields: dict[str, Any]) -> No
 
 
 def name_for(command: list[str]) -> str:
-    """The catalogue's name for the server that a command runs, so that it gets that server's recipe."""
+    """The catalogue's name for the server that a command runs, so that it gets that server's adapter."""
     programs = [os.path.basename(word).partition("@")[0] for word in command]
-    known = (server.name for server in CATALOGUE if server.command[0] in programs)
+    known = (server.name for server in catalogue().servers.values() if server.command[0] in programs)
     return next(known, programs[0] if programs else "server")

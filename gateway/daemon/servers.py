@@ -1,4 +1,4 @@
-"""The servers known for each project: the catalogue, what plugins add, and the user's changes on top."""
+"""The languages and servers known for each project: the catalogue, what plugins add, and the user's changes on top."""
 
 import os
 import re
@@ -6,23 +6,28 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from gateway.daemon.config import Config, ServerConfig
+from gateway.daemon.config import Config, ProjectConfig, ServerConfig, typed
 from gateway.daemon.foreign_config import name_for
+from gateway.languages.catalogue import catalogue, extended
+from gateway.lsp.adapter import Adapter
 from gateway.lsp.calls.selection import Choices
-from gateway.lsp.catalogue import CATALOGUE
 from gateway.lsp.description import LanguageServer, merged
 from gateway.protocol.errors import GatewayError, UsageError
 from gateway.runtime.files import inside
+from gateway.syntax.language import Language, subclass
 
 
-def chooser(config: Config, added: Sequence[LanguageServer]) -> Callable[[Path], Choices]:
-    """A function from a root to its servers. What is wrong in the configuration is raised now."""
-    general = _with(Choices({server.name: server for server in (*CATALOGUE, *added)}), config.servers, config.use)
+def chooser(
+    config: Config, servers: Sequence[LanguageServer], languages: Sequence[Language] = ()
+) -> Callable[[Path], Choices]:
+    """A function from a root to its choices, with what plugins add. A fault in the configuration is raised now."""
+    general = _with(extended(catalogue(), languages, servers), config)
     projects = {
-        Path(os.path.expanduser(folder)).resolve(): _with(general, project.servers, project.use)
+        Path(os.path.expanduser(folder)).resolve(): _with(general, project)
         for folder, project in config.projects.items()
     }
 
@@ -34,33 +39,58 @@ def chooser(config: Config, added: Sequence[LanguageServer]) -> Callable[[Path],
     return choices
 
 
-def _with(below: Choices, changes: Mapping[str, ServerConfig], use: Sequence[str]) -> Choices:
-    changed = {name: _changed(name, below, change) for name, change in changes.items()}
-    own = [name for name, change in changes.items() if change.extensions is not msgspec.UNSET]
-    own += [name for name, change in changes.items() if change.command is not msgspec.UNSET]
+def _with(below: Choices, config: ProjectConfig) -> Choices:
+    languages = [_language(name, below, keys) for name, keys in config.languages.items()]
+    served = {name for language in languages for name in language.servers}
+    new = [name for name in config.servers if name not in below.servers]
+    for name, change in ((name, config.servers[name]) for name in new):
+        if change.command is msgspec.UNSET or (change.extensions is msgspec.UNSET and name not in served):
+            raise UsageError(f"[servers.{name}] is not in the catalogue, so it needs both command and extensions")
+    below = extended(below, languages, (LanguageServer(name=name, command=()) for name in new))
+    changed = {name: _server(below, below.servers[name], change) for name, change in config.servers.items()}
+    own = [name for name, change in config.servers.items() if change.extensions is not msgspec.UNSET]
+    own += [name for name, change in config.servers.items() if change.command is not msgspec.UNSET]
     servers = {**{name: changed[name] for name in own}, **below.servers} | changed
-    choices = Choices(servers, use or below.use, {*below.own, *own})
-    for name in use:
+    choices = Choices(servers, config.use or below.use, {*below.own, *own}, below.described)
+    for name in config.use:
         choices.named(name)
     return choices
 
 
-def _changed(name: str, below: Choices, change: ServerConfig) -> LanguageServer:
+def _language(name: str, below: Choices, keys: Mapping[str, Any]) -> Language:
+    given = typed({**keys, "name": name}, Language, f"languages.{name}.")
+    if "name" in keys:
+        raise UsageError(f"unknown key languages.{name}.name; a language is named by its section")
+    fields = {key: getattr(given, key) for key in keys}
+    if "files" in fields:
+        fields["files"] = [key for file in given.files for key in _keys(file)]
+    language = msgspec.structs.replace(below.described.get(name, given), **fields)
+    try:
+        language.check()
+    except GatewayError as error:
+        raise UsageError(f"[languages.{name}] {error}") from None
+    return language
+
+
+def _server(below: Choices, server: LanguageServer, change: ServerConfig) -> LanguageServer:
     fields = {key: value for key, value in msgspec.structs.asdict(change).items() if value is not msgspec.UNSET}
-    if name not in below.servers and not {"command", "extensions"} <= fields.keys():
-        raise UsageError(f"[servers.{name}] is not in the catalogue, so it needs both command and extensions")
-    server = below.servers.get(name) or LanguageServer(name=name, command=(), languages={})
-    for key in ("settings", "initialization_options", "env"):
+    for key in ("settings", "initialization_options", "env", "capabilities"):
         fields[key] = merged(getattr(server, key), fields[key])
-    for key in ("ready_log", "indexing"):
+    if isinstance(change.indexing, bool):
+        fields["indexing"] = "" if change.indexing else None
+    for key in ("ready_log", "indexing", "only_with"):
         try:
-            re.compile(fields.get(key, ""))
+            re.compile(fields.get(key) or "")
         except re.error as error:
-            raise UsageError(f"[servers.{name}] {key} is not a regular expression: {error}") from None
+            raise UsageError(f"[servers.{server.name}] {key} is not a regular expression: {error}") from None
+    try:
+        subclass(fields.get("adapter", Adapter), Adapter)
+    except GatewayError as error:
+        raise UsageError(f"[servers.{server.name}] adapter: {error}") from None
     language_id = fields.pop("language_id")
     if "extensions" in fields:
         keys = [key for extension in fields.pop("extensions") for key in _keys(extension)]
-        usual = {key: language for each in CATALOGUE for key, language in each.languages.items()}
+        usual = {key: language.name for language in below.described.values() for key in language.files}
         fields["languages"] = {
             key: server.languages.get(key) or language_id or usual.get(key) or key.lstrip(".") for key in keys
         }
@@ -83,13 +113,12 @@ def with_only(config: Config, language_id: str, command: Sequence[str]) -> tuple
     if program is None:
         raise GatewayError(f"the language server {command[0]} was not found: give its path, or put it on PATH")
     name = name_for(list(command))
-    languages = [server.languages for server in CATALOGUE if server.name == name] or [
-        {key: language for key, language in server.languages.items() if language == language_id} for server in CATALOGUE
-    ]
+    known, language = catalogue().servers.get(name), catalogue().described.get(language_id)
+    files = known.languages if known else language.files if language else ()
     only = msgspec.structs.replace(
         config.servers.get(name, ServerConfig()),
         command=[os.path.abspath(program), *command[1:]],
-        extensions=[*(key for each in languages for key in each), "*"],
+        extensions=[*files, "*"],
         language_id=language_id,
     )
     return msgspec.structs.replace(config, servers={**config.servers, name: only}), name

@@ -1,70 +1,17 @@
 """What we know about a language server before it runs."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import msgspec
 
+from gateway.lsp.adapter import Adapter
 from gateway.protocol.globs import glob_matches
+from gateway.protocol.jsonrpc import Json
+from gateway.syntax.language import subclass
 
-if TYPE_CHECKING:
-    from gateway.lsp.freshness.documents import Document
-    from gateway.lsp.process.connection import Connection
-    from gateway.runtime.tree import Changes
-
-Json = dict[str, Any]
 DiagnosticsMode = Literal["auto", "pull", "push"]
-
-
-class Toolchain(msgspec.Struct, frozen=True):
-    """What a server needs to know about one project's compiler and dependencies."""
-
-    env: Mapping[str, str] = {}
-    initialization_options: Mapping[str, Any] = {}
-    identity: str = ""
-    """Clients whose toolchains differ in this do not share a server."""
-    marks: Sequence[Path] = ()
-    """Paths outside the watched tree. When one changes, a dependency has, and the server starts again."""
-
-
-class Recipe(msgspec.Struct, frozen=True):
-    """The small functions for a server that data cannot describe. Private to the catalogue."""
-
-    readiness: str = ""
-    """In words, for the docs, when `ready` is set."""
-    ready: "Callable[[Connection], object] | None" = None
-    greeted: "Callable[[Connection], None] | None" = None
-    """Called after the handshake, before any document is opened."""
-    diagnose: "Callable[[Connection, Document], Awaitable[list[Json]]] | None" = None
-    gap: "Callable[[Connection, Path], Awaitable[str | None]] | None" = None
-    """After `diagnose`: why the file's diagnostics may not be whole."""
-    toolchain: Callable[[Path, Mapping[str, str]], Toolchain] | None = None
-    unseen: "Callable[[Connection, Path], Awaitable[Callable[[Path], bool]]] | None" = None
-    """Given the file asked about, a test for files that the server overlooks unless they are open."""
-    told: "Callable[[Connection, Changes], None] | None" = None
-    """Called at a barrier with all changes, for what no notification brings about."""
-    includes: Callable[[Path], bool] | None = None
-    """Whether source may include a file that is in none of its languages."""
-    misses: "Callable[[Connection, Changes], bool] | None" = None
-    """Whether one of these changes is such that only a new process takes it in."""
-    wanted: Callable[[Path], bool] | None = None
-    """For a companion: whether the project at this root has asked for it."""
-    capabilities: Mapping[str, Any] = {}
-    reopens: Sequence[int] = ()
-    """The kinds of change that the server takes in at once only if the file is opened and closed."""
-    acknowledges: Sequence[str] = ()
-    """Requests of its own that it wants answered, though only an editor could act on them."""
-    extends: bool = False
-    """Its settings files can take settings from others, of any name."""
-    defers_outside: bool = False
-    """It takes source outside its root for a library, and puts off reading a change there for a minute."""
-    forgets_early_documents: bool = False
-    """It does not analyse what was opened before `ready_log`, so that is sent again."""
-    includes_from_disk: bool = False
-    """A file's dependents see its saved text, whatever the server has been sent."""
-    compiles_on_save: bool = False
-    """Some problems come from a compiler that reads the disk. `diagnose` sets it off."""
+ChangeName = Literal["created", "changed"]
 
 
 class LanguageServer(msgspec.Struct, frozen=True, kw_only=True):
@@ -73,8 +20,9 @@ class LanguageServer(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     command: Sequence[str]
     """The program is looked for in the project's node_modules and virtual environment, then on the client's PATH."""
-    languages: Mapping[str, str]
-    """From an extension with its dot, a whole file name, or `*`, to LSP's language id."""
+    languages: Mapping[str, str] = {}
+    """From an extension with its dot, a whole file name, or `*`, to LSP's language id. The files of each `Language`
+    that names this server are added."""
     root: str = ""
     """The folder that it works in, if that is not the project's root; a relative one starts there."""
     root_markers: Sequence[str] = ()
@@ -97,7 +45,22 @@ class LanguageServer(msgspec.Struct, frozen=True, kw_only=True):
     """It finds a name's uses only in open files, so the files that mention the name are opened first."""
     only_with: str = ""
     """A pattern. The server passes over a file that has no match, so its silence there is no verdict."""
-    recipe: Recipe = Recipe()
+    extends: Sequence[str] = ()
+    """The keys or flags with which its settings files take in other files, of any name."""
+    capabilities: Mapping[str, Any] = {}
+    """Declared to it besides ours."""
+    acknowledges: Sequence[str] = ()
+    """Requests of its own that it wants answered, though only an editor could act on them."""
+    reopen_on: Sequence[ChangeName] = ()
+    """The changes on disk that it takes in at once only if the file is opened and closed."""
+    compiles_on_save: bool = False
+    """Some problems come from a compiler that reads the disk. Its adapter sets that off."""
+    adapter: type[Adapter] | str = Adapter
+    """Its quirks. A string, `module:Class`, is imported when the server is first needed."""
+
+    @property
+    def adapter_type(self) -> type[Adapter]:
+        return subclass(self.adapter, Adapter)
 
     def language_of(self, name: str) -> str | None:
         """The language id for a file name; None if the file is not this server's."""

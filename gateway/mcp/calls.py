@@ -4,8 +4,8 @@ import contextlib
 import hashlib
 import hmac
 import os
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Final
+from collections.abc import Mapping, Sequence
+from typing import Any, Final
 
 import msgspec
 import trio
@@ -16,11 +16,9 @@ from gateway.protocol import jsonrpc
 from gateway.protocol.errors import GatewayError
 from gateway.protocol.jsonrpc import RpcError
 from gateway.protocol.uris import uri_to_path
+from gateway.runtime.clients import Client
 from gateway.runtime.logs import LEVELS, LogLevel
-from gateway.runtime.peer import Request
-
-if TYPE_CHECKING:
-    from gateway.mcp.session import Session
+from gateway.runtime.peer import Peer, Request
 
 _CAPABILITY_FOR: Final = {
     "elicitation/create": "elicitation",
@@ -45,24 +43,38 @@ class CannotAsk(RpcError):
     """The client did not declare what a question needs, or its answers are malformed."""
 
 
+class ClientState(msgspec.Struct):
+    """What a connection knows of its client."""
+
+    client: Client
+    peer: Peer
+    capabilities: dict[str, Any] = {}
+    roots_announced: int = 0
+    """How often the client has said that its roots changed."""
+    roots_known_at: int | None = None
+    """That count when it was last asked for them."""
+
+
 class Call:
     """The request being served. A function gets it by annotating a parameter with this type."""
 
-    def __init__(self, session: "Session", request: Request, params: dict[str, Any], revision: str) -> None:
-        self.client = session.client
+    def __init__(self, state: ClientState, request: Request, params: dict[str, Any], revision: str) -> None:
+        self.client = state.client
         self.revision = revision
-        self._session, self._request, self._params = session, request, params
+        self._state, self._request, self._params = state, request, params
         self._meta: dict[str, Any] = params.get("_meta") or {}
         self._modern = revision == revisions.MODERN
         self._progress = -1.0
         self._asked = 0
         self._answers: dict[str, Any] | None = None
         self._over = False
+        self._caveats: Sequence[str] = ()
+        self._notices: Sequence[str] = ()
         self._loop = trio.lowlevel.current_trio_token()
 
     @property
     def client_capabilities(self) -> Mapping[str, Any]:
-        return self._meta[META + "clientCapabilities"] if self._modern else self._session.capabilities
+        return self._meta[META + "clientCapabilities"] if self._modern else self._state.capabilities
 
     def progress(self, message: str = "", done: float | None = None, total: float | None = None) -> None:
         """Report progress, if the client asked for it. `done` must rise; left out, it counts the reports."""
@@ -100,20 +112,20 @@ class Call:
             if self._request.method not in _MAY_ASK:
                 raise GatewayError(f"a client cannot be asked during {self._request.method}")
             return self._answers_in_request(questions)
-        peer, send = self._session.peer, self._request.send
+        peer, send = self._state.peer, self._request.send
         return {key: jsonrpc.load(await peer.ask(*question, send).result()) for key, question in questions.items()}
 
     async def _learn_roots(self) -> None:
         """Bring `client.mcp_roots` up to date, if they matter. A client that does not answer has none."""
-        announced = self._session.roots_announced
-        known = self._request.method not in _MAY_ASK if self._modern else self._session.roots_known_at == announced
+        announced = self._state.roots_announced
+        known = self._request.method not in _MAY_ASK if self._modern else self._state.roots_known_at == announced
         if known or self.client.root or "roots" not in self.client_capabilities:
             return
         roots = []
         with trio.move_on_after(_ROOTS_SECONDS), contextlib.suppress(RpcError, LookupError, TypeError):
             answer = await self.ask("roots/list", key="roots")
             roots = [path for root in answer["roots"] if (path := uri_to_path(root["uri"])) and path.is_dir()]
-        self.client.mcp_roots, self._session.roots_known_at = roots, None if self._modern else announced
+        self.client.mcp_roots, self._state.roots_known_at = roots, None if self._modern else announced
 
     def _answers_in_request(self, questions: Mapping[str, Question]) -> dict[str, Any]:
         # The answers of earlier rounds hold for this very call: a yes to one thing must not pass for a yes to another.

@@ -14,14 +14,14 @@ from gateway.mcp.offers import Completer, Resource, Tool, ToolResult
 from gateway.mcp.registry import Entry, Registry
 from gateway.mcp.schemas import ArgumentError
 from gateway.protocol.errors import GatewayError, Incomplete
-from gateway.protocol.jsonrpc import INTERNAL_ERROR, INVALID_PARAMS, RpcError
+from gateway.protocol.jsonrpc import INTERNAL_ERROR, INVALID_PARAMS, Json, RpcError
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-Json = dict[str, Any]
 
 _MAX_COMPLETIONS: Final = 100
+_CAVEATS_WIDTH: Final = 600
 
 
 class _Named(msgspec.Struct):
@@ -98,15 +98,25 @@ async def call_tool(registry: Registry, call: Call, params: Json) -> Json:
         return _misuse(call, f"Invalid arguments for {entry.name}: {error}", as_result=as_result)
     try:
         value = await registry.invoke(entry.offer.function, entry.parameters, arguments, call)
+        result = value if isinstance(value, ToolResult) else ToolResult([_text(_as_text(value))])
     except Incomplete as error:
-        value = f"incomplete: {error}"
+        result = ToolResult([_text(f"incomplete: {error}")])
     except (Exception, SystemExit) as error:
         if call.revision == revisions.MODERN and isinstance(error, CannotAsk):
             raise
-        value = ToolResult([_text(f"Error: {_explain(entry.name, error)}")], is_error=True)
-    if isinstance(value, ToolResult):
-        return _tool_result(value, call.revision)
-    return {"content": [_text(_as_text(value))]}
+        result = ToolResult([_text(f"Error: {_explain(entry.name, error)}")], is_error=True)
+    return _tool_result(_with_remarks(result, call) if call._caveats or call._notices else result, call.revision)
+
+
+def _with_remarks(result: ToolResult, call: Call) -> ToolResult:
+    """A result with the reasons why it may lack something as its first line, and the gateway's notices after it."""
+    content = list(result.content)
+    first = content[0].get("text") if content else None
+    if call._caveats and not result.is_error and not (first or "").startswith("incomplete:"):
+        line = f"incomplete: {' '.join('; '.join(dict.fromkeys(call._caveats)).split())[:_CAVEATS_WIDTH]}"
+        content[: bool(first)] = [content[0] | {"text": f"{line}\n{first}"} if first else _text(line)]
+    content += (_text(f"note: {notice}") for notice in call._notices)
+    return msgspec.structs.replace(result, content=content)
 
 
 def _misuse(call: Call, reason: str, *, as_result: bool) -> Json:

@@ -9,12 +9,12 @@ import trio
 
 import gateway
 from gateway.mcp import revisions, subscriptions
-from gateway.mcp.calls import Call, InputRequired
-from gateway.mcp.methods import METHODS, Json
+from gateway.mcp.calls import Call, ClientState, InputRequired
+from gateway.mcp.methods import METHODS
 from gateway.mcp.registry import ListName, Registry
 from gateway.mcp.revisions import META, MODERN
 from gateway.protocol import jsonrpc
-from gateway.protocol.jsonrpc import INVALID_PARAMS, Message, RepairedMessage, RpcError
+from gateway.protocol.jsonrpc import INVALID_PARAMS, Json, Message, RepairedMessage, RpcError
 from gateway.runtime import logs
 from gateway.runtime.clients import Client
 from gateway.runtime.peer import MCP, Peer, Request
@@ -38,11 +38,7 @@ class Session:
         self.client, self.transport = client, transport
         self.peer = Peer(transport, msgspec.structs.replace(MCP, omits_unknown_id=True), self._request, self._notified)
         self.revision: str | None = None
-        self.capabilities: Json = {}
-        self.roots_announced = 0
-        """How often the client has said that its roots changed."""
-        self.roots_known_at: int | None = None
-        """That count when it was last asked for them."""
+        self._state = ClientState(client, self.peer)
         self._registry = registry
 
     async def run(self, *, linger: float = 0, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
@@ -59,7 +55,7 @@ class Session:
 
     def _notified(self, message: Message) -> None:
         if message.method == "notifications/roots/list_changed":
-            self.roots_announced += 1
+            self._state.roots_announced += 1
 
     def _request(self, request: Request) -> Json | Awaitable[Json]:
         if isinstance(request.message, RepairedMessage):
@@ -76,12 +72,12 @@ class Session:
             return {}
         if self.revision is None:
             raise RpcError(INVALID_PARAMS, f"send initialize first, or put {META}protocolVersion in _meta")
-        return self._legacy(request, params, Call(self, request, params, self.revision))
+        return self._legacy(request, params, Call(self._state, request, params, self.revision))
 
     def _initialize(self, params: Json) -> Json:
         revision = self.revision = revisions.negotiate(params.get("protocolVersion"))
         if isinstance(capabilities := params.get("capabilities"), dict):
-            self.capabilities = capabilities
+            self._state.capabilities = capabilities
         if isinstance(info := params.get("clientInfo"), dict):
             self.client.name = str(info.get("name", self.client.name))
         self.peer.dialect = msgspec.structs.replace(
@@ -107,7 +103,7 @@ class Session:
         return self._common(request, params, call)
 
     async def _modern(self, request: Request, params: Json) -> Json:
-        call = Call(self, request, params, MODERN)
+        call = Call(self._state, request, params, MODERN)
         result: Json
         try:
             if request.method == "server/discover":

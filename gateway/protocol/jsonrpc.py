@@ -16,6 +16,8 @@ from gateway.protocol.errors import Id as Id
 from gateway.protocol.errors import MessageError as MessageError
 from gateway.protocol.errors import RpcError as RpcError
 
+Json = dict[str, Any]
+
 _ABSENT: Final = Raw()
 _SURROGATE: Final = re.compile("[\ud800-\udfff]")
 _TOO_DEEP: Final = "the message is nested too deeply: send a flatter one"

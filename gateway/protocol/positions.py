@@ -68,6 +68,11 @@ class Text:
         ends = (_ENDING if "\r" in self.string else _NEWLINE).finditer(self.string)
         return array("q", chain([0], map(re.Match.end, ends), [len(self.string)]))
 
+    @property
+    def line_count(self) -> int:
+        """As `len(lines)`, without splitting the text."""
+        return len(self._starts) - 1
+
     def line(self, index: int) -> str:
         """The line at an index from 0, without its ending; empty past the last."""
         starts = self._starts

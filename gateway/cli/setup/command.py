@@ -16,6 +16,7 @@ from gateway.daemon.core import Gateway
 from gateway.lsp.calls.selection import NoServer
 from gateway.lsp.description import LanguageServer
 from gateway.protocol.errors import GatewayError, UsageError
+from gateway.syntax.language import Language
 
 _CLIENTS: Final = ", ".join([*AGENTS, *EDITORS])
 _ALSO_CALLED: Final = {"claude": "claude-code", "gemini-cli": "gemini", "vs-code": "vscode", "nvim": "neovim"}
@@ -67,10 +68,12 @@ def _for_editor(name: str, served: Served, options: list[str]) -> None:
 async def _survey(gateway: Gateway) -> tuple[Path, Served]:
     """The project's folder; and for each language, the servers that an agent would get there."""
     client = gateway.client()
-    root, served = client.root or client.cwd, dict[str, list[LanguageServer]]()
-    for server in gateway.pool.choices(root).servers.values():
-        for key, language in server.languages.items():
-            if key != "*" and language not in served and (not client.use or server.name in client.use):
-                with contextlib.suppress(NoServer):
-                    served[language] = gateway.pool.select(client, root, f"a{key}" if key[0] == "." else key).active
+    root, served = client.root or client.cwd, dict[Language, list[LanguageServer]]()
+    choices = gateway.pool.choices(root)
+    for key, language in choices.languages.by_file.items():
+        name = f"a{key}" if key[0] == "." else key
+        is_wanted = not client.use or any(choices.named(each).language_of(name) for each in client.use)
+        if key != "*" and language not in served and is_wanted:
+            with contextlib.suppress(NoServer):
+                served[language] = gateway.pool.select(client, root, name).active
     return root, served

@@ -1,29 +1,15 @@
-"""Editors' settings for the shared servers. Where an editor has its own name for a language, a table says so."""
+"""Editors' settings for the shared servers. Where an editor has its own name for a language, the language says so."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Final
 
 from gateway.lsp.description import LanguageServer
+from gateway.syntax.language import Language
 
-Served = Mapping[str, Sequence[LanguageServer]]
-"""From LSP's id of a language to its servers, the main one first."""
+Served = Mapping[Language, Sequence[LanguageServer]]
+"""From a language to its servers, the main one first."""
 Command = Callable[[str], Sequence[str]]
-
-# fmt: off
-_NEOVIM: Final = {"shellscript": "sh", "csharp": "cs", "latex": "tex", "lean4": "lean", "objective-c": "objc"}
-_HELIX: Final = {  # It refuses all of languages.toml over one language that it does not know.
-    "typescriptreact": "tsx", "javascriptreact": "jsx", "shellscript": "bash", "csharp": "c-sharp", "lean4": "lean",
-    "terraform": "hcl", "less": "", "objective-c": "", "cuda": "",
-}
-_EMACS: Final = {
-    "typescriptreact": "tsx-ts-mode", "javascript": "js-mode js-ts-mode", "javascriptreact": "js-jsx-mode",
-    "cpp": "c++-mode c++-ts-mode", "objective-c": "objc-mode",
-    "shellscript": "sh-mode bash-ts-mode", "fortran": "f90-mode fortran-mode", "less": "less-css-mode",
-    "json": "js-json-mode json-mode json-ts-mode", "toml": "conf-toml-mode toml-ts-mode", "r": "ess-r-mode",
-    "ocaml": "tuareg-mode caml-mode",
-}
-# fmt: on
 
 
 def _quoted(words: Iterable[str], separator: str = ", ") -> str:
@@ -37,7 +23,7 @@ def _servers(served: Served) -> dict[str, LanguageServer]:
 
 def _neovim(served: Served, command: Command) -> Iterator[str]:
     for name, server in _servers(served).items():
-        filetypes = [_NEOVIM.get(language, language) for language, servers in served.items() if server in servers]
+        filetypes = [each.editors.get("neovim", each.name) for each, servers in served.items() if server in servers]
         yield f"vim.lsp.config({_quoted([f'gateway-{name}'])}, {{"
         yield f"  cmd = {{ {_quoted(command(name))} }},"
         yield f"  filetypes = {{ {_quoted(filetypes)} }},"
@@ -52,7 +38,8 @@ def _helix(served: Served, command: Command) -> Iterator[str]:
         yield f"command = {_quoted(command(name)[:1])}"
         yield f"args = [{_quoted(command(name)[1:])}]\n"
     for language, servers in served.items():
-        if name := _HELIX.get(language, language):
+        # Helix refuses all of languages.toml over one language that it does not know.
+        if name := language.editors.get("helix", language.name):
             yield f"[[language]]\nname = {_quoted([name])}"
             yield f"language-servers = [{_quoted(f'gateway-{server.name}' for server in servers)}]\n"
 
@@ -61,8 +48,8 @@ def _eglot(served: Served, command: Command) -> Iterator[str]:
     """It runs one server a buffer; and one for all the modes of an entry."""
     modes: dict[str, list[str]] = {}
     for language, (main, *_) in served.items():
-        for mode in _EMACS.get(language, f"{language}-mode {language}-ts-mode").split():
-            modes.setdefault(main.name, []).append(f"({mode} :language-id {_quoted([language])})")
+        for mode in language.editors.get("emacs", f"{language.name}-mode {language.name}-ts-mode").split():
+            modes.setdefault(main.name, []).append(f"({mode} :language-id {_quoted([language.name])})")
     yield "(with-eval-after-load 'eglot"
     for name, each in modes.items():
         yield "  (add-to-list 'eglot-server-programs\n    '((" + "\n       ".join(each) + ")"

@@ -6,31 +6,28 @@ import operator
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Final, TypeVar, TypeVarTuple
+from typing import Any, Final, TypeVar, TypeVarTuple
 
 import msgspec
 import trio
 
+from gateway.lsp.adapter import Report
 from gateway.lsp.calls import plans
 from gateway.lsp.calls.roots import is_dependency, root_of
-from gateway.lsp.description import Json
-from gateway.lsp.freshness import diagnostics
-from gateway.lsp.freshness.documents import Document
+from gateway.lsp.calls.state import CallState
+from gateway.lsp.document import Document
 from gateway.lsp.process.capabilities import ASK_AGAIN, PULL
 from gateway.lsp.process.connection import Connection
 from gateway.lsp.process.instance import Instance
 from gateway.lsp.traffic import LspMessage
 from gateway.protocol.errors import GatewayError, Incomplete
-from gateway.protocol.jsonrpc import RpcError, load
+from gateway.protocol.jsonrpc import Json, RpcError, load
 from gateway.protocol.positions import Range, Text
 from gateway.protocol.uris import uri_to_path
 from gateway.runtime.files import UnreadableFile, inside
 from gateway.runtime.peer import Disconnected
 from gateway.runtime.search import has_word, is_not_utf8
 from gateway.runtime.tasks import gather
-
-if TYPE_CHECKING:
-    from gateway.lsp.calls.workspace import Workspace
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
@@ -51,9 +48,9 @@ class Location(msgspec.Struct, frozen=True):
 class Server:
     """One language server, leased. The documents that it opens stay open until the call ends."""
 
-    def __init__(self, workspace: "Workspace", instance: Instance) -> None:
+    def __init__(self, call: CallState, instance: Instance) -> None:
         self.name, self.root = instance.name, instance.root
-        self._workspace, self._instance = workspace, instance
+        self._call, self._instance = call, instance
         self._holding: set[Path] = set()
         self._gaps: set[str] = set()
         self._connection: Connection
@@ -65,6 +62,10 @@ class Server:
     def options(self, method: str) -> Mapping[str, Any] | None:
         """What the server has declared for a method; None if it does not support it."""
         return self._connection.capabilities.options(method)
+
+    def symbol_name(self, label: str) -> tuple[str, bool]:
+        """The name, maybe dotted, in a label of its outline; and whether that entry defines the name."""
+        return self._connection.adapter.symbol_name(label)
 
     async def refresh(self) -> None:
         """The barrier: tell the server of every write so far. It is passed for you at the lease, and after `apply`."""
@@ -102,36 +103,36 @@ class Server:
         server = self._instance.launch.server
         if server.needs_open_files and self._connection.lost_files:  # It would go on finding names in them.
             self._instance.stop()
-        searches = (await self._workspace._project(self.root)).searches
-        if server.needs_open_files or server.recipe.unseen:
-            mentions = list(await searches.find((self.name, word), server.language_of, has_word(word)))
-            if unseen := server.recipe.unseen:
-                with self._bounded():
-                    mentions = list(filter(await self._surely(unseen, document.path), mentions))
-            await self._open_all(sorted(mentions, key=str))
+        searches = (await self._call.project(self.root)).searches
+        with self._bounded():
+            overlooked = await self._surely(lambda connection: connection.adapter.overlooked(document))
+        if server.needs_open_files or overlooked:
+            mentions = await searches.find((self.name, word), server.language_of, has_word(word))
+            await self._open_all(sorted(filter(overlooked, mentions), key=str))
         foreign = await searches.find(self.name, server.language_of, is_not_utf8)
-        return [path for path in foreign if word in self._workspace.text(path).string.replace("\0", "")]
+        return [path for path in foreign if word in self._call.text(path).string.replace("\0", "")]
 
     async def diagnostics(self, path: Path) -> list[Json]:
         """The LSP diagnostics of a file as it is now. Interceptors see this as a `textDocument/diagnostic`."""
 
+        async def diagnose(connection: Connection) -> Report:
+            await connection.until(connection.is_ready)
+            return await connection.adapter.diagnostics(connection.documents.open(path))
+
         async def find(message: LspMessage) -> Json:
-            items = await self._surely(
-                lambda connection: diagnostics.diagnose(connection, connection.documents.open(path))
-            )
-            if (gap := self._instance.launch.server.recipe.gap) and (reason := await self._surely(gap, path)):
-                self._gaps.add(caveat := reason.replace(f"{self.root}/", ""))
-                self._workspace.caveats.append(caveat)
-            return {"kind": "full", "items": items}
+            if (report := await self._surely(diagnose)).gap:
+                self._gaps.add(caveat := report.gap.replace(f"{self.root}/", ""))
+                self._call.caveats.append(caveat)
+            return {"kind": "full", "items": report.items}
 
         held = path in self._holding
         document = await self.open(path)
         try:
-            with self._bounded(f"has not reported on {self._workspace.name(path)}", margin=0.01):
+            with self._bounded(f"has not reported on {self._call.name(path)}", margin=0.01):
                 items = list((await self._intercepted(PULL, document.params(), find))["items"])
             needed = self._instance.launch.server.only_with
-            if not re.search(needed, document.text.string) and self._workspace.server_names(path) == [self.name]:
-                self._workspace.caveats.append(f"{self.name} skips {self._workspace.name(path)}, which has no {needed}")
+            if not re.search(needed, document.text.string) and self._is_alone_with(path):
+                self._call.caveats.append(f"{self.name} skips {self._call.name(path)}, which has no {needed}")
             return items
         finally:
             if not held:  # Checking a thousand files must not leave a thousand open.
@@ -171,9 +172,9 @@ class Server:
             known = {path: document.text for path in documents if (document := documents.get(path))}
             edit = await compute()
             # A fix is whole even if the diagnostics that led to it were not.
-            self._workspace.caveats[:] = [each for each in self._workspace.caveats if each not in self._gaps]
+            self._call.caveats[:] = [each for each in self._call.caveats if each not in self._gaps]
             await self.refresh()
-            plan = plans.Plan(edit, self._workspace._exact_text, self._is_in_other_worktree)
+            plan = plans.Plan(edit, self._call.exact_text, self._is_in_other_worktree)
             touched = plan.texts
             for path in touched:
                 await self.open(path)
@@ -191,12 +192,10 @@ class Server:
         """Give the server another text of a file for the length of the block. Nobody else hears of it."""
         instance = self._instance
         await self.open(path)
-        await self._current()
-        recipe = instance.launch.server.recipe
-        if recipe.compiles_on_save:
-            self._workspace.caveats.append(f"the compiler behind {self.name} sees only saved files")
-        if recipe.includes_from_disk and path.suffix.lower().startswith(".h"):
-            self._workspace.caveats.append(f"{self.name} judges the files that include this one by its saved text")
+        if caveat := (await self._current()).adapter.trial_caveat(path):
+            self._call.caveats.append(caveat)
+        if instance.launch.server.compiles_on_save:
+            self._call.caveats.append(f"the compiler behind {self.name} sees only saved files")
         instance.begin_trial(self, path, Text(text))
         try:
             yield
@@ -208,6 +207,10 @@ class Server:
         with trio.move_on_at(self._connection.greeted_at + _REGISTER_SECONDS), contextlib.suppress(Disconnected):
             await self._connection.until(lambda: self.options(method) is not None)
         return self.options(method) is not None
+
+    def _is_alone_with(self, path: Path) -> bool:
+        active = self._call.pool.select(self._call.client, self._instance.tree.root, path.name).active
+        return [server.name for server in active] == [self.name]
 
     def _release(self) -> None:
         self._instance.release(self, *self._holding)
@@ -232,7 +235,7 @@ class Server:
         for uri, run in itertools.groupby(items, lambda item: item.get("uri") or item["targetUri"]):
             spans: list[Range] = [item.get("range") or item["targetSelectionRange"] for item in run]
             if (path := uri_to_path(uri)) is None:
-                self._workspace.caveats.append(f"{self.name} also names {uri[:200]}, which is no file")
+                self._call.caveats.append(f"{self.name} also names {uri[:200]}, which is no file")
             elif (watched := self._instance.tree.watches(path)) or not self._is_in_other_worktree(path):
                 found += map(Location, itertools.repeat(path), spans)
                 if self._may_be_off(path, spans, watched) and not self._connection.documents.get(path):
@@ -255,7 +258,7 @@ class Server:
     def _is_known_from_disk(self, path: Path) -> bool:
         """Servers differ on whether a BOM is a column, and hear of no change in an ignored folder."""
         with contextlib.suppress(UnreadableFile):
-            return self._instance.tree.watches(path) and not self._workspace._pool.sources.read(path).bom
+            return self._instance.tree.watches(path) and not self._call.pool.sources.read(path).bom
         return False
 
     async def _intercepted(self, method: str, params: Any, send: Callable[[LspMessage], Awaitable[Any]]) -> Any:
@@ -306,7 +309,7 @@ class Server:
                     await (connection.until(connection.is_ready) if local and not earlier else connection.idle())
             ended = connection.activity.ended
             try:
-                result = load(await connection.peer.ask(method, params).result(self._workspace.deadline))
+                result = load(await connection.peer.ask(method, params).result(self._call.deadline))
             except trio.TooSlowError:
                 raise self._late() from None
             # Some servers report progress on the request itself; then two answers that agree are the whole one.
@@ -318,13 +321,13 @@ class Server:
 
     @contextlib.contextmanager
     def _bounded(self, what: str = _SILENT, margin: float = 0) -> Iterator[None]:
-        with trio.move_on_at(self._workspace.deadline - margin) as scope:
+        with trio.move_on_at(self._call.deadline - margin) as scope:
             yield
         if scope.cancelled_caught:
             raise self._late(what)
 
     def _late(self, what: str = _SILENT) -> Incomplete:
-        connection, seconds = self._instance.connection, self._workspace._pool.limits.deadline
+        connection, seconds = self._instance.connection, self._call.pool.limits.deadline
         if connection is None:
             what = "is still starting"
         elif not connection.is_idle():

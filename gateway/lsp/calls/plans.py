@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from gateway.lsp.description import Json
 from gateway.protocol.diffs import hunks
 from gateway.protocol.edits import Splice, edit_file_text
 from gateway.protocol.errors import GatewayError
+from gateway.protocol.jsonrpc import Json
 from gateway.protocol.positions import Text
 from gateway.protocol.uris import uri_to_path
 from gateway.runtime import files

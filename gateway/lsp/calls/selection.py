@@ -10,28 +10,46 @@ import msgspec
 from gateway.lsp.description import LanguageServer
 from gateway.lsp.process.launch import find_program, missing
 from gateway.protocol.errors import GatewayError, UsageError
+from gateway.syntax.language import Language
+from gateway.syntax.languages import Languages
 
 
 class Choices(msgspec.Struct, dict=True):
-    """The servers known for one project, in order of preference."""
+    """The servers and languages that are known for one project."""
 
     servers: Mapping[str, LanguageServer]
     use: Sequence[str] = ()
     own: Collection[str] = ()
     """Those that the user has described, which come before the catalogue's."""
+    described: Mapping[str, Language] = {}
 
     @cached_property
-    def file_names(self) -> set[str]:
-        """The whole names and the extensions that some server claims."""
-        return {key for server in self.servers.values() for key in server.languages}
+    def languages(self) -> Languages:
+        """Those that are described; and for the files that only a server claims, the language that it gives them."""
+        claimed = {key for language in self.described.values() for key in language.files}
+        given = {
+            key: name for server in reversed(list(self.servers.values())) for key, name in server.languages.items()
+        }
+        languages = dict(self.described)
+        for key, name in given.items():
+            if key not in claimed:
+                language = languages.get(name) or Language(name=name)
+                if key == "*":  # Any file is code to such a server, but not in the syntax of this language.
+                    language = Language(name=key)
+                languages[language.name] = msgspec.structs.replace(language, files=[*language.files, key])
+        return Languages(languages.values())
+
+    @cached_property
+    def settings_pattern(self) -> str:
+        """A glob for the names of all servers' settings files."""
+        return "{" + ",".join({glob: None for server in self.servers.values() for glob in server.settings_files}) + "}"
 
     @cached_property
     def root_markers(self) -> set[str]:
         return {marker for server in self.servers.values() for marker in server.root_markers}
 
     def knows(self, file_name: str) -> bool:
-        keys = self.file_names
-        return file_name in keys or file_name[file_name.rfind(".") :].lower() in keys
+        return self.languages.claiming(file_name) is not None
 
     def named(self, name: str) -> LanguageServer:
         if name not in self.servers:
@@ -58,22 +76,25 @@ def select(
     if named := [server for name in use or choices.use if (server := choices.named(name)) in able]:
         named.sort(key=lambda each: each.companion)
         return Selection(root, named, [server for server in companions if server not in named])
-    mains = [server for server in able if not server.companion]
+    language = choices.languages.of(file_name)
+    rank = {name: index for index, name in enumerate(language.servers)}
+    mains = sorted((each for each in able if not each.companion), key=lambda each: rank.get(each.name, len(rank)))
     active = (
-        [server for server in mains if server.name in choices.own]
+        [server for server in able if server.name in choices.own and not server.companion]
         or [server for server in mains if server.name in in_editor][:1]
         or next(([server] for server in mains if find_program(server, root, env)), [])
     )
-    active += [s for s in companions if s.name in in_editor or s.recipe.wanted is None or s.recipe.wanted(root)]
+    active += [s for s in companions if s.name in in_editor or s.adapter_type.wanted(root)]
     if not active:
         kind = f"{Path(file_name).suffix} files" if Path(file_name).suffix else file_name
         advice = f"{missing(mains[0])}, or add another" if mains else "add one"
-        raise NoServer(f"no language server for {kind}: {advice} under [servers] in the configuration", bool(mains))
+        is_source = bool(mains) or language.kind == "code"
+        raise NoServer(f"no language server for {kind}: {advice} under [servers] in the configuration", is_source)
     return Selection(root, active, [server for server in companions if server not in active])
 
 
 class NoServer(GatewayError):
-    """No server is there for a file. `is_source` says that the catalogue knows one, which is not installed."""
+    """No server is there for a file. `is_source` says that it is code, or that a known server is not installed."""
 
     def __init__(self, message: str, is_source: bool) -> None:
         super().__init__(message)

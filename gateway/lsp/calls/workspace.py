@@ -1,6 +1,7 @@
 """One client's view of its project for the length of one call: files, servers, and the one way to write."""
 
 import contextlib
+import functools
 import os
 from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Mapping
 from pathlib import Path
@@ -12,17 +13,23 @@ from gateway.lsp.calls import roots
 from gateway.lsp.calls.lease import Server
 from gateway.lsp.calls.plans import Plan
 from gateway.lsp.calls.selection import Selection
-from gateway.lsp.description import Json, LanguageServer
+from gateway.lsp.calls.state import CallState
+from gateway.lsp.description import LanguageServer
+from gateway.lsp.freshness.settings_chain import chain
 from gateway.lsp.process.instance import Instance
 from gateway.lsp.process.launch import missing
-from gateway.lsp.process.pool import Pool, Project, ServerStatus
+from gateway.lsp.process.pool import Pool, ServerStatus
 from gateway.protocol.errors import GatewayError, Incomplete
+from gateway.protocol.globs import glob_matches
+from gateway.protocol.jsonrpc import Json
 from gateway.protocol.positions import Text
 from gateway.protocol.uris import as_path, uri_to_path
 from gateway.runtime import files, transaction
 from gateway.runtime.clients import Client
 from gateway.runtime.search import has_word
 from gateway.runtime.tasks import gather
+from gateway.syntax.language import Language
+from gateway.syntax.languages import Languages
 
 T = TypeVar("T")
 
@@ -34,18 +41,25 @@ class Workspace:
 
     def __init__(self, pool: Pool, client: Client, progress: Callable[[str], None]) -> None:
         self.client = client
-        self.deadline = trio.current_time() + pool.limits.deadline
-        """On trio's clock. A wait for a server that passes it raises `Incomplete`."""
         self.progress = progress
-        self.caveats: list[str] = []
-        """Reasons why the answer may lack something, for its first line."""
         self._pool = pool
         self._state = pool.state_of(client)
         self._roots = self._state.roots_from(client)
+        self._call = CallState(pool, client, self._roots)
+        self.deadline = self._call.deadline
+        """On trio's clock. A wait for a server that passes it raises `Incomplete`."""
         self._servers: dict[Instance, Server] = {}
-        self._projects: list[Project] = []
         self._selected: tuple[Path, Selection] | None = None
         self._has_written = False
+
+    @property
+    def caveats(self) -> list[str]:
+        """Reasons why the answer may lack something. The gateway puts them in its first line, after `incomplete:`."""
+        return self._call.caveats
+
+    @caveats.setter
+    def caveats(self, caveats: list[str]) -> None:
+        self._call.caveats = caveats
 
     @property
     def root(self) -> Path:
@@ -70,6 +84,7 @@ class Workspace:
             raise GatewayError(f"--root has fixed the root at {self.root}: name a file or folder under it")
         if not self.client.root_is_fixed:
             self.client.root, self._roots, self._selected = folder, [folder], None
+            self._call.roots = self._roots
 
     def path(self, file_path: str, *, follow: bool = True) -> Path:
         """The one name by which we know a file. A relative `file_path` starts at the root."""
@@ -95,14 +110,11 @@ class Workspace:
 
     def name(self, path: Path) -> str:
         """A path as answers show it: relative to the root, if it lies inside."""
-        text = str(path)
-        if self._roots and text.startswith(prefix := f"{self._roots[0]}/"):
-            return text[len(prefix) :]
-        return text
+        return self._call.name(path)
 
     def text(self, path: Path) -> Text:
         """A file's text, to quote from: an editor's unsaved one, or else the disk's."""
-        return self._pool.buffers.unsaved(path) or self._pool.sources.read(path).text
+        return self._call.text(path)
 
     def unsaved(self) -> list[Path]:
         """The project's files for which servers have an editor's unsaved text in place of the disk's."""
@@ -124,6 +136,25 @@ class Workspace:
     def descriptions(self, root: Path) -> list[LanguageServer]:
         """All servers that are known for a project, installed or not."""
         return list(self._pool.choices(root).servers.values())
+
+    def languages(self, root: Path) -> Languages:
+        """All languages that are known for a project."""
+        return self._pool.choices(root).languages
+
+    def language(self, path: Path) -> Language:
+        """The language of a file. One that has none gets `plaintext`, which is data."""
+        return self.languages(self.root_of(path)).of(path.name)
+
+    async def settings(self, root: Path) -> dict[str, set[Path]]:
+        """By server: the project's settings files for it, and the files that those take in, at any depth."""
+        choices, found = self._pool.choices(root), list[Path]()
+        for ignored in (False, True):  # A build writes some of them.
+            named = functools.partial(glob_matches, choices.settings_pattern)
+            found += await self.search(root, choices.settings_pattern, named, lambda data: True, ignored=ignored)
+        own = {name: [p for p in found if each.reads_settings_from(p.name)] for name, each in choices.servers.items()}
+        return await trio.to_thread.run_sync(
+            lambda: {name: {*paths, *chain(choices.servers[name], paths)} for name, paths in own.items() if paths}
+        )
 
     def server_names(self, path: Path) -> list[str]:
         """The servers for a file, without starting them. Raises `NoServer` if there is none."""
@@ -159,9 +190,9 @@ class Workspace:
         return await self._lease(self._pool.choices(root).named(name), root)
 
     async def files(self, folder: Path) -> list[Path]:
-        """The files under a folder that are not ignored and that some known server is for."""
+        """The files under a folder that are not ignored and are in a known language."""
         root = self.root_of(folder)
-        tree, choices = (await self._project(root)).tree, self._pool.choices(root)
+        tree, choices = (await self._call.project(root)).tree, self._pool.choices(root)
         paths = (Path(path) for path in sorted(await tree.paths(choices.knows)) if path.startswith(f"{folder}/"))
         return [path for path in paths if not tree.ignores(path)]
 
@@ -189,7 +220,7 @@ class Workspace:
         `key` stands for the two functions. A search is done once; after that only the files that change are read.
         It is of the files that are not ignored, or else of the `ignored` ones that are watched.
         """
-        project = await self._project(root)
+        project = await self._call.project(root)
         await project.tree.settle()
         return await project.searches.find(("plugin", key, ignored), named, extract, ignored=ignored)
 
@@ -269,28 +300,17 @@ class Workspace:
         finally:
             project.users.discard(changed)
 
-    def _exact_text(self, path: Path) -> Text:
-        return self._pool.buffers.unsaved(path) or files.read_source(path).text
-
     def _selection(self, path: Path) -> Selection:
         if self._selected is None or self._selected[0] is not path:  # A call mostly asks about one file, many times.
             self._selected = path, self._pool.select(self.client, self.root_of(path), path.name)
         return self._selected[1]
-
-    async def _project(self, root: Path) -> Project:
-        if not os.path.isdir(root):  # It would pass for an empty project, in which all is well.
-            raise GatewayError(f"the project's folder {root} is gone: bring it back, or name a file of another")
-        if self not in (project := await self._pool.project(root)).users:
-            project.users.add(self)
-            self._projects.append(project)
-        return project
 
     async def _lease(self, description: LanguageServer, root: Path) -> Server:
         root = (root / os.path.expanduser(description.root)).resolve() if description.root else root
         if (instance := self._state.instances.get((root, description.name))) is None or instance.closed:
             instance = await self._pool.instance_for(self.client, description, root)
         if (server := self._servers.get(instance)) is None:
-            server = self._servers[instance] = Server(self, instance)
+            server = self._servers[instance] = Server(self._call, instance)
             instance.users.add(self)
             instance.attached.waiting.add(self.progress)
         if not server._fresh:
@@ -303,8 +323,7 @@ class Workspace:
             instance.users.discard(self)
             instance.attached.waiting.discard(self.progress)
             instance.last_used = trio.current_time()
-        for project in self._projects:
-            project.users.discard(self)
+        self._call.release()
 
 
 def _paths(plan: Plan) -> list[Path]:

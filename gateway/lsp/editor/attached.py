@@ -4,9 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from gateway.lsp.description import Json
 from gateway.lsp.process.connection import Connection
-from gateway.protocol.jsonrpc import Message, load
+from gateway.protocol.jsonrpc import Json, Message, load
 from gateway.protocol.uris import uri_to_path
 from gateway.runtime.peer import Request
 
@@ -63,7 +62,7 @@ class Attached:
 
     def notified(self, connection: Connection, message: Message) -> None:
         # What a compiler says of the disk is true during a trial too, and would not be said again.
-        holds_back = self.muted and not connection.server.recipe.compiles_on_save
+        holds_back = self.muted and not connection.server.compiles_on_save
         if holds_back and message.method == "textDocument/publishDiagnostics":
             if self.editors and (path := uri_to_path(load(message.params)["uri"])):
                 self._held_back[path] = connection

@@ -9,7 +9,7 @@ from typing import Any, Final
 
 import trio
 
-from gateway.lsp.description import Json, merged
+from gateway.lsp.description import merged
 from gateway.lsp.editor.fitting import STATUS, complaint, dig, registered
 from gateway.lsp.editor.progress import CREATE, REPORT, Progress
 from gateway.lsp.editor.translation import CHANGED_OUTSIDE, OUR_TOKENS, Translation, decoded
@@ -21,7 +21,7 @@ from gateway.lsp.process.instance import Instance
 from gateway.lsp.traffic import LspMessage
 from gateway.protocol import jsonrpc
 from gateway.protocol.errors import GatewayError
-from gateway.protocol.jsonrpc import Message, RpcError
+from gateway.protocol.jsonrpc import Json, Message, RpcError
 from gateway.protocol.uris import path_to_uri, uri_to_path
 from gateway.runtime.peer import Disconnected, Peer, Request
 from gateway.runtime.tasks import Signal

@@ -6,7 +6,7 @@ Here that difference is made up, so that the editor gets only forms that it know
 from collections.abc import Iterator, Mapping
 from typing import Any, Final
 
-from gateway.lsp.description import Json
+from gateway.protocol.jsonrpc import Json
 
 STATUS: Final = "experimental/serverStatus"
 # Without this support, the specification allows the editor to be told only a boolean.

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Final
 
-from gateway.lsp.description import Json
 from gateway.lsp.editor.translation import Translation
 from gateway.lsp.process.connection import Connection
 from gateway.lsp.process.instance import Instance
+from gateway.protocol.jsonrpc import Json
 
 CHANGE_FOLDERS: Final = "workspace/didChangeWorkspaceFolders"
 

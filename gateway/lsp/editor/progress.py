@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
-from gateway.lsp.description import Json
+from gateway.protocol.jsonrpc import Json
 from gateway.runtime.peer import Peer
 
 CREATE: Final = "window/workDoneProgress/create"

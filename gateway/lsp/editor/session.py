@@ -8,7 +8,7 @@ from typing import Any, Final, Literal
 import trio
 
 from gateway.lsp.calls.roots import is_too_wide
-from gateway.lsp.description import Json, merged
+from gateway.lsp.description import merged
 from gateway.lsp.editor.feed import Feed
 from gateway.lsp.editor.fitting import dig, offered
 from gateway.lsp.editor.folders import CHANGE_FOLDERS, Folders
@@ -22,7 +22,7 @@ from gateway.lsp.process.instance import Instance
 from gateway.lsp.process.pool import Pool
 from gateway.protocol import jsonrpc
 from gateway.protocol.errors import GatewayError
-from gateway.protocol.jsonrpc import Message, MessageError, RpcError
+from gateway.protocol.jsonrpc import Json, Message, MessageError, RpcError
 from gateway.protocol.uris import uri_to_path
 from gateway.runtime.clients import Client
 from gateway.runtime.peer import LSP, Peer, Request

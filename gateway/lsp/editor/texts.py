@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Final
 
-from gateway.lsp.description import Json
 from gateway.lsp.editor.feed import Feed
 from gateway.lsp.editor.translation import OpenDocument, Translation
 from gateway.lsp.freshness.buffers import same_lines
 from gateway.lsp.process.connection import Connection
 from gateway.lsp.process.instance import Instance
 from gateway.protocol.edits import apply_changes
+from gateway.protocol.jsonrpc import Json
 from gateway.protocol.positions import Text
 
 

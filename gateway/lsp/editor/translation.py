@@ -14,9 +14,8 @@ from typing import Any, Final
 import msgspec
 from msgspec import Raw
 
-from gateway.lsp.description import Json
 from gateway.protocol import jsonrpc
-from gateway.protocol.jsonrpc import RpcError
+from gateway.protocol.jsonrpc import Json, RpcError
 from gateway.protocol.positions import Text
 from gateway.protocol.uris import path_to_uri, uri_to_path
 from gateway.runtime.files import inside

@@ -1,7 +1,9 @@
 """Telling a running server what has changed on disk. It never waits, so no request can come between its messages."""
 
+from pathlib import Path
 from typing import Final
 
+from gateway.lsp.description import LanguageServer
 from gateway.lsp.freshness.buffers import Buffers
 from gateway.lsp.process.capabilities import WATCHED_FILES
 from gateway.lsp.process.connection import Connection
@@ -32,14 +34,13 @@ def needs_restart(connection: Connection, changes: Changes, tree: Tree) -> bool:
     # In an ignored folder, such a file is a build's output.
     if launch.dependencies_changed() or any(not tree.ignores(path.parent / "_") for path in settings):
         return True
-    if launch.extended_changed(changes) or (server.recipe.misses and server.recipe.misses(connection, changes)):
+    if launch.extended_changed(changes) or connection.adapter.needs_restart(changes):
         return True
-    if server.recipe.defers_outside and any(server.language_of(p.name) and not inside(p, launch.root) for p in changes):
-        return True
-    reopened = [
-        path for path, kind in changes.items() if kind in server.recipe.reopens and server.language_of(path.name)
-    ]
-    return len(reopened) > _MAX_REOPENED
+    return sum(_reopens(server, path, change) for path, change in changes.items()) > _MAX_REOPENED
+
+
+def _reopens(server: LanguageServer, path: Path, change: Change) -> bool:
+    return change.name.lower() in server.reopen_on and server.language_of(path.name) is not None
 
 
 def tell(connection: Connection, changes: Changes, buffers: Buffers) -> None:
@@ -67,8 +68,6 @@ def _tell_changes(connection: Connection, changes: Changes) -> None:
         connection.lost_files |= any(
             change is Change.DELETED and server.language_of(path.name) for path, change in relevant.items()
         )
-    elif server.recipe.includes and any(map(server.recipe.includes, changes)):
-        documents.epoch += 1
     # Servers ignore the event for a file that is open, so a deleted one is closed first.
     for path in documents:
         documents.refresh(path, touched=path in changes)
@@ -76,8 +75,7 @@ def _tell_changes(connection: Connection, changes: Changes) -> None:
         events = [{"uri": path_to_uri(path), "type": change} for path, change in relevant.items()]
         connection.peer.notify(WATCHED_FILES, {"changes": events})
     for path, change in relevant.items():
-        if change in server.recipe.reopens and server.language_of(path.name) and not documents.get(path):
+        if _reopens(server, path, change) and not documents.get(path):
             documents.open_if_readable(path)
             documents.close(path)
-    if server.recipe.told:
-        server.recipe.told(connection, changes)
+    connection.adapter.changed(changes)

@@ -5,10 +5,10 @@ from typing import Final
 
 import trio
 
-from gateway.lsp.description import Json
-from gateway.lsp.freshness.documents import Document
+from gateway.lsp.document import Document
 from gateway.lsp.process.capabilities import PULL
 from gateway.lsp.process.connection import Connection
+from gateway.protocol.jsonrpc import Json
 
 # Nothing declares that a server pushes. One that can be pulled gets this long, once, to show that it does both.
 _FIRST_PUSH_SECONDS: Final = 2.5
@@ -16,9 +16,6 @@ _MARGIN_SECONDS: Final = 0.1
 
 
 async def diagnose(connection: Connection, document: Document) -> list[Json]:
-    if recipe := connection.server.recipe.diagnose:
-        await connection.until(connection.is_ready)
-        return await recipe(connection, document)
     await connection.idle()
     mode, pushes = connection.server.diagnostics, connection.pushes
 

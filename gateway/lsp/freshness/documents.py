@@ -11,30 +11,18 @@ from typing import Final
 
 import msgspec
 
-from gateway.lsp.description import Json, LanguageServer
+from gateway.lsp.description import LanguageServer
+from gateway.lsp.document import Document
 from gateway.lsp.freshness.pushes import Pushes
 from gateway.lsp.process.capabilities import Capabilities
 from gateway.protocol.errors import GatewayError
-from gateway.protocol.positions import Position, Text
+from gateway.protocol.jsonrpc import Json
+from gateway.protocol.positions import Text
 from gateway.protocol.uris import path_to_uri
 from gateway.runtime import files
 
 KEPT_OPEN: Final = 32
 """How many documents that nobody holds stay open, for the next call."""
-
-
-class Document(msgspec.Struct, frozen=True, weakref=True):
-    """A file's text as a server has it at one moment."""
-
-    path: Path
-    uri: str
-    text: Text
-    language_id: str
-    version: int
-
-    def params(self, position: Position | None = None) -> Json:
-        """The params that name this document, and a position in it."""
-        return {"textDocument": {"uri": self.uri}} | ({} if position is None else {"position": position})
 
 
 class Documents:
@@ -130,7 +118,7 @@ class Documents:
 
     def save_if_on_disk(self, path: Path) -> None:
         """For servers that check only on save."""
-        if self._stamps[path] is not None and not self._server.recipe.compiles_on_save:
+        if self._stamps[path] is not None and not self._server.compiles_on_save:
             self.save(path)
 
     def save(self, path: Path) -> None:

@@ -6,7 +6,7 @@ from typing import Final
 import msgspec
 import trio
 
-from gateway.lsp.description import Json
+from gateway.protocol.jsonrpc import Json
 from gateway.protocol.uris import uri_to_path
 
 _NEVER_COMING_SECONDS: Final = 5

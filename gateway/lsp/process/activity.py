@@ -1,12 +1,12 @@
 """What a running server says that it is doing: the facts from which readiness is judged."""
 
 import re
-from collections import Counter
 from typing import Any, Final
 
 import trio
 
-from gateway.lsp.description import Json, LanguageServer
+from gateway.lsp.description import LanguageServer
+from gateway.protocol.jsonrpc import Json
 
 # A token is often created a moment before its progress begins. One that never begins must not hold us for ever.
 CREATED_SECONDS: Final = 1.0
@@ -19,14 +19,10 @@ class Activity:
         self._server = server
         self.running: dict[int | str, Json] = {}
         """The `begin` of each progress that has not ended, with its latest message."""
-        self.begun: Counter[str] = Counter()
-        """How many have begun, by the part of their token before the last slash."""
         self.ended = 0
         """How many spells of indexing are over."""
         self.status: dict[str, Any] = {}
         """The params of the last notification of each method that is the server's own."""
-        self.statuses = 0
-        """How often a status has changed whether the server is ready."""
         self.logged_ready = not server.ready_log
         self._created: dict[int | str, float] = {}
 
@@ -46,19 +42,14 @@ class Activity:
         self._created.pop(_AT_START, None)
         if value.get("kind") == "begin":
             self.running[token] = dict(value)
-            self.begun[str(token).rpartition("/")[0]] += 1
         elif value.get("kind") == "end":
             self.ended += self._is_indexing(self.running.pop(token, None))
         elif token in self.running:
             self.running[token] |= {key: value[key] for key in ("message", "percentage") if key in value}
         return _in_words(self.running[token]) if token in self.running else ""
 
-    def logged(self, message: str) -> bool:
-        """Take in a log message. True if it is the one that makes the server ready."""
-        if self.logged_ready:
-            return False
-        self.logged_ready = re.search(self._server.ready_log, message) is not None
-        return self.logged_ready
+    def logged(self, message: str) -> None:
+        self.logged_ready = self.logged_ready or re.search(self._server.ready_log, message) is not None
 
     def indexing(self) -> str | None:
         """In words, the work during which answers are partial; None if there is none."""

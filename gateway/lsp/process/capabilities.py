@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Final
 
-from gateway.lsp.description import Json
 from gateway.protocol.globs import glob_matches
+from gateway.protocol.jsonrpc import Json
 from gateway.protocol.uris import uri_to_path
 from gateway.runtime.files import inside
 

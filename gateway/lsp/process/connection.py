@@ -11,7 +11,8 @@ import msgspec
 import trio
 
 import gateway
-from gateway.lsp.description import Json, merged
+from gateway.lsp.adapter import Link
+from gateway.lsp.description import merged
 from gateway.lsp.freshness.documents import Documents
 from gateway.lsp.freshness.pushes import Pushes
 from gateway.lsp.process.activity import Activity
@@ -19,7 +20,7 @@ from gateway.lsp.process.capabilities import FOR_AGENTS, HANDLED_BY_US, Capabili
 from gateway.lsp.process.launch import Launch
 from gateway.protocol import jsonrpc
 from gateway.protocol.errors import GatewayError
-from gateway.protocol.jsonrpc import Message, RpcError
+from gateway.protocol.jsonrpc import Json, Message, RpcError
 from gateway.protocol.positions import Text
 from gateway.protocol.uris import path_to_uri
 from gateway.runtime.peer import LSP, Disconnected, Peer, Request
@@ -45,7 +46,13 @@ class Audience(Protocol):
 
 class Connection:
     def __init__(
-        self, launch: Launch, transport: Transport, overlay: Callable[[Path], Text | None], audience: Audience, pid: int
+        self,
+        launch: Launch,
+        transport: Transport,
+        overlay: Callable[[Path], Text | None],
+        audience: Audience,
+        pid: int,
+        link: Callable[["Connection"], Link],
     ) -> None:
         self.launch, self.server, self.root, self.pid = launch, launch.server, launch.root, pid
         self.peer = Peer(transport, LSP, self._asked, self._notified)
@@ -74,12 +81,11 @@ class Connection:
         """Rises when a file is created or deleted."""
         self.lost_files = False
         """A file of its languages has been deleted since it started."""
-        self.memory: dict[object, Any] = {}
-        """For recipes."""
         self.apply_edit: Callable[[Json], Awaitable[object]] | None = None
         """Set by whoever is running a command."""
         self._audience = audience
         self._folders = [{"uri": path_to_uri(self.root), "name": self.root.name}]
+        self.adapter = launch.server.adapter_type(link(self))
 
     async def initialize(self, editor: Json | None) -> None:
         """Shake hands for agents; or with an editor's `initialize` params, and what we handle ourselves on top."""
@@ -88,7 +94,7 @@ class Connection:
             "clientInfo": {"name": "gateway", "version": gateway.__version__},
             "capabilities": FOR_AGENTS,
         }
-        capabilities = merged(merged(params.get("capabilities") or {}, HANDLED_BY_US), self.server.recipe.capabilities)
+        capabilities = merged(merged(params.get("capabilities") or {}, HANDLED_BY_US), self.server.capabilities)
         self._folders += (params.get("workspaceFolders") or ())[1:]
         capabilities.pop("offsetEncoding", None)  # An older way to ask for another encoding than UTF-16.
         theirs = params.get("initializationOptions")
@@ -111,8 +117,7 @@ class Connection:
         self.peer.notify("initialized", {})
         # Some servers ask for their settings, or set to work at all, only once they are told of a change.
         self.peer.notify("workspace/didChangeConfiguration", {"settings": self.server.settings})
-        if self.server.recipe.greeted:
-            self.server.recipe.greeted(self)
+        self.adapter.started()
 
     async def shut_down(self) -> None:
         with trio.move_on_after(_SHUTDOWN_SECONDS, shield=True), contextlib.suppress(GatewayError):
@@ -130,8 +135,7 @@ class Connection:
 
     def is_ready(self) -> bool:
         """Whether the server has loaded the project."""
-        ready = self.server.recipe.ready
-        return self.activity.logged_ready and (ready is None or bool(ready(self)))
+        return self.activity.logged_ready and self.adapter.is_ready()
 
     def is_idle(self) -> bool:
         return self.is_ready() and self.activity.indexing() is None
@@ -155,24 +159,22 @@ class Connection:
         assert message.method is not None
         if message.method == "textDocument/publishDiagnostics":
             self.pushes.take(message.params)
-        elif message.method == "$/progress":
-            params = jsonrpc.load(message.params)
-            if isinstance(params["value"], dict) and (
-                words := self.activity.progressed(params["token"], params["value"])
-            ):
-                self._audience.progress(f"{self.server.name}: {words}")
-        elif message.method in ("window/logMessage", "window/showMessage"):
-            said = str(jsonrpc.load(message.params)["message"])
-            log.debug("%s: %s", self.server.name, said)
-            if self.activity.logged(said) and self.server.recipe.forgets_early_documents:
-                for path in self.documents:
-                    self.documents.resend(path)
-        elif message.method.startswith("experimental/"):
-            was_ready = self.is_ready()
-            self.activity.status[message.method] = jsonrpc.load(message.params)
-            self.activity.statuses += self.is_ready() != was_ready  # Its words may differ after every check.
+        else:
+            self._take_in(message.method, jsonrpc.load(message.params))
         self.news.fire()
         self._audience.notified(self, message)
+
+    def _take_in(self, method: str, params: Any) -> None:
+        if method == "$/progress":
+            value = params["value"]
+            if isinstance(value, dict) and (words := self.activity.progressed(params["token"], value)):
+                self._audience.progress(f"{self.server.name}: {words}")
+        elif method in ("window/logMessage", "window/showMessage"):
+            log.debug("%s: %s", self.server.name, params["message"])
+            self.activity.logged(str(params["message"]))
+        elif method.startswith("experimental/"):
+            self.activity.status[method] = params
+        self.adapter.notified(method, params)
 
     def _asked(self, request: Request) -> object:
         params = jsonrpc.load(request.message.params)
@@ -201,7 +203,7 @@ class Connection:
             return {"applied": False, "failureReason": "nobody is running a command"}
         if method == "window/showDocument":
             return {"success": False}
-        acknowledged = (*_NEED_NO_ANSWER, *self.server.recipe.acknowledges)
+        acknowledged = (*_NEED_NO_ANSWER, *self.server.acknowledges)
         if method in acknowledged or method.startswith("client/") or method.endswith("/refresh"):
             return None
         raise RpcError(jsonrpc.METHOD_NOT_FOUND, f"Method not found: {method}")

@@ -18,6 +18,7 @@ from gateway.lsp.freshness.buffers import Buffers
 from gateway.lsp.freshness.outside_root import Outside
 from gateway.lsp.process.connection import Connection
 from gateway.lsp.process.launch import Launch
+from gateway.lsp.process.link import ConnectionLink
 from gateway.lsp.traffic import Traffic
 from gateway.protocol.errors import GatewayError
 from gateway.protocol.framing import HeaderFraming
@@ -190,7 +191,7 @@ class Instance:
                 transport = self.traffic.observed(
                     Pipes(child.stdout, child.stdin, HeaderFraming()), self.name, "client"
                 )
-                connection = Connection(self.launch, transport, self._overlay, self.attached, child.pid)
+                connection = Connection(self.launch, transport, self._overlay, self.attached, child.pid, ConnectionLink)
                 try:
                     await self._converse(connection, child, life)
                 finally:
@@ -238,7 +239,7 @@ class Instance:
     async def _greet(self, connection: Connection, child: children.Child) -> None:
         await self.tree.settle()  # The watches stand before the server reads a file.
         self._pending = {}
-        if self.launch.server.recipe.extends:
+        if self.launch.server.extends:
             await settings_chain.follow(self.launch, self.tree)
         try:
             with trio.fail_after(_START_SECONDS):

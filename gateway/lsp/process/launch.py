@@ -5,8 +5,9 @@ import shutil
 import sys
 from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from gateway.lsp.description import LanguageServer, Toolchain, merged
+from gateway.lsp.description import LanguageServer, merged
 from gateway.protocol.errors import GatewayError
 from gateway.runtime import files
 
@@ -30,11 +31,13 @@ class Launch:
     def __init__(self, server: LanguageServer, root: Path, env: Mapping[str, str]) -> None:
         if (program := find_program(server, root, env)) is None:
             raise GatewayError(missing(server))
-        toolchain = server.recipe.toolchain(root, env) if server.recipe.toolchain else Toolchain()
+        toolchain = server.adapter_type.toolchain(root, env)
         self.server, self.root, self.client_env = server, root, env
         self.command = [program, *server.command[1:]]
-        self.env = {**env, **toolchain.env, **server.env}
-        self.initialization_options = merged(toolchain.initialization_options, server.initialization_options)
+        self.env: Mapping[str, str] = {**env, **toolchain.env, **server.env}
+        self.initialization_options: Mapping[str, Any] = merged(
+            toolchain.initialization_options, server.initialization_options
+        )
         self.key = (server.name, root, os.path.realpath(program), toolchain.identity, server.settings)
         above = [folder / name for folder in root.parents for name in server.settings_files]
         self.settings_above = [path for path in above if os.path.exists(path)]

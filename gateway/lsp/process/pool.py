@@ -12,12 +12,13 @@ import trio
 
 from gateway.lsp.calls.roots import is_too_wide
 from gateway.lsp.calls.selection import Choices, Selection, select
-from gateway.lsp.description import Json, LanguageServer
+from gateway.lsp.description import LanguageServer
 from gateway.lsp.freshness.buffers import Buffers
 from gateway.lsp.process.instance import Instance
 from gateway.lsp.process.launch import Launch
 from gateway.lsp.traffic import Traffic
 from gateway.protocol.errors import GatewayError
+from gateway.protocol.jsonrpc import Json
 from gateway.runtime import tree as trees
 from gateway.runtime.clients import Client
 from gateway.runtime.files import RecentSources
@@ -111,7 +112,7 @@ class Pool:
 
     def select(self, client: Client, root: Path, file_name: str) -> Selection:
         selections, choices = self.state_of(client).selections, self.choices(root)
-        key = root, file_name if file_name in choices.file_names else file_name[max(file_name.rfind("."), 0) :]
+        key = root, file_name if file_name in choices.languages.by_file else file_name[max(file_name.rfind("."), 0) :]
         if (selection := selections.get(key)) is None:
             in_editor = {each.name for each in self.instances if each.root == root and each.attached.initialize_params}
             selection = selections[key] = select(choices, file_name, root, client.env, client.use, in_editor)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from gateway.lsp.catalogue import CATALOGUE
+from gateway.languages.catalogue import catalogue
 from gateway.testing import open_gateway, write_files
 from tests.support import commit_all, program
 
@@ -125,7 +125,7 @@ def cases(wanted=lambda case: True):
 
 
 def gateway_for(case, root):
-    program(next(server for server in CATALOGUE if server.name == case.server).command[0])
+    program(catalogue().servers[case.server].command[0])
     write_files(root, dict(filter(None, [case.library, case.user])) | case.others)
     commit_all(root)
     return open_gateway(root, "lsp_bridge", servers=[case.server])

@@ -6,11 +6,29 @@ from typing import Literal
 import msgspec
 
 from gateway.api import Host, Manifest, Prompt, Resource, Tool, hookimpl
-from gateway_lsp_bridge import actions, guide, navigation, session
-from gateway_lsp_bridge.checks import Checks
+from gateway_lsp_bridge import guide
 from gateway_lsp_bridge.editing.apply import in_turn
 from gateway_lsp_bridge.lsp_mcp import formats, resources
-from gateway_lsp_bridge.tools import edit_symbol, find_symbol, rename_file, rename_symbol
+from gateway_lsp_bridge.tools import close_document, get_diagnostics, open_document
+from gateway_lsp_bridge.tools.apply_code_action import apply_code_action
+from gateway_lsp_bridge.tools.check_edit import check_edit
+from gateway_lsp_bridge.tools.edit_symbol import edit_symbol
+from gateway_lsp_bridge.tools.execute_command import execute_command
+from gateway_lsp_bridge.tools.find_definition import find_definition
+from gateway_lsp_bridge.tools.find_references import find_references
+from gateway_lsp_bridge.tools.find_symbol import find_symbol
+from gateway_lsp_bridge.tools.format_file import format_file
+from gateway_lsp_bridge.tools.get_code_actions import get_code_actions
+from gateway_lsp_bridge.tools.get_completions import get_completions
+from gateway_lsp_bridge.tools.get_hierarchy import get_hierarchy
+from gateway_lsp_bridge.tools.get_info_on_location import get_info_on_location
+from gateway_lsp_bridge.tools.get_outline import get_outline
+from gateway_lsp_bridge.tools.get_status import get_status
+from gateway_lsp_bridge.tools.rename_file import rename_file
+from gateway_lsp_bridge.tools.rename_symbol import rename_symbol
+from gateway_lsp_bridge.tools.restart_lsp_server import restart_lsp_server
+from gateway_lsp_bridge.tools.set_log_level import set_log_level
+from gateway_lsp_bridge.tools.start_lsp import start_lsp
 
 
 class Config(msgspec.Struct):
@@ -24,34 +42,33 @@ def gateway_manifest() -> Manifest:
 
 @hookimpl
 def gateway_tools(host: Host, config: Config) -> list[Tool]:
-    checks, documents = Checks(), session.Documents(host)
     reading: list[Callable[..., object]] = [
-        find_symbol.find_symbol,
-        find_symbol.get_outline,
-        navigation.find_definition,
-        navigation.find_references,
-        navigation.get_hierarchy,
-        navigation.get_info_on_location,
-        navigation.get_completions,
-        checks.get_diagnostics,
-        checks.check_edit,
-        actions.get_code_actions,
-        session.get_status,
+        find_symbol,
+        get_outline,
+        find_definition,
+        find_references,
+        get_hierarchy,
+        get_info_on_location,
+        get_completions,
+        get_diagnostics.with_memory(),
+        check_edit,
+        get_code_actions,
+        get_status,
     ]
     editing: list[Callable[..., Awaitable[str]]] = [
-        rename_symbol.rename_symbol,
-        rename_file.rename_file,
-        edit_symbol.edit_symbol,
-        actions.apply_code_action,
-        actions.format_file,
-        actions.execute_command,
+        rename_symbol,
+        rename_file,
+        edit_symbol,
+        apply_code_action,
+        format_file,
+        execute_command,
     ]
     housekeeping: list[Callable[..., object]] = [
-        documents.open_document,
-        documents.close_document,
-        session.start_lsp,
-        session.restart_lsp_server,
-        session.set_log_level,
+        open_document.opener(host),
+        close_document.closer(host),
+        start_lsp,
+        restart_lsp_server,
+        set_log_level,
     ]
     tools = {
         function.__name__: Tool(function, writes=writes)
@@ -59,7 +76,7 @@ def gateway_tools(host: Host, config: Config) -> list[Tool]:
         for function in functions
     }
     if config.format == "lsp-mcp":
-        tools |= {tool.function.__name__: tool for tool in formats.tools(documents)}
+        tools |= {tool.function.__name__: tool for tool in formats.tools(host)}
     return list(tools.values())
 
 

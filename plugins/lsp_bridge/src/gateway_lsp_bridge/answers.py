@@ -1,4 +1,4 @@
-"""The form of an answer: what it may lack comes first, then places as compilers write them, then a count."""
+"""The form of an answer: places as compilers write them, then a count."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -124,12 +124,10 @@ def clipped(text: str, advice: str) -> str:
 
 
 def answer(workspace: Workspace, *lines: str) -> str:
-    """The whole text. The last of `lines` is the count."""
-    head = (
-        [f"incomplete: {' '.join('; '.join(dict.fromkeys(workspace.caveats)).split())[:600]}"]
-        if workspace.caveats
-        else []
-    )
+    """The text of a result, above which the gateway puts the workspace's caveats. The last of `lines` is the count."""
     if unsaved := workspace.unsaved():
-        head.append(f"note: this uses an editor's unsaved text of {some([workspace.name(path) for path in unsaved])}")
-    return "\n".join([*head, *lines])
+        lines = (
+            f"note: this uses an editor's unsaved text of {some([workspace.name(each) for each in unsaved])}",
+            *lines,
+        )
+    return "\n".join(lines)

@@ -1,33 +1,36 @@
-"""Where a definition begins and ends. Servers differ on whether decorators, comments and even keywords belong to it."""
+"""Where a definition begins and ends. Servers differ on whether decorators, comments and even keywords belong to it.
 
-import ast
+The language's grammar says so where it is sure. Elsewhere it is the server's range, widened by what the lexer finds
+between the definition and its neighbours in the outline.
+"""
+
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Final
 
 import msgspec
 
-from gateway.api import Position, Text
-from gateway_lsp_bridge import python_syntax
-from gateway_lsp_bridge.heads import Head, head_of
-from gateway_lsp_bridge.masking import COMMENT, family_of, masked
+from gateway.api import Definition, Facts, Head, Language, Position, Text
 from gateway_lsp_bridge.symbols import neighbours
 from gateway_lsp_bridge.symbols.outline import Symbol, order
 from gateway_lsp_bridge.symbols.targets import Target
 
+_PARSED_WHOLE: Final = 256 << 10
 _PARAGRAPH_LINES: Final = 200
 _KEYWORDS: Final = re.compile(r"(?:[a-z]++(?:\(\w++\))?\s++)*+")
-_TAIL: Final = re.compile(rf"[ \t{COMMENT}]*+(?P<mark>[;,])|")
-_LINE_END: Final = re.compile(rf"[ \t{COMMENT}]*+(?![^\r\n])")
-_COMMENT_LINE: Final = re.compile(rf"(?:\r\n?|\n)(?P<indent>[ \t]*+){COMMENT}{_LINE_END.pattern}")
-_COMMA_NEXT: Final = re.compile(rf"[\s{COMMENT}]*+,")
-_CLASS_VALUE: Final = re.compile(
-    r"[^{};]{0,500}?[=:]\s*+\(?class\b"
-)  # The outline has only the variable that holds it.
-_NAME: Final = re.compile(r"[\w$]+")
-_PYTHON_DEFINITION: Final = r"\s*(?:async\s+)?(?:def|class|type)\s"
-_PYTHON_ASSIGNMENT: Final = r"\s*[\w.]+\s*[:=]"
+_TAIL: Final = re.compile(rf"[ \t{Facts.COMMENT}]*+(?P<mark>[;,])|")
+_LINE_END: Final = re.compile(rf"[ \t{Facts.COMMENT}]*+(?![^\r\n])")
+_COMMENT_LINE: Final = re.compile(rf"(?:\r\n?|\n)(?P<indent>[ \t]*+){Facts.COMMENT}{_LINE_END.pattern}")
+_COMMA_NEXT: Final = re.compile(rf"[\s{Facts.COMMENT}]*+,")
+_PATTERN: Final = re.compile(r"[({\[]")
+
+
+class Surroundings(msgspec.Struct, frozen=True):
+    """A piece of a file that starts and ends in no comment or string."""
+
+    facts: Facts
+    offset: int
+    """Of the piece, in the file."""
 
 
 class Extent(msgspec.Struct, frozen=True):
@@ -36,92 +39,138 @@ class Extent(msgspec.Struct, frozen=True):
     end: int
     """One past the last line, with a comment that starts beside it."""
     head: Head
+    around: Surroundings
     is_one_line: bool
-    """Apart from those."""
+    """It fits on one line, apart from its comments and decorators."""
     shares_line: bool
     """Other code stands on its first or last line, or its statement goes on beyond them."""
     has_comma: bool
-    """It is an item of a list, such as a method in an object literal."""
-    comma_due: Position | None = None
+    """It is an item of a list, such as a method in an object literal, and a comma follows it."""
+    comma_due: Position | None
     """It is the last item, and a comma goes here if another follows."""
-    needs_pass: bool = False
-    """It is all that a Python block holds."""
+    is_alone: bool = False
+    """It is all that a block holds."""
     holds_more: bool = False
-    """The Python statement does more than define it: a loop, or an assignment to several names."""
+    """Its statement does more than define it, as a loop or an assignment to a pattern does."""
     declared_with: list[str] = []
 
 
-def extent_of(target: Target, symbols: Sequence[Symbol]) -> Extent:
+def extent_of(target: Target, language: Language, symbols: Sequence[Symbol]) -> Extent:
     """`symbols` is the outline of its file. Without one, the first and last lines are a guess that is good to show."""
-    text, symbol, family = target.text, target.symbol, family_of(target.path)
+    text, symbol = target.text, target.symbol
     assert symbol is not None
     start, end = text.offset(symbol.range["start"]), text.offset(symbol.range["end"])
     end = start + len(text.string[start:end].rstrip())
-    bounds = neighbours.bounds(symbol, symbols, text) if symbols else _paragraph(text, start, end)
-    if family == "python":
-        return _python(target, start, end, bounds)
-    extent = _extent(target, start, end, bounds)
-    parent, others = neighbours.parent(symbol, symbols), neighbours.declared_with(symbol, symbols, text)
-    goes_on = any(order(each.range["end"]) > order(symbol.range["end"]) for each in others)
-    is_last = not extent.has_comma and text.string[end - 1 : end] != ";" and _is_item(target, parent, extent.head)
-    return msgspec.structs.replace(
-        extent,
-        shares_line=extent.shares_line
-        or goes_on
-        or (family == "script" and _is_one_of_several(target, parent, extent)),
-        comma_due=text.position(end) if is_last else None,
-        declared_with=[each.names[-1] for each in others],
-    )
+    floor, ceiling = neighbours.bounds(symbol, symbols, text) if symbols else _paragraph(text, language, start, end)
+    if around := _parsed(target, language, symbols):
+        at, facts = around.offset, around.facts
+        definition = _definition_at(facts, text.offset(target.position) - at, start - at)
+        if definition and facts.is_sure(*definition.span):
+            return _from_grammar(target, around, definition)
+        if not definition and facts.is_sure(start - at, end - at):
+            extent = _extent(target, around, start - at, end - at, max(floor - at, 0), is_item=False)
+            return msgspec.structs.replace(extent, holds_more=True)
+    return _from_lexer(target, language, symbols, (start, end), (floor, ceiling))
 
 
-def source(target: Target) -> str:
-    extent = extent_of(target, ())
+def source(target: Target, language: Language) -> str:
+    extent = extent_of(target, language, ())
     return "\n".join(target.text.line(index) for index in range(extent.first, extent.end))
 
 
-def leading(lines: list[str], path: Path) -> Head:
-    """The head of a definition that is yet to be written."""
-    return head_of("\n".join(lines), family_of(path))
+def _parsed(target: Target, language: Language, symbols: Sequence[Symbol]) -> Surroundings | None:
+    """The file; or, of a long one, the top-level definition that holds the target, between its neighbours."""
+    assert target.symbol is not None
+    string, (start, end) = target.text.string, (0, len(target.text.string))
+    if symbols and end > _PARSED_WHOLE:
+        start, end = neighbours.top_level_bounds(target.symbol, symbols, target.text)
+    is_short = end - start <= 4 * _PARSED_WHOLE
+    return Surroundings(language.read(string[start:end]), start) if language.grammar and is_short else None
 
 
-def _extent(target: Target, start: int, end: int, bounds: tuple[int, int]) -> Extent:
-    """Around the offsets that a server or a syntax tree gives. Only what lies within `bounds` is read."""
-    text, family, floor = target.text, family_of(target.path), bounds[0]
-    before = text.string[floor : max(start, text.offset(target.position))]
-    if floor and text.string[floor - 1] not in "\r\n":
-        before, floor = f"_{before}", floor - 1  # For the code with which that line begins.
-    head = head_of(before, family, start - floor)
-    after = masked(text.string[end : bounds[1]], family)
-    mark, length = _tail(after, head.indent)
-    first = text.position(floor + head.start)
-    begins_line = not text.line(first["line"])[: text.line_and_column(first)[1] - 1].strip()
-    is_alone = begins_line and _KEYWORDS.fullmatch(before[head.body : start - floor]) and length is not None
-    # Such as the last name of a declaration over several lines, or one before a line that starts with a comma.
-    is_part = (head.follows == "," and mark == ";") or (not mark and _COMMA_NEXT.match(after))
-    return Extent(
-        first["line"],
-        text.position(end + (length or 0))["line"] + 1,
-        head,
-        is_one_line=text.position(floor + head.body)["line"] == text.position(end)["line"],
-        shares_line=not is_alone or bool(is_part),
-        has_comma=mark == ",",
+def _definition_at(facts: Facts, name: int, start: int) -> Definition | None:
+    """The innermost one that holds the name; or, as for a default export, that starts where the server says."""
+    around = [each for each in facts.definitions if each.span[0] <= name < each.span[1]]
+    for each in around[-1:]:
+        own = [facts.mask[first:end] for first, end in each.names if first <= name < end]
+        if (own and not _PATTERN.search(own[0])) or (start == each.span[0] and len(each.names) < 2):
+            return each
+    return None
+
+
+def _from_grammar(target: Target, around: Surroundings, definition: Definition) -> Extent:
+    facts, (start, end) = around.facts, definition.span
+    name = target.text.offset(target.position) - around.offset
+    floor = max((each.span[1] - 1 for each in facts.definitions if each.span[1] <= start), default=0)
+    extent = _extent(target, around, start, facts.code_end(start, end), floor, is_item=definition.is_item)
+    others = [facts.code[first:last] for first, last in definition.names if not first <= name < last]
+    return msgspec.structs.replace(
+        extent,
+        shares_line=extent.shares_line or extent.head.body < start,
+        is_alone=definition.is_alone,
+        declared_with=others if len(definition.names) > 1 else [],
     )
 
 
-def _tail(after: str, indent: str) -> tuple[str, int | None]:
+def _from_lexer(
+    target: Target, language: Language, symbols: Sequence[Symbol], span: tuple[int, int], bounds: tuple[int, int]
+) -> Extent:
+    text, symbol, (floor, ceiling) = target.text, target.symbol, bounds
+    assert symbol is not None
+    piece = text.string[floor:ceiling]
+    if floor and text.string[floor - 1] not in "\r\n":
+        piece, floor = f"{text.string[floor - 1]}{piece}" if text.string[floor - 1] in ";{}" else f"_{piece}", floor - 1
+    around = Surroundings(language.read(piece, parse=False), floor)
+    follows = around.facts.head(span[0] - floor, span[0] - floor).follows
+    is_item = follows == "," or symbol.kind == "member" or (language.comma_separated and follows in ("{", "["))
+    extent = _extent(target, around, span[0] - floor, span[1] - floor, 0, is_item=is_item)
+    others = neighbours.declared_with(symbol, symbols, text)
+    goes_on = any(order(each.range["end"]) > order(symbol.range["end"]) for each in others)
+    return msgspec.structs.replace(
+        extent, shares_line=extent.shares_line or goes_on, declared_with=[each.names[-1] for each in others]
+    )
+
+
+def _extent(target: Target, around: Surroundings, start: int, end: int, floor: int, *, is_item: bool) -> Extent:
+    """Around two offsets of `around`. Its head is sought from `floor` on."""
+    text, facts = target.text, around.facts
+
+    def position(offset: int) -> Position:
+        return text.position(around.offset + offset)
+
+    head = facts.head(start, text.offset(target.position) - around.offset, floor)
+    mark, last = _tail(facts.mask, end, head.indent)
+    first = position(head.start)
+    begins_line = not text.line(first["line"])[: text.line_and_column(first)[1] - 1].strip()
+    is_alone = begins_line and _KEYWORDS.fullmatch(facts.code[head.body : start]) and last is not None
+    # Such as the last name of a declaration over several lines, or one before a line that starts with a comma.
+    is_part = (head.follows == "," and mark == ";") or (not mark and _COMMA_NEXT.match(facts.mask, end))
+    return Extent(
+        first["line"],
+        position(last or end)["line"] + 1,
+        head,
+        around,
+        is_one_line=position(head.body)["line"] == position(end)["line"],
+        shares_line=not is_alone or bool(is_part and not (facts.is_parsed and mark)),
+        has_comma=mark == ",",
+        comma_due=position(end) if is_item and not mark and facts.code[end - 1 : end] != ";" else None,
+    )
+
+
+def _tail(mask: str, end: int, indent: str) -> tuple[str, int | None]:
     """The `;` or `,` after a definition, and where its last comment ends: nowhere, if code follows on the line."""
-    tail = _TAIL.match(after)
+    tail = _TAIL.match(mask, end)
     assert tail is not None
-    if not (found := _LINE_END.match(after, tail.end())):
+    if not (found := _LINE_END.match(mask, tail.end())):
         return tail["mark"] or "", None
-    while COMMENT in found[0] and (more := _COMMENT_LINE.match(after, found.end())):
-        if len(more["indent"].expandtabs()) <= len(indent.expandtabs()):
-            break
+    while (more := _COMMENT_LINE.match(mask, found.end())) and (
+        len(more["indent"].expandtabs()) > len(indent.expandtabs())
+    ):
         found = more
     return tail["mark"] or "", found.end()
 
 
-def _paragraph(text: Text, start: int, end: int) -> tuple[int, int]:
+def _paragraph(text: Text, language: Language, start: int, end: int) -> tuple[int, int]:
     """The blank lines around two offsets, or further up the start of a comment that holds the upper one."""
     above = first = text.position(start)["line"]
     below = last = text.position(end)["line"] + 1
@@ -130,65 +179,9 @@ def _paragraph(text: Text, start: int, end: int) -> tuple[int, int]:
     while below - last < _PARAGRAPH_LINES and text.line(below).strip():
         below += 1
     floor, ceiling = (text.offset({"line": line, "character": 0}) for line in (above, below))
-    if (closer := text.string.find("*/", floor, start)) >= 0 and (opener := text.string.rfind("/*", 0, closer)) >= 0:
-        floor = min(floor, text.offset({"line": text.position(opener)["line"], "character": 0}))
+    for opener, closer in language.comments.block:
+        if (closed := text.string.find(closer, floor, start)) >= 0 and (
+            at := text.string.rfind(opener, 0, closed)
+        ) >= 0:
+            floor = min(floor, text.offset({"line": text.position(at)["line"], "character": 0}))
     return floor, ceiling
-
-
-def _is_item(target: Target, parent: Symbol | None, head: Head) -> bool:
-    """Whether commas part it from its like."""
-    assert target.symbol is not None
-    family, kind = family_of(target.path), target.symbol.kind
-    if family == "script" and parent and parent.kind not in ("class", "interface"):
-        if _CLASS_VALUE.match(target.text.string, target.text.offset(parent.position)):
-            return False
-        return parent.kind == "enum" or (kind in ("property", "method") and head.follows in ("{", ","))
-    if family == "lua" or target.path.suffix in (".json", ".jsonc"):
-        return head.follows in ("{", "[", ",")
-    return head.follows == "," or (family, kind) in (("c", "member"), ("rust", "member"), ("rust", "field"))
-
-
-def _is_one_of_several(target: Target, parent: Symbol | None, extent: Extent) -> bool:
-    """TypeScript's range for a variable leaves out `const` and the others that it declares."""
-    symbol = target.symbol
-    assert symbol is not None
-    if symbol.kind not in ("variable", "constant") or (parent and parent.kind == "enum"):
-        return False
-    if not _NAME.fullmatch(symbol.label):  # As for `module.exports = ...`, or `new (): T` in an interface.
-        return False
-    line, column = target.text.line_and_column(symbol.position)
-    return extent.has_comma or not target.text.line(line - 1)[: column - 1].strip()
-
-
-def _python(target: Target, start: int, end: int, bounds: tuple[int, int]) -> Extent:
-    """From the syntax tree if it can be, since pyright's range for a variable is its name alone."""
-    assert target.symbol is not None
-    text, line, name = target.text, target.position["line"] + 1, target.symbol.names[-1]
-    tree = python_syntax.around(text, line - 1)
-    everything = list(ast.walk(tree)) if tree else []
-    statements = [node for node in everything if isinstance(node, ast.stmt)]
-    starting = [node for node in statements if node.lineno == line]
-    named = [node for node in starting if getattr(node, "name", None) == name]
-    assigned = [node for node in starting if len(starting) == 1 and _assigns_only(node, name)]
-    if not (nodes := named or assigned):
-        opener = _PYTHON_DEFINITION if tree else f"{_PYTHON_DEFINITION}|{_PYTHON_ASSIGNMENT}"
-        holds_more = not re.match(opener, text.line(line - 1))
-        return msgspec.structs.replace(_extent(target, start, end, bounds), holds_more=holds_more)
-
-    def offset(number: int, utf8_column: int) -> int:
-        column = len(text.line(number - 1).encode()[:utf8_column].decode())
-        return text.offset({"line": number - 1, "character": 0}) + column
-
-    def end_of(node: ast.stmt) -> tuple[int, int]:
-        return node.end_lineno or node.lineno, node.end_col_offset or 0
-
-    floor = offset(*max((end_of(node) for node in statements if end_of(node)[0] < line), default=(1, 0)))
-    start, end = offset(line, nodes[0].col_offset), offset(*end_of(nodes[0]))
-    extent = _extent(target, start, end, (floor, _paragraph(text, end, end)[1]))
-    blocks = [block for node in everything[1:] for _, block in ast.iter_fields(node)]
-    return msgspec.structs.replace(extent, needs_pass=nodes[:1] in blocks)
-
-
-def _assigns_only(node: ast.stmt, name: str) -> bool:
-    targets = node.targets if isinstance(node, ast.Assign) else [node.target] if isinstance(node, ast.AnnAssign) else []
-    return [getattr(each, "id", None) or getattr(each, "attr", None) for each in targets] == [name]

@@ -4,53 +4,47 @@ import re
 from pathlib import Path
 from typing import Final
 
-from gateway.api import Position, Server, Workspace
-from gateway_lsp_bridge import answers, untyped
-from gateway_lsp_bridge.languages import GO_EMBED, is_source
+from gateway.api import Language, Position, Server, Workspace
+from gateway_lsp_bridge import answers
+from gateway_lsp_bridge.editing import unseen_uses
+from gateway_lsp_bridge.served import code_among
 from gateway_lsp_bridge.symbols.outline import order, word_pattern
 
 _ONE_WORD_STRING: Final = re.compile(r"""(["'`])[\w./:@{}$-]++\1""")
-_OUTER_NAME: Final = re.compile(r"(?<![\w$}])(\w+)[./]\Z")
 
 Place = tuple[Path, Position]
 
 
 async def of_name(workspace: Workspace, server: Server, word: str, is_member: bool) -> list[str]:
-    unsure = await untyped.left_by_rename(workspace, server, word) if is_member else []
+    unsure = await unseen_uses.left_by_rename(workspace, server, word) if is_member else []
     first = {(each.path, order(each.position)) for each in unsure}
     places = await _places(workspace, word, server.root)
     return _listed(workspace, word, sorted(places, key=lambda each: (each[0], order(each[1])) not in first))
 
 
-async def of_module(
-    workspace: Workspace, word: str, root: Path, python_folder: Path | None, is_data: bool
-) -> list[str]:
-    """In code, only a string that is a path or a dotted name counts: imports are done, and the rest are namesakes.
+async def of_module(workspace: Workspace, word: str, root: Path, old: Path, moved: list[Language]) -> list[str]:
+    """Where the word for a file or folder still stands. `moved` are the languages of the code in it.
 
-    But the bare name of data is a path.
-    A Python module is named with `python_folder`, which holds it; after another name, the word is another module.
+    In code, only a string that is a path or a dotted name counts: imports are done, and the rest are namesakes. But the
+    bare name of data is a path.
     """
-    in_package = python_folder and (python_folder / "__init__.py").exists()
+    languages, places = workspace.languages(root), await _places(workspace, word, root)
+    code = set(code_among(workspace, root, {path for path, _ in places}))
+    users = {user for language in moved for user in languages.users(language)}
+    loaders = {path for path in code if not moved or languages.of(path.name) in users}
+    modules = [language.modules_type(root) for language in moved]
 
     def may_name_it(path: Path, position: Position) -> bool:
-        text = workspace.text(path)
-        line, column = text.line_and_column(position)
-        before, after = text.line(line - 1)[: column - 1][-100:], text.line(line - 1)[column - 1 + len(word) :]
-        if python_folder and not after.startswith(".py"):  # A script may be run from any folder that it is copied to.
-            if (outer := _OUTER_NAME.search(before)) and outer[1] != python_folder.name:
-                return False
-            if in_package and path in loaders and not before.endswith((".", "/")):
-                return False
-        if path not in code or GO_EMBED.search(text.line(line - 1)):
+        number, column = workspace.text(path).line_and_column(position)
+        line = workspace.text(path).line(number - 1)
+        before, after = line[: column - 1][-100:], line[column - 1 + len(word) :]
+        if modules and not any(each.may_name(old, before, after, in_code=path in loaders) for each in modules):
+            return False
+        if path not in code or any(languages.of(path.name).modules_type.embedded(line)):
             return True
-        strings = (
-            found for found in _ONE_WORD_STRING.finditer(text.line(line - 1)) if is_data or found[0][1:-1] != word
-        )
+        strings = (found for found in _ONE_WORD_STRING.finditer(line) if not moved or found[0][1:-1] != word)
         return any(found.start() < column <= found.end() for found in strings)
 
-    places = await _places(workspace, word, root)
-    code = {path for path in {path for path, _ in places} if is_source(workspace, path)}
-    loaders = {path for path in code if python_folder is None or path.suffix in (".py", ".pyi")}
     places = sorted((each for each in places if may_name_it(*each)), key=lambda each: each[0] not in loaders)
     if in_code := sum(path in loaders for path, _ in places):
         workspace.caveats.append(f"{answers.count(in_code, 'string')} in code may still name it, as listed below")
@@ -59,7 +53,8 @@ async def of_module(
 
 async def _places(workspace: Workspace, word: str, root: Path) -> list[Place]:
     pattern, places = word_pattern(word), []
-    for path in sorted(await workspace.mentioning(word, root), key=lambda path: not is_source(workspace, path)):
+    paths = await workspace.mentioning(word, root)
+    for path in dict.fromkeys([*code_among(workspace, root, paths), *paths]):
         if "\0" not in (text := workspace.text(path)).string:
             places += [(path, text.position(found.start())) for found in pattern.finditer(text.string)]
     return places

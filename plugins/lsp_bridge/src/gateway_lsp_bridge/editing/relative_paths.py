@@ -1,6 +1,6 @@
 """The relative paths that a move leads astray and no server updates: those in what moves, and those that lead to it.
 
-Only an import in a script is certain to start at its own file, so only that is rewritten. The rest are reported.
+Only an import that its language is sure of is rewritten. The rest are reported.
 """
 
 import os
@@ -11,9 +11,8 @@ from typing import Any, Final
 
 import msgspec
 
-from gateway.api import Range, Text, Workspace, joined, path_to_uri, uri_to_path
+from gateway.api import Languages, Modules, Range, Text, Workspace, joined, path_to_uri, uri_to_path
 from gateway_lsp_bridge import answers
-from gateway_lsp_bridge.languages import GO_EMBED, SCRIPTS
 from gateway_lsp_bridge.symbols.outline import order
 
 Json = dict[str, Any]
@@ -23,8 +22,6 @@ _PATH: Final = re.compile(
     r"""(?:["'`]|\burl\(|\]\()(?P<enclosed>[\w.@](?:[\w./@+\[\] -]|\$(?!\{)){0,300}+)(?=["'`)?#*${])"""
     r"""|(?<![\w./])(?P<bare>\.\.?/[\w./@+\[\]()$-]{1,300}+)"""
 )
-_EMBEDDED: Final = re.compile(r"""[\s"`](?:all:)?(?P<pattern>[\w./@+-]++)""")
-_IMPORT: Final = re.compile(r"""\b(?:from|import\s*\(?|require\s*\()\s*["']\Z""")
 _PLAIN: Final = re.compile(r"""[^"'\\?#\r\n]+""")
 
 
@@ -37,7 +34,9 @@ class Stray(msgspec.Struct, frozen=True):
     target: Path
 
 
-def after_move(texts: Mapping[Path, Text], edit: Json, old: Path, new: Path) -> tuple[Json, list[Stray]]:
+def after_move(
+    root: Path, languages: Languages, texts: Mapping[Path, Text], edit: Json, old: Path, new: Path
+) -> tuple[Json, list[Stray]]:
     """`edit` with the imports that it overlooks in `texts`; and the other paths there that go astray."""
 
     def moved(path: Path) -> Path:
@@ -52,17 +51,20 @@ def after_move(texts: Mapping[Path, Text], edit: Json, old: Path, new: Path) -> 
     strays = []
     for path, text in texts.items():
         edits, home = edits_of.get(path, []), moved(path)
-        for start, written in _paths(text.string):
+        language = languages.of(path.name)
+        modules, facts = language.modules_type(root), language.read(text.string)
+        for start, written in _paths(modules, text.string):
             if home == path and old.name.partition(".")[0] not in written:
                 continue
-            target = next(filter(os.path.isfile, meanings := _meanings(path, written)), meanings[0])
-            if not os.path.exists(target) or str(now := moved(Path(target))) in _meanings(home, written):
+            target = next(filter(os.path.isfile, meanings := _meanings(modules, path, written)), meanings[0])
+            if not os.path.exists(target) or str(now := moved(Path(target))) in _meanings(modules, home, written):
                 continue
             span: Range = {"start": text.position(start), "end": text.position(start + len(written))}
             if any(_overlap(span, each["range"]) for each in edits):
                 continue
             mended = os.path.relpath(now, home.parent)
-            if target == meanings[0] and _imports_an_asset(path, text, start, target) and _PLAIN.fullmatch(mended):
+            is_sure = target == meanings[0] and modules.imports_as_is(written, Path(target))
+            if is_sure and _PLAIN.fullmatch(mended) and any(each.at == start for each in facts.imports):
                 edits.append({"range": span, "newText": mended if mended.startswith("../") else f"./{mended}"})
             else:
                 strays.append(Stray(home, _line_after(edits, span), written, now))
@@ -85,36 +87,21 @@ def reported(workspace: Workspace, strays: list[Stray]) -> list[str]:
     )
 
 
-def _paths(code: str) -> Iterator[tuple[int, str]]:
+def _paths(modules: Modules, code: str) -> Iterator[tuple[int, str]]:
     """What looks like one, with its offset. Elsewhere than in a directive, a mere word is too seldom a file's name."""
     found = {
         each.start(each.lastgroup): written
         for each in _PATH.finditer(code)
         if each.lastgroup and (written := each[each.lastgroup]).strip("./") and re.search(r"[./]", written)
     }
-    for line in GO_EMBED.finditer(code):
-        found |= {each.start(1): each[1] for each in _EMBEDDED.finditer(code, *line.span(1))}
+    found |= {start: written for start, written in modules.embedded(code) if written}
     yield from sorted(found.items())
 
 
-def _meanings(holder: Path, written: str) -> list[str]:
-    """The literal one first. A script may leave out an extension or `index`, or write `.js` for `.ts`."""
+def _meanings(modules: Modules, holder: Path, written: str) -> list[str]:
+    """The files that a relative path may mean, the literal one first."""
     literal = os.path.normpath(os.path.join(holder.parent, written))
-    if holder.suffix not in SCRIPTS or not written.startswith("."):
-        return [literal]
-    stem = re.sub(r"\.[cm]?jsx?\Z", "", literal)
-    return [literal, *(start + suffix for start in (stem, f"{literal}/index") for suffix in (".d.ts", *SCRIPTS))]
-
-
-def _imports_an_asset(holder: Path, text: Text, start: int, target: str) -> bool:
-    """Which script an import means is for the server to say; a style sheet or a picture is the file of that name."""
-    return (
-        holder.suffix in SCRIPTS
-        and text.string.startswith(("./", "../"), start)
-        and _IMPORT.search(text.string, max(start - 100, 0), start) is not None
-        and os.path.isfile(target)
-        and not target.endswith(SCRIPTS)
-    )
+    return [literal, *modules.meanings(literal, written)]
 
 
 def _overlap(one: Range, other: Range) -> bool:

@@ -11,7 +11,7 @@ from gateway.api import Client, GatewayError, Server, Text, Workspace
 from gateway_lsp_bridge.impact import problems
 from gateway_lsp_bridge.impact.git_changes import changed_files, commit_of, text_at
 from gateway_lsp_bridge.impact.problems import Problem, Report
-from gateway_lsp_bridge.languages import import_word
+from gateway_lsp_bridge.served import import_word
 
 _MAX_REVERTED: Final = 100
 
@@ -27,7 +27,7 @@ class _Seen(msgspec.Struct):
     """For each root, what that check compared with. A file which it left out was then as it is at that commit."""
 
 
-class News:
+class NewProblems:
     def __init__(self) -> None:
         self._seen: weakref.WeakKeyDictionary[Client, _Seen] = weakref.WeakKeyDictionary()
         self._latest = _Seen()
@@ -98,7 +98,9 @@ async def _earlier_texts(
     texts = {}
     for path in changed:
         text = await text_at(workspace, path, commit)
-        if text is None and set(await workspace.mentioning(import_word(path), root, sources_only=True)) - set(changed):
+        if text is None and set(
+            await workspace.mentioning(import_word(workspace, path), root, sources_only=True)
+        ) - set(changed):
             return None  # Even empty, the added file may hide the module that those meant.
         texts[path] = text or Text("")
     names = {path.name for path in changed}

@@ -11,7 +11,7 @@ import trio
 
 from gateway.api import GatewayError, RpcError, Text, UnreadableFile, Workspace, gather
 from gateway_lsp_bridge import answers
-from gateway_lsp_bridge.languages import by_server
+from gateway_lsp_bridge.served import by_server
 
 Severity = Literal["error", "warning", "information", "hint"]
 

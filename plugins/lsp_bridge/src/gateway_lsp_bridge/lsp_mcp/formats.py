@@ -7,10 +7,12 @@ from typing import Final
 
 import msgspec
 
-from gateway.api import GatewayError, Incomplete, Tool, Workspace, path_to_uri
-from gateway_lsp_bridge import actions, navigation
-from gateway_lsp_bridge.session import Documents
+from gateway.api import GatewayError, Host, Incomplete, Tool, Workspace, path_to_uri
+from gateway_lsp_bridge.lsp_mcp.open_files import keep
 from gateway_lsp_bridge.symbols.targets import resolve
+from gateway_lsp_bridge.tools.get_code_actions import code_actions, span
+from gateway_lsp_bridge.tools.get_completions import completions as completion_items
+from gateway_lsp_bridge.tools.get_info_on_location import hover as hover_text
 
 _TOP: Final = {"start": {"line": 0, "character": 0}, "end": {"line": 0, "character": 0}}
 
@@ -45,17 +47,15 @@ async def diagnostics(workspace: Workspace, file_path: str = "") -> str:
 
 async def hover(workspace: Workspace, file_path: str, line: int, column: int, language_id: str = "") -> str:
     with _whole(workspace):
-        return await navigation.hover(workspace, await resolve(workspace, "", file_path, line, column))
+        return await hover_text(workspace, await resolve(workspace, "", file_path, line, column))
 
 
 async def completions(workspace: Workspace, file_path: str, line: int, column: int, language_id: str = "") -> str:
     with _whole(workspace):
-        return _json(
-            (await navigation.completions(workspace, await resolve(workspace, "", file_path, line, column)))[0]
-        )
+        return _json((await completion_items(workspace, await resolve(workspace, "", file_path, line, column)))[0])
 
 
-def tools(documents: Documents) -> list[Tool]:
+def tools(host: Host) -> list[Tool]:
     """The four tools whose results differ from ours. Those that take a position leave their file open."""
 
     async def get_diagnostics(workspace: Workspace, file_path: str = "") -> str:
@@ -73,15 +73,15 @@ def tools(documents: Documents) -> list[Tool]:
         """The type and documentation at a line and column, which count from 1, or of a symbol."""
         with _whole(workspace):
             target = await resolve(workspace, symbol, file_path, line, column)
-            await documents.keep(workspace, target.path, language_id)
-            return await navigation.hover(workspace, target)
+            await keep(host, workspace, target.path, language_id)
+            return await hover_text(workspace, target)
 
     async def get_completions(
         workspace: Workspace, file_path: str, line: int, column: int, language_id: str = ""
     ) -> str:
         """The LSP completion items at a line and column, which count from 1."""
         with _whole(workspace):
-            await documents.keep(workspace, workspace.path(file_path), language_id)
+            await keep(host, workspace, workspace.path(file_path), language_id)
         return await completions(workspace, file_path, line, column)
 
     async def get_code_actions(
@@ -96,9 +96,9 @@ def tools(documents: Documents) -> list[Tool]:
         """The LSP code actions for a range. Lines and columns count from 1."""
         path = workspace.path(file_path)
         with _whole(workspace):
-            await documents.keep(workspace, path, language_id)
-            where = actions.span(workspace.text(path), start_line, start_column, end_line, end_column)
-            return _json([action for _, action in await actions.code_actions(workspace, path, where)])
+            await keep(host, workspace, path, language_id)
+            where = span(workspace.text(path), start_line, start_column, end_line, end_column)
+            return _json([action for _, action in await code_actions(workspace, path, where)])
 
     return [
         Tool(each, writes=False) for each in (get_diagnostics, get_info_on_location, get_completions, get_code_actions)

@@ -9,7 +9,7 @@ import trio
 
 from gateway.api import Call, GatewayError, Host, Resource, Workspace, path_to_uri
 from gateway_lsp_bridge.lsp_mcp import formats
-from gateway_lsp_bridge.session import on_open_or_close
+from gateway_lsp_bridge.lsp_mcp.open_files import on_open_or_close
 
 _JSON: Final = "application/json"
 _AT: Final = "{+file_path}{?line,column,language_id}"

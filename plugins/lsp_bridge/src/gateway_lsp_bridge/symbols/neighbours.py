@@ -4,14 +4,9 @@ from collections.abc import Sequence
 from typing import Final
 
 from gateway.api import Position, Text
-from gateway_lsp_bridge.symbols.outline import CALLABLE, Symbol, holds, order
+from gateway_lsp_bridge.symbols.outline import CALLABLE, Symbol, order
 
 _TAGGED: Final = ("struct", "class", "enum")
-
-
-def parent(symbol: Symbol, symbols: Sequence[Symbol]) -> Symbol | None:
-    around = (each for each in symbols if each.depth == symbol.depth - 1 and holds(each.range, symbol.position))
-    return next(around, None)
 
 
 def bounds(symbol: Symbol, symbols: Sequence[Symbol], text: Text) -> tuple[int, int]:
@@ -26,6 +21,15 @@ def bounds(symbol: Symbol, symbols: Sequence[Symbol], text: Text) -> tuple[int, 
     )
 
 
+def top_level_bounds(symbol: Symbol, symbols: Sequence[Symbol], text: Text) -> tuple[int, int]:
+    """The offsets of whole lines that hold its top-level definition, and that definition's neighbours."""
+    tops = [each.range for each in symbols if not each.depth]
+    own = max((at for at, span in enumerate(tops) if order(span["start"]) <= order(symbol.position)), default=0)
+    first = tops[own - 1]["start"]["line"] if own else 0
+    end = tops[own + 2]["start"]["line"] if own + 2 < len(tops) else text.line_count
+    return text.offset({"line": first, "character": 0}), text.offset({"line": end, "character": 0})
+
+
 def declared_with(symbol: Symbol, symbols: Sequence[Symbol], text: Text) -> list[Symbol]:
     """The others that its declaration declares, as in `int x, y` or `struct Options {...} options`."""
     start, end = order(symbol.range["start"]), order(symbol.range["end"])
@@ -34,7 +38,9 @@ def declared_with(symbol: Symbol, symbols: Sequence[Symbol], text: Text) -> list
         other_start, other_end = order(other.range["start"]), order(other.range["end"])
         if other_start != start and (other_end <= start or end <= other_start):
             return False
-        if other.kind in _TAGGED and other_end < end:  # clangd lists a struct that has no name, or is only mentioned.
+        if (
+            other.kind in _TAGGED and other_end < end
+        ):  # A server may list a struct that has no name, or is only mentioned.
             return not other.label.startswith("(") and text.string.endswith("}", 0, text.offset(other.range["end"]))
         # A constructor's parameters and assignments are listed beside it, as properties.
         return other_start == start or (symbol if start < other_start else other).kind not in CALLABLE

@@ -43,8 +43,6 @@ KINDS: Final = [
     "type-parameter",
 ]
 CALLABLE: Final = ("method", "constructor", "function")
-_RECEIVER: Final = re.compile(r"^\(\*?(\w+)(?:\[.*\])?\)")  # gopls: (*Cart).Total
-_IMPL: Final = re.compile(r"impl\b(?:<.*?>)? (?:.* for )?&?(?:\w+::)*(\w+)")  # rust-analyzer: impl Display for Cart
 
 order: Final[Callable[[Position], tuple[int, int]]] = operator.itemgetter("line", "character")
 
@@ -64,7 +62,7 @@ class Symbol(msgspec.Struct, frozen=True):
     depth: int
     is_local: bool
     is_named: bool
-    """False for a block that only holds others, such as Rust's `impl`."""
+    """False for an entry that only holds others, such as a block of methods or a callback."""
 
 
 @functools.lru_cache(1024)
@@ -83,14 +81,14 @@ def holds(span: Range, position: Position) -> bool:
 async def outline(server: Server, document: Document) -> list[Symbol]:
     """In the order of the text, each container before what it holds."""
     if not (symbols := _known.get(id(document))):
-        symbols = from_items(await server.request(OUTLINE, document.params()) or [], document.text)
+        symbols = from_items(await server.request(OUTLINE, document.params()) or [], document.text, server)
         if symbols and _known.setdefault(id(document), symbols) is symbols:
             weakref.finalize(document, _known.pop, id(document))
     return symbols
 
 
-def from_items(items: list[dict[str, Any]], text: Text) -> list[Symbol]:
-    return list(_flatten(_nested(items), text, None))
+def from_items(items: list[dict[str, Any]], text: Text, server: Server) -> list[Symbol]:
+    return list(_flatten(_nested(items), text, server, None))
 
 
 def _nested(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -110,11 +108,11 @@ def _nested(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return top
 
 
-def _flatten(items: list[dict[str, Any]], text: Text, parent: Symbol | None) -> Iterator[Symbol]:
+def _flatten(items: list[dict[str, Any]], text: Text, server: Server, parent: Symbol | None) -> Iterator[Symbol]:
     for item in sorted(items, key=lambda item: order(item["range"]["start"])):
         label = item["name"]
-        block = _IMPL.match(label)
-        own = (block[1],) if block else split_name(_RECEIVER.sub(r"\1", label).partition("(")[0] or label)
+        name, is_named = server.symbol_name(label)
+        own = split_name(name)
         outer = parent.names if parent else split_name(item["containerName"]) if item.get("containerName") else ()
         symbol = Symbol(
             label,
@@ -124,10 +122,10 @@ def _flatten(items: list[dict[str, Any]], text: Text, parent: Symbol | None) -> 
             _name_position(item, own[-1], text),
             parent.depth + 1 if parent else 0,
             is_local=parent is not None and (parent.is_local or parent.kind in CALLABLE),
-            is_named=block is None,
+            is_named=is_named,
         )
         yield symbol
-        yield from _flatten(item.get("children") or [], text, symbol)
+        yield from _flatten(item.get("children") or [], text, server, symbol)
 
 
 def _name_position(item: dict[str, Any], name: str, text: Text) -> Position:

@@ -10,7 +10,7 @@ import msgspec
 
 from gateway.api import Document, GatewayError, Position, Server, Text, UnreadableFile, Workspace, gather, uri_to_path
 from gateway_lsp_bridge import answers
-from gateway_lsp_bridge.languages import by_server, is_code
+from gateway_lsp_bridge.served import by_server, code_among
 from gateway_lsp_bridge.symbols.outline import (
     OUTLINE,
     Symbol,
@@ -97,8 +97,8 @@ def _locals_last(found: list[Target]) -> list[Target]:
 
 
 async def sources_mentioning(workspace: Workspace, name: str, folder: Path) -> list[Path]:
-    paths = await workspace.mentioning(split_name(name)[-1], workspace.root_of(folder), sources_only=True)
-    return [path for path in paths if is_code(path) and path.is_relative_to(folder)]
+    paths = await workspace.mentioning(split_name(name)[-1], root := workspace.root_of(folder), sources_only=True)
+    return [path for path in code_among(workspace, root, paths) if path.is_relative_to(folder)]
 
 
 async def _anywhere(workspace: Workspace, name: str) -> list[Target]:
@@ -172,14 +172,14 @@ async def _searched(workspace: Workspace, server: Server, paths: list[Path], wor
     for item in items if len(items) < _SEARCH_CAP or server.options(OUTLINE) is None else ():
         if (found := uri_to_path(item["location"]["uri"])) in wanted and word_pattern(word).search(item["name"]):
             assert found is not None
-            hits += targets_of(workspace, found, item)
+            hits += targets_of(workspace, server, found, item)
     return hits
 
 
-def targets_of(workspace: Workspace, path: Path, item: dict[str, Any]) -> list[Target]:
+def targets_of(workspace: Workspace, server: Server, path: Path, item: dict[str, Any]) -> list[Target]:
     """For an entry in the answer to a search for symbols."""
     text = workspace.text(path)
-    return [Target(path, text, each.position, each) for each in from_items([item], text)]
+    return [Target(path, text, each.position, each) for each in from_items([item], text, server)]
 
 
 def _matches(path: Path, symbol: Symbol, wanted: tuple[str, ...]) -> bool:

@@ -5,25 +5,19 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any, Final, Literal
 
-from gateway.api import GatewayError, Location, Position, Server, Text, Workspace
-from gateway_lsp_bridge import answers, untyped
-from gateway_lsp_bridge.editing import apply, leftovers
-from gateway_lsp_bridge.editing.extents import Extent, extent_of, leading
-from gateway_lsp_bridge.editing.indentation import fitted, indent_of
-from gateway_lsp_bridge.heads import merged
-from gateway_lsp_bridge.masking import Family, code_end, family_of, masked
-from gateway_lsp_bridge.navigation import references
-from gateway_lsp_bridge.python_syntax import line_count
+from gateway.api import GatewayError, Language, Location, Position, Server, Text, Workspace
+from gateway_lsp_bridge import answers
+from gateway_lsp_bridge.editing import apply, drafts, leftovers, unseen_uses
+from gateway_lsp_bridge.editing.extents import Extent, extent_of
+from gateway_lsp_bridge.editing.indentation import indent_of
 from gateway_lsp_bridge.symbols.outline import OUTLINE, holds, outline
+from gateway_lsp_bridge.symbols.references import references
 from gateway_lsp_bridge.symbols.targets import DEFINITION, Target, resolve
 
 Action = Literal["replace", "insert_before", "insert_after", "delete"]
 
 _USES_SHOWN: Final = 30
 _LEFTOVERS_SHOWN: Final = 10
-_IMPORT: Final = re.compile(r"\s*(?:from\s|import\b|(?:pub\s+)?use\s|#\s*include\b)")
-_STATEMENT: Final = re.compile(r"\w|#\s*include\b")
-_CONTINUED: Final = re.compile(r"[({,\\]\s*+(?:(?:#|//).*)?$")
 
 
 async def edit_symbol(
@@ -46,10 +40,12 @@ async def edit_symbol(
         target = await _definition(workspace, named, action, line is None)
         server = await workspace.server(target.path, OUTLINE)
         document = await target.document(server)
-        extent = extent_of(target, await outline(server, document))
+        extent = extent_of(target, language := workspace.language(target.path), await outline(server, document))
         assert target.symbol is not None
         name = ".".join(target.symbol.names)
-        if target.path != named.path and _means_an_import(named, action, text, line is not None):
+        if target.path != named.path and _means_an_import(
+            workspace.language(named.path), named, action, text, line is not None
+        ):
             raise GatewayError(
                 f"nothing was written: this would edit the definition of {name}, not the import. Edit an import as "
                 f"text; for the definition, name its file: {answers.place(workspace, target.path, target.position)}"
@@ -57,15 +53,16 @@ async def edit_symbol(
         _refuse_if_entangled(extent, name, action, text)
         if action == "delete":
             await _refuse_if_used(workspace, target, extent, name)
-        edits = _edits(document.text, target, extent, action, text)
+        edits = _edits(document.text, language, extent, action, text)
         plan = workspace.plan({"changes": {document.uri: edits}}, {target.path: document.text})
+    notes = [] if language.has_syntax else [f"note: the lines are those that {server.name} gives, without comments"]
     if dry_run:
-        return apply.preview(workspace, plan)
+        return "\n".join([*notes, apply.preview(workspace, plan)])
     done = {"replace": "replaced", "delete": "deleted"}.get(action) or action.replace("insert_", "inserted ")
     lines = await apply.carry_out(workspace, plan, f"{done} {name}")
     if action == "delete" and not target.symbol.is_local:
         lines += await _leftovers(workspace, server, target.symbol.names[-1])
-    return answers.answer(workspace, *lines)
+    return answers.answer(workspace, *notes, *lines)
 
 
 async def _leftovers(workspace: Workspace, server: Server, word: str) -> list[str]:
@@ -89,15 +86,16 @@ def _refuse_if_entangled(extent: Extent, name: str, action: Action, code: str) -
     raise GatewayError(f"nothing was written: {name} {reason}; edit it as text")
 
 
-def _means_an_import(use: Target, action: Action, code: str, by_line: bool) -> bool:
+def _means_an_import(language: Language, use: Target, action: Action, code: str, by_line: bool) -> bool:
     """A use stands for its definition, but whoever writes an import, or inserts at one, means the place of the use."""
-    imports = [bool(_IMPORT.match(each)) for each in textwrap.dedent(code).splitlines() if _STATEMENT.match(each)]
-    if imports and all(imports):
+    new = language.read(textwrap.dedent(code))
+    rest = new.mask
+    for start, end in new.import_statements:
+        rest = rest[:start] + " " * (end - start) + rest[end:]
+    if new.import_statements and not re.search(r"\w", rest):
         return True
-    first = use.position["line"]
-    while first and not _IMPORT.match(use.text.line(first)) and _CONTINUED.search(use.text.line(first - 1)):
-        first -= 1
-    return by_line and action.startswith("insert") and bool(_IMPORT.match(use.text.line(first)))
+    at, statements = use.text.offset(use.position), language.read(use.text.string).import_statements
+    return by_line and action.startswith("insert") and any(start <= at < end for start, end in statements)
 
 
 async def _definition(workspace: Workspace, target: Target, action: Action, by_name: bool) -> Target:
@@ -147,8 +145,10 @@ async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, 
         return [each for each in found if each.path != target.path or each.range["start"]["line"] not in own]
 
     users, verdict, advice = outside(await references(workspace, target)), "still has", "find_references lists them"
-    if not users and await untyped.may_have_uses(server := await workspace.server(target.path, OUTLINE), target):
-        unsure = await untyped.uses(workspace, server, name.rpartition(".")[2])
+    if not users and await unseen_uses.may_have_uses(
+        workspace, server := await workspace.server(target.path, OUTLINE), target
+    ):
+        unsure = await unseen_uses.uses(workspace, server, name.rpartition(".")[2])
         users = outside(Location(each.path, {"start": each.position, "end": each.position}) for each in unsure)
         verdict, advice = "may have, on values whose type is unknown,", "grep for them"
     if users:
@@ -158,17 +158,16 @@ async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, 
         raise GatewayError("\n".join([head, *lines[:_USES_SHOWN], *more]))
 
 
-def _edits(text: Text, target: Target, extent: Extent, action: Action, code: str) -> list[dict[str, Any]]:
-    indent, family = extent.head.indent, family_of(target.path)
+def _edits(text: Text, language: Language, extent: Extent, action: Action, code: str) -> list[dict[str, Any]]:
     if action == "delete":
-        return [_deletion(text, extent, indent)]
-    tabs = "\t" in indent or (not indent and re.search(r"(?m)^\t", text.string) is not None)
-    lines = fitted(code, indent, tabs=tabs, family=family)
+        return [_deletion(text, language, extent)]
+    new = drafts.draft(code, text, extent, language)
     if extent.has_comma or (extent.comma_due and action == "insert_before"):
-        lines = _with_comma(lines, family)
+        new = drafts.placed(new.with_comma(), text, extent, language)
     if action == "replace":
-        return [_lines_edit(text, extent.first, extent.end, _with_head(lines, target, extent))]
-    gap = [""] * (0 if len(lines) == 1 and extent.is_one_line else 2 if family == "python" and not indent else 1)
+        return [_lines_edit(text, extent.first, extent.end, drafts.with_old_head(new, text, extent))]
+    lines, apart = new.lines, 1 if extent.head.indent else language.blank_lines
+    gap = [""] * (0 if len(lines) == 1 and extent.is_one_line else apart)
     if action == "insert_before":
         return [_lines_edit(text, extent.first, extent.first, lines + gap)]
     comma = (
@@ -177,36 +176,20 @@ def _edits(text: Text, target: Target, extent: Extent, action: Action, code: str
     return [*comma, _lines_edit(text, extent.end, extent.end, gap + lines)]
 
 
-def _with_comma(lines: list[str], family: Family) -> list[str]:
-    code = "\n".join(lines)
-    end = code_end(masked(code, family))
-    return lines if not end or code[end - 1] in ",;" else f"{code[:end]},{code[end:]}".split("\n")
-
-
-def _with_head(lines: list[str], target: Target, extent: Extent) -> list[str]:
-    """The new lines, with what they keep of the old comments and decorators."""
-    code, new = "\n".join(lines), leading(lines, target.path)
-    parts = merged(extent.head.parts, new.parts)
-    starts_as_before = parts and parts[:1] == extent.head.parts[:1]
-    margin = indent_of(target.text.line(extent.first)) if starts_as_before else extent.head.indent
-    before = code[: new.start].rstrip(" \t")
-    return re.split(r"\r\n?|\n", "".join([before, margin, *(text for _, text in parts), code[new.body :]]))
-
-
-def _deletion(text: Text, extent: Extent, indent: str) -> dict[str, Any]:
+def _deletion(text: Text, language: Language, extent: Extent) -> dict[str, Any]:
     """With the blank lines on one side of it, so that its neighbours stay as far apart as each was from it."""
-    start, end, last = extent.first, extent.end, line_count(text)
+    start, end, last, indent = extent.first, extent.end, text.line_count, extent.head.indent
     above = next((index for index in range(start - 1, -1, -1) if text.line(index).strip()), -1)
     below = next((index for index in range(end, last) if text.line(index).strip()), last)
     ends_block = below == last or len(indent_of(text.line(below))) < len(indent)
-    if extent.needs_pass:
-        return _lines_edit(text, start, end, [f"{indent}pass"])
+    if extent.is_alone and language.empty_block:
+        return _lines_edit(text, start, end, [indent + language.empty_block])
     keeps_gap_below = ends_block or (below - end > start - above - 1 > 0)
     return _lines_edit(text, above + 1, end, []) if keeps_gap_below else _lines_edit(text, start, below, [])
 
 
 def _lines_edit(text: Text, start: int, end: int, lines: list[str]) -> dict[str, Any]:
     """A `TextEdit` that puts whole lines in place of those from `start` up to `end`."""
-    lead = "\n" if start >= line_count(text) else ""  # After a last line that has no ending.
+    lead = "\n" if start >= text.line_count else ""  # After a last line that has no ending.
     span = {"start": {"line": start, "character": 0}, "end": {"line": end, "character": 0}}
     return {"range": span, "newText": lead + "".join(f"{line}\n" for line in lines)}

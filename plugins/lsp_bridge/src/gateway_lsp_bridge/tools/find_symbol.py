@@ -1,16 +1,14 @@
-"""The tools that show what is defined: find_symbol and get_outline."""
+"""find_symbol: the definitions of a name."""
 
 import contextlib
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
-
 from gateway.api import GatewayError, UnreadableFile, Workspace, uri_to_path
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Limit, Offset
 from gateway_lsp_bridge.editing import extents
-from gateway_lsp_bridge.languages import by_server, is_code
+from gateway_lsp_bridge.served import by_server
 from gateway_lsp_bridge.symbols import targets
 from gateway_lsp_bridge.symbols.outline import OUTLINE, Symbol, outline
 from gateway_lsp_bridge.symbols.targets import SEARCH, Target
@@ -44,7 +42,7 @@ async def find_symbol(
     def show(target: Target) -> str:
         assert target.symbol is not None
         head = f"{answers.place(workspace, target.path, target.position)} [{_described(target.symbol)}]"
-        return f"{head}\n{extents.source(target)}" if include_body else head
+        return f"{head}\n{extents.source(target, workspace.language(target.path))}" if include_body else head
 
     return answers.answer(workspace, *answers.page(found, show, limit, offset), summary)
 
@@ -59,8 +57,9 @@ async def _similar(workspace: Workspace, query: str, where: Path) -> list[Target
         server = await workspace.server(where, OUTLINE)
         symbols = await outline(server, document := await server.open(where))
         return [Target(where, document.text, each.position, each) for each in symbols if part in each.names[-1].lower()]
+    languages = workspace.languages(root := workspace.root_of(where))
     holding = await workspace.search(
-        workspace.root_of(where), ("part", part), _may_be_code, lambda data: part.encode() in data.lower()
+        root, ("part", part), lambda name: languages.of(name).kind != "data", lambda data: part.encode() in data.lower()
     )
     found = []
     for group in by_server(workspace, sorted(path for path in holding if path.is_relative_to(where)))[0]:
@@ -70,32 +69,5 @@ async def _similar(workspace: Workspace, query: str, where: Path) -> list[Target
                 await server.open(group[0])
             for item in await server.request(SEARCH, {"query": query}) or ():
                 if (path := uri_to_path(item["location"]["uri"])) and path in members and part in item["name"].lower():
-                    found += targets.targets_of(workspace, path, item)
+                    found += targets.targets_of(workspace, server, path, item)
     return found
-
-
-def _may_be_code(name: str) -> bool:
-    return is_code(Path(name))
-
-
-async def get_outline(
-    workspace: Workspace,
-    file_path: str,
-    depth: Annotated[int, msgspec.Meta(ge=1)] = 2,
-    limit: Limit = None,
-    offset: Offset = 0,
-) -> str:
-    """A file's classes, functions and members, with their lines. Far smaller than reading the file."""
-    path = workspace.path(file_path)
-    workspace.text(path)
-    server = await workspace.server(path, OUTLINE)
-    everything = await outline(server, await server.open(path))
-    symbols = [s for s in everything if s.depth < depth and not (s.is_local and s.kind in ("variable", "constant"))]
-
-    def show(symbol: Symbol) -> str:
-        where, _, code = answers.place(workspace, path, symbol.position).partition(": ")
-        last = symbol.range["end"]["line"] + 1
-        extent = f", to line {last}" if last > symbol.position["line"] + 1 else ""
-        return f"{where}: {'  ' * symbol.depth}{code} [{symbol.kind}{extent}]"
-
-    return answers.answer(workspace, *answers.page(symbols, show, limit, offset), answers.count(len(symbols), "symbol"))

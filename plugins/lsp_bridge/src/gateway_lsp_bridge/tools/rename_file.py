@@ -6,15 +6,14 @@ from typing import Any, Final
 
 import trio
 
-from gateway.api import GatewayError, Plan, Text, UnreadableFile, Workspace, joined, path_to_uri
-from gateway_lsp_bridge import answers, python_imports
+from gateway.api import GatewayError, Language, Plan, Text, UnreadableFile, Workspace, joined, path_to_uri
+from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.editing import apply, leftovers, relative_paths
 from gateway_lsp_bridge.impact.dependents import affected
-from gateway_lsp_bridge.languages import by_server, import_word, is_code, is_source
-from gateway_lsp_bridge.navigation import cover
+from gateway_lsp_bridge.served import by_server, code_among, import_word
+from gateway_lsp_bridge.symbols.references import cover
 
 WILL_RENAME: Final = "workspace/willRenameFiles"
-_PACKAGE_IS_A_FOLDER: Final = (".go", ".java", ".kt", ".scala")
 
 
 async def rename_file(workspace: Workspace, file_path: str, new_path: str, dry_run: bool = False) -> str:
@@ -26,9 +25,10 @@ async def rename_file(workspace: Workspace, file_path: str, new_path: str, dry_r
     move = {"documentChanges": [{"kind": "rename", **pair}]}
     workspace.check(workspace.plan(move, {}))
     contents = await workspace.files(old) if old.is_dir() else [old]
-    members = list(filter(is_code, contents))
-    word = import_word(old)
-    holding = await workspace.mentioning(word, root := workspace.root_of(old), sources_only=True)
+    members = code_among(workspace, root := workspace.root_of(old), contents)
+    moved = list(dict.fromkeys(map(workspace.language, members)))
+    word = import_word(workspace, old)
+    holding = await workspace.mentioning(word, root, sources_only=True)
     with apply.whole_or_refused(workspace):
         groups, unserved = by_server(workspace, members)
         workspace.caveats += unserved
@@ -36,20 +36,19 @@ async def rename_file(workspace: Workspace, file_path: str, new_path: str, dry_r
         edited = {path: text for part in parts for path, text in part.texts.items()}
         texts = _texts(workspace, [*contents, *holding], edited)
         edit = joined(*(part.edit for part in parts))
-        edit, strays = await trio.to_thread.run_sync(relative_paths.after_move, texts, edit, old, new)
+        edit, strays = await trio.to_thread.run_sync(
+            relative_paths.after_move, root, workspace.languages(root), texts, edit, old, new
+        )
         plan = workspace.plan(joined(edit, move), texts | edited)
     astray = relative_paths.reported(workspace, strays)
     if dry_run:
         return apply.preview(workspace, plan)
-    users = [*holding, *await _silent_users(workspace, old, new)]
-    at_risk = [path for group in by_server(workspace, filter(is_code, users))[0] for path in group]
+    users = [*holding, *await _silent_users(workspace, old, new, moved)]
+    at_risk = [path for group in by_server(workspace, code_among(workspace, root, users))[0] for path in group]
     done = f"moved {workspace.name(old)} to {workspace.name(new)}"
     lines = [*await apply.carry_out(workspace, plan, done, at_risk=at_risk), *astray]
-    if word != import_word(new):
-        is_python = any(path.suffix in (".py", ".pyi") for path in members)
-        folder = (old.parent if old.stem == "__init__" else old).parent
-        is_data = not any(is_source(workspace, path) for path in members)
-        lines += await leftovers.of_module(workspace, word, root, folder if is_python else None, is_data)
+    if word != import_word(workspace, new):
+        lines += await leftovers.of_module(workspace, word, root, old, moved)
     return answers.answer(workspace, *lines)
 
 
@@ -63,11 +62,11 @@ def _texts(workspace: Workspace, paths: list[Path], edited: dict[Path, Text]) ->
     return texts
 
 
-async def _silent_users(workspace: Workspace, old: Path, new: Path) -> list[Path]:
+async def _silent_users(workspace: Workspace, old: Path, new: Path, moved: list[Language]) -> list[Path]:
     """The files that a move can break although they lack the import word."""
     if old.is_dir():
-        return [old.with_name(f"{old.name}.rs")]  # It declares the modules in the folder of its name.
-    if old.suffix not in _PACKAGE_IS_A_FOLDER:
+        return [path for each in moved for path in each.modules_type(workspace.root_of(old)).declared_in(old)]
+    if not workspace.language(old).package_is_folder:
         return []
     if old.parent == new.parent:  # An ending such as `_test` or `_windows` takes a file out of the build.
         return sorted(old.parent.glob(f"*{old.suffix}"))
@@ -80,14 +79,14 @@ async def _imports_updated(
     """`moving` share their servers; `holding` are the files with the import word in them."""
     server = (await workspace.servers(moving[0]))[0]
     others = [path for path in holding if server.serves(path) and not path.is_relative_to(old)]
-    if moving[0].suffix in (".py", ".pyi"):  # No open-source server for Python updates them.
-        texts = {path: (await server.open(path)).text for path in [*moving, *others]}
-        edits = python_imports.after_move(texts, old, new, server.root)
+    language = workspace.language(moving[0])
+    texts = {path: workspace.text(path) for path in [*moving, *others]}
+    if (edits := language.modules_type(server.root).edits_for_move(texts, old, new)) is not None:
         return workspace.plan({"changes": {path_to_uri(path): found for path, found in edits.items()}}, texts)
     if server.options(WILL_RENAME) is not None:
-        await cover(workspace, server, await server.open(moving[0]), import_word(old))
+        await cover(workspace, server, await server.open(moving[0]), import_word(workspace, old))
         return await server.plan(lambda: server.request(WILL_RENAME, {"files": [pair]}))
-    if others and not (old.suffix == ".go" and old.parent == new.parent):
+    if others and not (language.imported_as == "folder" and old.is_file() and old.parent == new.parent):
         names = answers.some([workspace.name(path) for path in others], 10)
         raise GatewayError(
             f"nothing was written: {server.name} cannot update imports; move it yourself, and mend {names}"

@@ -1,21 +1,18 @@
 """rename_symbol. It is refused unless all uses are known."""
 
-import keyword
 import re
 from typing import Any, Final
 
-from gateway.api import GatewayError, Plan, Server, Workspace, joined
-from gateway_lsp_bridge import answers, templates, untyped
-from gateway_lsp_bridge.editing import apply, leftovers
-from gateway_lsp_bridge.navigation import REFERENCES, references
-from gateway_lsp_bridge.python_overrides import with_overrides
+from gateway.api import GatewayError, Language, Plan, Server, Workspace, joined
+from gateway_lsp_bridge import answers
+from gateway_lsp_bridge.editing import apply, leftovers, unseen_uses
 from gateway_lsp_bridge.symbols.outline import OUTLINE, outline, word_pattern
+from gateway_lsp_bridge.symbols.overrides import with_overrides
+from gateway_lsp_bridge.symbols.references import REFERENCES, references
 from gateway_lsp_bridge.symbols.targets import DEFINITION, Target, resolve, word_at
 from gateway_lsp_bridge.tools.rename_file import WILL_RENAME
 
 _RENAME: Final = "textDocument/rename"
-_OVERLOADING: Final = ("cpp", "java", "csharp", "kotlin", "scala", "swift")
-_PLAIN_NAMES: Final = re.compile(r"python|(type|java)script(react)?|go|rust|c|cpp|java|lua")
 
 
 async def rename_symbol(
@@ -33,12 +30,12 @@ async def rename_symbol(
         server = await workspace.server(target.path, _RENAME)
         document = await target.document(server)
         old_name = word_at(document, target.position)
-        _check_name(new_name, old_name, document.language_id)
+        _check_name(new_name, old_name, language := workspace.language(target.path))
         target = await _at_definition(workspace, server, target, old_name)
-        await _refuse_a_clash(server, target, new_name)
-        is_member = await untyped.may_have_uses(server, target)
-        is_python = document.language_id == "python"
-        family = await with_overrides(workspace, server, target, old_name) if is_python else [target]
+        if not language.overloads:
+            await _refuse_a_clash(server, target, new_name)
+        is_member = await unseen_uses.may_have_uses(workspace, server, target)
+        family = await with_overrides(workspace, server, target, old_name)
         if server.options(REFERENCES) is not None:
             for path in {each.path for each in await references(workspace, target) if not workspace.caveats}:
                 await server.open(path)  # Some servers rename only in open files.
@@ -57,7 +54,7 @@ async def rename_symbol(
         raise GatewayError(f"nothing was written: {server.name} has no edits to rename {where}")
     if dry_run:
         if is_member:
-            await untyped.left_by_rename(workspace, server, old_name)
+            await unseen_uses.left_by_rename(workspace, server, old_name)
         return apply.preview(workspace, plan)
     # Only a file with one of the two names in it can be affected.
     holding = [
@@ -73,20 +70,14 @@ async def rename_symbol(
         at_risk=list(filter(server.serves, holding)),
         spell=lambda words: either.sub("", words),
     )
-    await templates.left_by_rename(workspace, server, old_name, dict.fromkeys(holding))
     return answers.answer(workspace, *lines, *await leftovers.of_name(workspace, server, old_name, is_member))
 
 
-def _check_name(new: str, old: str, language: str) -> None:
+def _check_name(new: str, old: str, language: Language) -> None:
     if new == old:
         raise GatewayError(f"it is named {new} already")
-    if _PLAIN_NAMES.fullmatch(language):
-        core = new.removeprefix("r#").lstrip("#'").replace("$", "_") if language != "python" else new
-        valid = core.isidentifier() and not (language == "python" and keyword.iskeyword(new))
-    else:
-        valid = re.fullmatch(r"\S+", new) is not None
-    if not valid:
-        raise GatewayError(f"{new!r} is not a name in {language}: give one identifier")
+    if not language.is_name(new):
+        raise GatewayError(f"{new!r} is not a name in {language.name}: give one identifier")
 
 
 async def _at_definition(workspace: Workspace, server: Server, target: Target, name: str) -> Target:
@@ -103,7 +94,7 @@ async def _at_definition(workspace: Workspace, server: Server, target: Target, n
 
 async def _refuse_a_clash(server: Server, target: Target, new_name: str) -> None:
     document = await target.document(server)
-    if server.options(OUTLINE) is None or document.language_id in _OVERLOADING:
+    if server.options(OUTLINE) is None:
         return
     symbols = await outline(server, document)
     for own in [each for each in symbols if each.position == target.position]:

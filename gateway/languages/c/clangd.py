@@ -1,0 +1,34 @@
+"""clangd. It is silent on a text that it has seen, even if a header has changed."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Final
+
+from gateway.lsp.adapter import Adapter, Report, Toolchain
+from gateway.lsp.document import Document
+from gateway.runtime.tree import Change
+
+_NEVER_INCLUDED: Final = re.compile(
+    r"\.(md|rst|log|lock|ya?ml|toml|cmake|ninja|py|sh|rs|go|[jt]s|html|[oda]|so|dylib|gc(da|no)|sw[a-p])$|~$|^\."
+)
+
+
+class Clangd(Adapter):
+    @classmethod
+    def toolchain(cls, root: Path, env: Mapping[str, str]) -> Toolchain:
+        return Toolchain(marks=[root / "build/compile_commands.json"])
+
+    def changed(self, changes: Mapping[Path, Change]) -> None:
+        """`#include` takes any name, even from a macro. A wrong guess costs one parse."""
+        if any(not _NEVER_INCLUDED.search(path.name) and not os.path.isdir(path) for path in changes):
+            self.link.outdate()
+
+    async def diagnostics(self, document: Document) -> Report:
+        """After a change it first reports, under the new version, what the old headers give. Not after an open."""
+        return Report(await self.link.pushed(self.link.reopened(document)))
+
+    def trial_caveat(self, path: Path) -> str | None:
+        is_header = path.suffix.lower().startswith(".h")
+        return "clangd judges the files that include this one by its saved text" if is_header else None

@@ -1,0 +1,71 @@
+"""gopls. It learns of embedded files and of cgo's headers from `go list`, which it runs again only for Go files."""
+
+import contextlib
+import fnmatch
+import glob
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Final
+
+from gateway.languages.go.modules import embed_patterns
+from gateway.lsp.adapter import Adapter
+from gateway.runtime import files
+from gateway.runtime.tree import Change
+
+_CGO: Final = re.compile(rb'^\s*(import\s+)?"C"', re.M)
+_RECEIVER: Final = re.compile(r"^\(\*?(\w+)(?:\[.*\])?\)")
+
+
+class Gopls(Adapter):
+    @classmethod
+    def symbol_name(cls, label: str) -> tuple[str, bool]:
+        """It writes a method as `(*Cart).Total`."""
+        return super().symbol_name(_RECEIVER.sub(r"\1", label))
+
+    def needs_restart(self, changes: Mapping[Path, Change]) -> bool:
+        """Headers and embedded files lie in the folder of their package, or under it."""
+        root = self.link.root
+        headers = [path for path in changes if path.suffix == ".h"]
+        if any(_CGO.search(source) for folder in _above(headers, root) for source in _sources(folder)):
+            return True
+        moved = [path for path, kind in changes.items() if kind is not Change.CHANGED and not self.link.serves(path)]
+        return any(
+            _turns(folder, pattern, moved, changes) for folder in _above(moved, root) for pattern in _embedded(folder)
+        )
+
+
+def _above(paths: list[Path], root: Path) -> set[Path]:
+    parents = {path.parent for path in paths}
+    return {folder for parent in parents for folder in (parent, *parent.parents) if files.inside(folder, root)}
+
+
+def _sources(folder: Path) -> Iterator[bytes]:
+    for name in glob.iglob("*.go", root_dir=folder):
+        with contextlib.suppress(files.UnreadableFile):
+            yield files.read_bytes(folder / name)[0]
+
+
+def _embedded(folder: Path) -> set[str]:
+    return {pattern for source in _sources(folder) for _, pattern in embed_patterns(os.fsdecode(source))}
+
+
+def _turns(folder: Path, pattern: str, moved: list[Path], changes: Mapping[Path, Change]) -> bool:
+    """Whether a pattern has lost its last file or gained its first. Nothing else about them can be an error."""
+    hidden = () if pattern.startswith("all:") else (".", "_")
+    pattern = pattern.removeprefix("all:")
+    depth = pattern.count("/") + 1
+    names = (path.parts[len(folder.parts) :] for path in moved if files.inside(path.parent, folder))
+    if not any(fnmatch.fnmatchcase("/".join(parts[:depth]), pattern) for parts in names):
+        return False
+    matches = (folder / name for name in glob.iglob(pattern, root_dir=folder, include_hidden=True))
+    return all(changes.get(path) is Change.CREATED for match in matches for path in _files(match, hidden))
+
+
+def _files(match: Path, hidden: tuple[str, ...]) -> Iterator[Path]:
+    if not os.path.isdir(match):
+        yield match
+    for parent, folders, names in os.walk(match):
+        folders[:] = [name for name in folders if not name.startswith(hidden)]
+        yield from (Path(parent, name) for name in names if not name.startswith(hidden))

@@ -1,0 +1,42 @@
+"""Go's packages, which are folders, and the files that `//go:embed` takes in."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Final
+
+from gateway.syntax.facts import Facts
+from gateway.syntax.modules import Anything, Modules
+
+_OWN_PACKAGE: Final = "."
+_EMBED: Final = re.compile(r"//go:embed([ \t].*)")
+_PATTERN: Final = re.compile(r'"([^"]*)"|`([^`]*)`|(\S+)')
+
+
+def embed_patterns(code: str) -> Iterator[tuple[int, str]]:
+    """Each pattern after a `//go:embed`, with its offset and without its quotes."""
+    for line in _EMBED.finditer(code):
+        for found in _PATTERN.finditer(code, *line.span(1)):
+            yield found.start(found.lastindex or 0), found[found.lastindex or 0]
+
+
+class GoModules(Modules):
+    embeds = True
+
+    @classmethod
+    def imports(cls, data: bytes, read: Callable[[], Facts]) -> Iterable[str | Anything]:
+        return [_OWN_PACKAGE, *super().imports(data, read)]
+
+    def keys_of(self, path: Path) -> list[str]:
+        manifest = path.parent / "go.mod"  # The package at a module's top goes by the module's name.
+        text = manifest.read_text("utf-8", "replace") if manifest.is_file() else ""
+        return [path.parent.name, str(path.parent), *re.findall(r"(?m)^module\s+\"?(?:\S*/)?([^\s\"]+)", text)]
+
+    def keys_sought(self, importer: Path, written: str) -> list[str]:
+        return [str(importer.parent) if written == _OWN_PACKAGE else written.rpartition("/")[2]]
+
+    @classmethod
+    def embedded(cls, code: str) -> Iterator[tuple[int, str]]:
+        for offset, pattern in embed_patterns(code):
+            path = pattern.removeprefix("all:")
+            yield offset + len(pattern) - len(path), re.split(r"[*?\[]", path)[0]

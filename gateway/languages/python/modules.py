@@ -1,0 +1,70 @@
+"""Python's imports. They are read by a pattern: parsing takes ten times as long, or half a minute for ten Djangos."""
+
+import codecs
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, Final
+
+from gateway.languages.python import moves
+from gateway.protocol.positions import Text
+from gateway.syntax.facts import Facts
+from gateway.syntax.modules import Modules
+
+# The names are only looked at, so that the word in a string cannot swallow a statement below it.
+_LIST: Final = rb"\((?:#.*+|[\w\s,\\\x80-\xff])*+|(?:\\\r?\n|[\w. \t,*\x80-\xff])*+"
+_NAMES: Final = rb"\bimport\b(?=(?:[ \t]|\\\r?\n)*+(%b))" % _LIST
+_ORIGIN: Final = rb"from\b((?:[\w. \t\x80-\xff]|\\\r?\n){1,300}?)"
+_IMPORT: Final = re.compile(rb"[\n\r;:][ \t\f]*+(?:lazy[ \t]++)?(?:%b)?%b" % (_ORIGIN, _NAMES))
+_OUTER_NAME: Final = re.compile(r"(?<![\w$}])(\w+)[./]\Z")
+
+
+class PythonModules(Modules):
+    @classmethod
+    def imports(cls, data: bytes, read: Callable[[], Facts]) -> Iterator[str]:
+        """`a.b` for `import a.b`, and `a.b c d` for `from a.b import c, d`. A match too many does no harm."""
+        code = re.sub(rb"\n[ \t]*+#[^\r\n]*+", b"", b"\n" + data.removeprefix(codecs.BOM_UTF8))
+        for origin, listed in _IMPORT.findall(code):
+            names = re.findall(r"[\w.]+|\*", re.sub(r"#.*|\s+(?=\.)|(?<=\.)\s+", "", listed.decode(errors="replace")))
+            if module := re.sub(r"[\s\\]", "", origin.decode(errors="replace")):
+                yield " ".join([module, *names])
+            else:
+                yield from names
+
+    def keys_of(self, path: Path) -> list[str]:
+        """Any folder above it may be where imports start. But `import json` does not mean the json.py in a package."""
+        parts = [*str(path.parent).replace("-stubs", "").split("/"), path.stem]
+        parts = parts[: -1 if path.stem == "__init__" else None]
+        starts = [
+            start
+            for start, part in enumerate(parts)
+            if part not in sys.stdlib_module_names or not os.path.exists("/".join([*parts[:start], "__init__.py"]))
+        ]
+        return [".".join(names[start:]) for names in (parts, [*parts[:-1], "*"]) for start in starts]
+
+    def keys_sought(self, importer: Path, written: str) -> Iterable[str]:
+        module, *members = written.split(" ")
+        if not members:  # `import a.b` binds `a`.
+            return accumulate(module.split("."), "{}.{}".format)
+        if level := len(module) - len(module.lstrip(".")):
+            module = ".".join([*str(importer).replace("-stubs", "").split("/")[:-level], module[level:]]).rstrip(".")
+        return [module, *(f"{module}.{member}" for member in members)]
+
+    def reaches_all(self, deleted: Path) -> bool:
+        return deleted.stem == "__init__"
+
+    def edits_for_move(self, texts: Mapping[Path, Text], old: Path, new: Path) -> dict[Path, list[dict[str, Any]]]:
+        """No open-source server for Python updates imports."""
+        return moves.after_move(texts, old, new, self.root)
+
+    def may_name(self, module: Path, before: str, after: str, *, in_code: bool) -> bool:
+        """A module is named with the folder that holds it; after another name, the word is another module."""
+        if after.startswith(".py"):  # A script may be run from any folder that it is copied to.
+            return True
+        folder = (module.parent if module.stem == "__init__" else module).parent
+        if (outer := _OUTER_NAME.search(before)) and outer[1] != folder.name:
+            return False
+        return not in_code or before.endswith((".", "/")) or not (folder / "__init__.py").exists()

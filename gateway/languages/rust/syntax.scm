@@ -1,0 +1,24 @@
+[(line_comment) (block_comment)] @comment
+[(string_literal) (raw_string_literal) (char_literal)] @string
+(attribute_item) @decorator
+
+[(use_declaration) (extern_crate_declaration)] @import
+
+[
+  (associated_type name: (_) @name)
+  (const_item name: (_) @name)
+  (enum_item name: (_) @name)
+  (enum_variant name: (_) @name)
+  (field_declaration name: (_) @name)
+  (function_item name: (_) @name)
+  (function_signature_item name: (_) @name)
+  (let_declaration pattern: (_) @name)
+  (macro_definition name: (_) @name)
+  (mod_item name: (_) @name)
+  (static_item name: (_) @name)
+  (struct_item name: (_) @name)
+  (trait_item name: (_) @name)
+  (type_item name: (_) @name)
+  (union_item name: (_) @name)
+] @definition
+[(enum_variant_list) (field_declaration_list)] @list

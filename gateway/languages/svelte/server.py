@@ -1,0 +1,27 @@
+"""svelte-language-server. It uses only names that `gateway.api` has too, as a plugin's adapter would."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Final
+
+from gateway.lsp.adapter import Adapter, Toolchain
+from gateway.protocol.uris import path_to_uri
+from gateway.runtime.tree import Change
+
+_SCRIPTS: Final = (".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".jsx", ".json")
+
+
+class Svelte(Adapter):
+    @classmethod
+    def toolchain(cls, root: Path, env: Mapping[str, str]) -> Toolchain:
+        return Toolchain(marks=[root / "node_modules" / name for name in ("", ".package-lock.json", ".modules.yaml")])
+
+    def changed(self, changes: Mapping[Path, Change]) -> None:
+        """It keeps its own copy of each script that a component imports, and this makes it read one again.
+
+        Watched files do not suffice: it asks to hear of them only some time after it starts, and never of `.tsx`.
+        """
+        for path, change in changes.items():
+            if change is not Change.DELETED and path.name.endswith(_SCRIPTS):
+                self.link.notify("$/onDidChangeTsOrJsFile", {"uri": path_to_uri(path)})
+                self.link.outdate()

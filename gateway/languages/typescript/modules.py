@@ -1,0 +1,55 @@
+"""Imports in TypeScript and JavaScript. They are followed by the name of the file, whatever folder it is in."""
+
+import functools
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Final
+
+from gateway.syntax.modules import ANYTHING, Anything, Modules
+
+SOURCES: Final = (".ts", ".tsx", ".mts", ".cts")
+_SCRIPTS: Final = (*SOURCES, ".js", ".jsx", ".mjs", ".cjs")
+
+
+class ScriptModules(Modules):
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self._is_library = functools.cache(self._finds_library)
+
+    def keys_of(self, path: Path) -> list[str]:
+        stem = path.name.partition(".")[0]
+        return [stem, path.parent.name.partition(".")[0], str(path.parent)] if stem == "index" else [stem]
+
+    def keys_sought(self, importer: Path, written: str) -> Iterable[str] | Anything:
+        """A name that is no installed library's may be an alias for any file."""
+        last = written.rstrip("/").rpartition("/")[2]
+        if last in (".", ".."):
+            folder = os.path.normpath(importer.parent / written)
+            return ANYTHING if os.path.exists(f"{folder}/package.json") else [folder]  # That can name any file as main.
+        package = "/".join(written.split("/")[: 2 if written.startswith("@") else 1])
+        if written.startswith((".", "node:")) or self._is_library(importer.parent, package):
+            return [last.partition(".")[0]]
+        return ANYTHING
+
+    def reaches_all(self, deleted: Path) -> bool:
+        return deleted.suffix.lower() in _SCRIPTS  # It may have declared globals.
+
+    def may_be_built(self, path: Path) -> bool:
+        return path.name.endswith((".js", ".mjs", ".cjs", ".d.ts", ".d.mts", ".d.cts"))
+
+    def meanings(self, literal: str, written: str) -> Iterable[str]:
+        """A script may leave out an extension or `index`, or write `.js` for `.ts`."""
+        starts = (re.sub(r"\.[cm]?jsx?\Z", "", literal), f"{literal}/index") if written.startswith(".") else ()
+        return [start + suffix for start in starts for suffix in (".d.ts", *_SCRIPTS)]
+
+    def imports_as_is(self, written: str, target: Path) -> bool:
+        """Which script an import means is for the server to say; any other file is the one of that name."""
+        return written.startswith(("./", "../")) and target.is_file() and not target.name.endswith(_SCRIPTS)
+
+    def _finds_library(self, folder: Path, package: str) -> bool:
+        """A package of the same repository is a link out of `node_modules`, and so no library."""
+        if os.path.isdir(installed := folder / "node_modules" / package):
+            return "node_modules" in installed.resolve().parts
+        return folder != folder.parent and self._is_library(folder.parent, package)

@@ -1,0 +1,36 @@
+; What JavaScript and TypeScript have in common.
+
+[(comment) (hash_bang_line)] @comment
+[(string) (regex) (template_string)] @string
+(template_substitution) @code
+(decorator) @decorator
+
+(import_statement source: (string (string_fragment) @import.path)) @import
+(export_statement source: (string (string_fragment) @import.path)) @import
+((call_expression function: [(import) (identifier)] @_loader) @import.any (#any-of? @_loader "import" "require"))
+((call_expression
+  function: [(import) (identifier)] @_loader
+  arguments: [
+    (arguments . [(string . (string_fragment) @import.path .) (template_string . (string_fragment) @import.path .)])
+    (arguments . (comment) (string . (string_fragment) @import.path .) .)]) @import.read
+ (#any-of? @_loader "import" "require"))
+((comment) @import.comment (#match? @import.comment "^///\\s*<reference\\s+(path|types)|@import\\b|\\{[^}]*\\bimport\\("))
+
+; A file that is no module is a script, whose names are global.
+[(import_statement) (export_statement)] @module
+((call_expression function: (identifier) @module) (#eq? @module "require"))
+
+[
+  (function_declaration name: (_) @name)
+  (generator_function_declaration name: (_) @name)
+  (class_declaration name: (_) @name)
+  (lexical_declaration (variable_declarator name: (_) @name))
+  (variable_declaration (variable_declarator name: (_) @name))
+  (method_definition name: (_) @name)
+  (pair key: (_) @name)
+  (expression_statement (assignment_expression left: [(identifier) @name (member_expression property: (_) @name)]))
+  (export_statement value: (_))
+] @definition
+(object (shorthand_property_identifier) @name @definition)
+(export_statement) @wrapper
+(object) @list

@@ -1,0 +1,32 @@
+; What TypeScript adds.
+
+(import_statement (import_require_clause source: (string (string_fragment) @import.path))) @import
+(ambient_declaration ["global" (module name: (string))]) @global
+(export_statement "as" "namespace") @global
+
+[
+  (abstract_class_declaration name: (_) @name)
+  (abstract_method_signature name: (_) @name)
+  (enum_assignment name: (_) @name)
+  (enum_declaration name: (_) @name)
+  (function_signature name: (_) @name)
+  (interface_declaration name: (_) @name)
+  (internal_module name: (_) @name)
+  (method_signature name: (_) @name)
+  (module name: (_) @name)
+  (property_signature name: (_) @name)
+  (public_field_definition name: (_) @name)
+  (type_alias_declaration name: (_) @name)
+  (call_signature)
+  (construct_signature)
+  (index_signature)
+] @definition
+(enum_body name: (_) @name @definition)
+(_
+  (class_heritage [
+    (extends_clause value: [(identifier) @base (member_expression property: (_) @base)])
+    (implements_clause [(type_identifier) @base (generic_type name: (type_identifier) @base)])])) @definition
+(interface_declaration
+  (extends_type_clause [(type_identifier) @base (generic_type name: (type_identifier) @base)])) @definition
+[(ambient_declaration) (expression_statement)] @wrapper
+(enum_body) @list

@@ -1,0 +1,144 @@
+"""What a server needs beyond the protocol, as code; and the link through which that code reaches the server."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+
+from gateway.lsp.document import Document
+from gateway.protocol.jsonrpc import Json
+from gateway.runtime.tree import Change
+
+
+class Toolchain(msgspec.Struct, frozen=True):
+    """What a server needs to know about one project's compiler and dependencies."""
+
+    env: Mapping[str, str] = {}
+    initialization_options: Mapping[str, Any] = {}
+    identity: str = ""
+    """Clients whose toolchains differ in this do not share a server."""
+    marks: Sequence[Path] = ()
+    """Paths outside the watched tree. When one changes, a dependency has, and the server starts again."""
+
+
+class Report(msgspec.Struct, frozen=True):
+    """The diagnostics of one document."""
+
+    items: list[Json]
+    gap: str | None = None
+    """Why they may not be whole."""
+
+
+class Link(Protocol):
+    """One process of a server. Whatever waits on it raises `Disconnected` when the process ends."""
+
+    root: Path
+    env: Mapping[str, str]
+    initialization_options: Mapping[str, Any]
+
+    @property
+    def disk_epoch(self) -> int:
+        """Rises when the server is told of a write."""
+
+    @property
+    def file_list_epoch(self) -> int:
+        """Rises when the server is told of a file that was created or deleted."""
+
+    def serves(self, path: Path) -> bool:
+        """Whether a file is in one of the server's languages."""
+
+    def request(self, method: str, params: Any = None) -> Awaitable[Any]:
+        """Send a request at once. Await what this returns, if the result matters."""
+
+    def notify(self, method: str, params: Any = None) -> None: ...
+
+    async def until(self, holds: Callable[[], object]) -> None:
+        """Wait for a condition that the server's messages bring about."""
+
+    def documents(self) -> list[Document]:
+        """Those that are open."""
+
+    def resend(self, document: Document) -> None:
+        """Send an open document again, as a new version."""
+
+    def reopened(self, document: Document) -> Document:
+        """A document, closed and opened again if anything has changed since it was opened."""
+
+    def save(self, document: Document) -> None: ...
+
+    def outdate(self) -> None:
+        """Say that what the server has reported so far may no longer hold."""
+
+    def restart_on_change(self, paths: Iterable[Path]) -> None:
+        """Add to the toolchain's `marks`."""
+
+    async def diagnostics(self, document: Document) -> list[Json]:
+        """By pull, push or both, as the server's description says."""
+
+    async def pull(self, document: Document) -> list[Json]: ...
+
+    async def pushed(self, document: Document) -> list[Json]:
+        """Wait for the push about this text."""
+
+    def last_push(self, document: Document) -> list[Json]:
+        """Whatever text it is about."""
+
+
+class Adapter:
+    """A server's quirks. Override what your server needs. There is one instance for each process.
+
+    No method that is not `async` may wait: no request comes between its messages.
+    """
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+
+    @classmethod
+    def toolchain(cls, root: Path, env: Mapping[str, str]) -> Toolchain:
+        """The project's compiler and dependencies, for a client with that environment."""
+        return Toolchain()
+
+    @classmethod
+    def wanted(cls, root: Path) -> bool:
+        """For a companion: whether the project has asked for it."""
+        return True
+
+    @classmethod
+    def extended(cls, name: str, folder: Path) -> Iterable[Path]:
+        """The files that a settings file in `folder` may mean by a name that stands after one of `extends`."""
+        return [folder / name]
+
+    @classmethod
+    def symbol_name(cls, label: str) -> tuple[str, bool]:
+        """The name, maybe dotted, in a label of the server's outline; and whether that entry defines it."""
+        return label.partition("(")[0] or label, True
+
+    def started(self) -> None:
+        """Called after the handshake, before any document is opened."""
+
+    def notified(self, method: str, params: Any) -> None:
+        """Called with each notification of the server, other than its diagnostics."""
+
+    def is_ready(self) -> bool:
+        """Whether the server has loaded the project."""
+        return True
+
+    def needs_restart(self, changes: Mapping[Path, Change]) -> bool:
+        """Whether one of these changes is such that only a new process takes it in."""
+        return False
+
+    def changed(self, changes: Mapping[Path, Change]) -> None:
+        """Called with all changes on disk, after the server has been told of those that it asked for."""
+
+    async def diagnostics(self, document: Document) -> Report:
+        """The diagnostics of an open document, true of the project as it is now."""
+        return Report(await self.link.diagnostics(document))
+
+    async def overlooked(self, document: Document) -> Callable[[Path], bool] | None:
+        """A test for the files that a search for uses, begun in `document`, overlooks unless they are open."""
+        return None
+
+    def trial_caveat(self, path: Path) -> str | None:
+        """Why the server may not judge the project by a text of this file that is not on the disk."""
+        return None

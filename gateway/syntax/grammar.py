@@ -1,0 +1,97 @@
+"""A tree-sitter grammar and its query. Both are loaded when a file of the language is first read."""
+
+import functools
+import importlib
+import re
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Final
+
+import msgspec
+
+from gateway.protocol.errors import GatewayError
+
+if TYPE_CHECKING:
+    import tree_sitter
+
+_CHUNK: Final = 1024
+_LEAST_SECONDS: Final = 0.2
+_SECONDS_A_BYTE: Final = 3e-6  # Fifteen times what real code takes.
+
+
+class Grammar(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    module: str
+    """The Python module that holds it."""
+    function: str = "language"
+    query: str | tuple[str, ...]
+    """The path of its query, or the paths of the query's parts."""
+
+    @property
+    def query_files(self) -> Sequence[str]:
+        return [self.query] if isinstance(self.query, str) else self.query
+
+
+class TooSlow(Exception):
+    """tree-sitter takes quadratic time over some code with many errors, so its time is limited by the code's length."""
+
+
+def parse(grammar: Grammar, source: bytes) -> "tree_sitter.Tree":
+    import tree_sitter
+
+    is_late, is_parsed = _timer(len(source)), False
+
+    def read(at: int, _: object) -> bytes:
+        """The parser stops when it finds no more to read. Later a query's predicates read through this."""
+        return source[at : at + _CHUNK] if is_parsed or not is_late() else b""
+
+    tree, is_parsed = tree_sitter.Parser(_loaded(grammar)[0]).parse(read), True
+    if is_late():
+        raise TooSlow
+    return tree
+
+
+def matches(grammar: Grammar, topic: str, tree: "tree_sitter.Tree") -> "list[dict[str, list[tree_sitter.Node]]]":
+    """The captures of each match of those patterns that hold one of the captures in `topic`."""
+    import tree_sitter
+
+    cursor, is_late = tree_sitter.QueryCursor(_query(grammar, topic)), _timer(tree.root_node.end_byte)
+    found = cursor.matches(tree.root_node, progress_callback=lambda _: is_late())
+    if is_late():
+        raise TooSlow
+    return [captures for _, captures in found]
+
+
+def _timer(length: int) -> Callable[[], bool]:
+    end = time.thread_time() + _LEAST_SECONDS + length * _SECONDS_A_BYTE
+    return lambda: time.thread_time() > end
+
+
+def captures(grammar: Grammar, name: str) -> bool:
+    """Whether the query has a capture of that name."""
+    return any(name in names for names in _loaded(grammar)[2])
+
+
+@functools.cache
+def _loaded(grammar: Grammar) -> "tuple[tree_sitter.Language, tree_sitter.Query, list[set[str]]]":
+    """The grammar, its query, and the names that each of the query's patterns captures."""
+    import tree_sitter
+
+    try:
+        language = tree_sitter.Language(getattr(importlib.import_module(grammar.module), grammar.function)())
+        source = "\n".join(Path(name).expanduser().read_text("utf-8-sig") for name in grammar.query_files)
+        query = tree_sitter.Query(language, source)
+    except (ImportError, AttributeError, OSError, TypeError, ValueError) as error:
+        raise GatewayError(f"cannot load the grammar {grammar.module} with its query: {error}") from None
+    spans = (slice(query.start_byte_for_pattern(n), query.end_byte_for_pattern(n)) for n in range(query.pattern_count))
+    return language, query, [set(re.findall(r"@([\w.]+)", source.encode()[span].decode())) for span in spans]
+
+
+@functools.cache
+def _query(grammar: Grammar, topic: str) -> "tree_sitter.Query":
+    _, whole, captured = _loaded(grammar)
+    query = whole.copy()
+    for pattern, names in enumerate(captured):
+        if names.isdisjoint(topic.split()):
+            query.disable_pattern(pattern)
+    return query

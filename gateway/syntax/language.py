@@ -1,0 +1,147 @@
+"""A language: all that the gateway knows of it without a server. Every default is the safe one."""
+
+import functools
+import pkgutil
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from gateway.protocol.errors import GatewayError
+from gateway.syntax import lexer
+from gateway.syntax.facts import Facts
+from gateway.syntax.grammar import Grammar, captures
+from gateway.syntax.head import Heads
+from gateway.syntax.lexer import Comments, Lexed, Strings
+from gateway.syntax.modules import Modules
+from gateway.syntax.parser import Parsed
+
+T = TypeVar("T")
+
+
+class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
+    """A language, as the catalogue, a plugin or the configuration describes it. docs/extending.md explains each key."""
+
+    name: str
+    """LSP's language id."""
+    like: str = ""
+    """A language from which it takes each key that it does not give, except `files`, `servers` and `editors`."""
+    files: Sequence[str] = ()
+    """Extensions with their dot, and whole file names."""
+    kind: Literal["code", "fragment", "data"] = "code"
+    """A `fragment` is code that is checked only as a part of the files that include it. `data` defines no names for
+    code. Neither needs a server to be called clean."""
+    servers: Sequence[str] = ()
+    """In order of preference."""
+    incidental: bool = False
+    """Most projects have a few such files, and do well without their server."""
+    used_by: Sequence[str] = ()
+    """The other languages that can import its files and use its names."""
+    lock_files: Sequence[str] = ()
+    """Globs for the names of the files that pin its dependencies."""
+    editors: Mapping[str, str] = {}
+    """Its name in `neovim` and `helix`, and its modes in `emacs`, where they differ from the usual. Empty for none."""
+
+    grammar: Grammar | None = None
+    comments: Comments = Comments()
+    strings: Strings = Strings()
+    heads: Heads = Heads()
+    imports: str = ""
+    """Where no grammar serves: a pattern for an import, whose group `path` is what it imports, if that can be read."""
+
+    modules: Any = Modules
+    """A subclass of `Modules`, or its name as `module:Class`."""
+    imported_as: Literal["stem", "name", "folder"] = "stem"
+    """The word of a file's path that an import of it holds."""
+    folder_files: Sequence[str] = ()
+    """The stems of files that are imported by the name of their folder."""
+    package_is_folder: bool = False
+    """The files of one folder use each other's names without an import."""
+
+    identifier: str = r"\S+"
+    """A pattern for a name. In it, any letter or mark beyond ASCII counts as `a`."""
+    keywords: Sequence[str] = ()
+    overloads: bool = False
+    """Two definitions in one scope may share a name."""
+    untyped_members: bool = False
+    """`value.name` may be a use that the server cannot see."""
+    empty_block: str = ""
+    """Where indentation makes the blocks: the statement that stands in an empty one."""
+    blank_lines: int = 1
+    """Between two definitions at the top level."""
+    comma_separated: bool = False
+    """Where no grammar serves: commas part all that is defined between brackets."""
+
+    def read(self, code: str, *, parse: bool = True) -> Facts:
+        """The facts of some code: from the grammar if there is one, or without `parse` from the lexer."""
+        if self.grammar and parse:
+            return Parsed(code, self.grammar, self.heads)
+        return Lexed(code, self.comments, self.strings, self.heads, self.imports)
+
+    @property
+    def has_syntax(self) -> bool:
+        """Whether its comments can be told from its code."""
+        return bool(self.grammar or self.comments.line or self.comments.block or self.comments.patterns)
+
+    @property
+    def may_have_globals(self) -> bool:
+        """Whether `Facts.declares_globals` can be true of its files."""
+        return self.grammar is not None and any(captures(self.grammar, name) for name in ("global", "module"))
+
+    @property
+    def modules_type(self) -> type[Modules]:
+        return subclass(self.modules, Modules)
+
+    def import_word(self, path: Path) -> str:
+        """The word that an import of one of its files holds."""
+        if self.imported_as == "name" or self.kind == "data":
+            return path.name
+        if self.imported_as == "folder" or path.stem in self.folder_files:
+            return path.parent.name
+        return path.name.partition(".")[0] or path.name
+
+    def is_name(self, word: str) -> bool:
+        plain = "".join("a" if not each.isascii() and f"a{each}".isidentifier() else each for each in word)
+        return word not in self.keywords and re.fullmatch(self.identifier, plain, re.ASCII) is not None
+
+    def check(self) -> None:
+        """Raise a `GatewayError` that names a key whose value cannot work."""
+        patterns = {"imports": self.imports, "identifier": self.identifier}
+        patterns |= {f"heads.{key}": value for key, value in msgspec.structs.asdict(self.heads).items()}
+        patterns |= {"comments.patterns": "|".join(self.comments.patterns)}
+        patterns |= {"strings.patterns": "|".join(self.strings.patterns)}
+        for key, pattern in patterns.items():
+            try:
+                re.compile(f"|(?:{pattern})")
+            except re.error as error:
+                raise GatewayError(f"{key} is not a regular expression: {error.msg}") from None
+        if self.imports and "path" not in re.compile(self.imports).groupindex:
+            raise GatewayError("imports needs a group (?P<path>...)")
+        comments, strings = self.comments, self.strings
+        if "" in (*comments.line, *sum(map(tuple, comments.block), ()), *strings.line, *strings.block, *self.files):
+            raise GatewayError("files, comments and strings cannot hold an empty string")
+        try:
+            lexer.token_pattern(comments, strings)
+        except re.error as error:
+            raise GatewayError(f"the patterns of comments and strings do not go together: {error.msg}") from None
+        if self.grammar and not all(name.startswith(("/", "~")) for name in self.grammar.query_files):
+            raise GatewayError("grammar.query is an absolute path, or one from ~")
+        subclass(self.modules, Modules)
+
+
+def subclass(given: object, of: type[T]) -> type[T]:
+    """A class that a description gives: itself, or as `module:Class`, which is imported now."""
+    found = _imported(given) if isinstance(given, str) else given
+    if not (isinstance(found, type) and issubclass(found, of)):
+        raise GatewayError(f"{given} is not a subclass of {of.__name__}")
+    return found
+
+
+@functools.cache
+def _imported(name: str) -> object:
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise GatewayError(f"cannot import {name}: {error}") from None

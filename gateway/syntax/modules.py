@@ -1,0 +1,78 @@
+"""How one language's files find each other. Every default errs on the wide side."""
+
+import enum
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Final
+
+from gateway.protocol.positions import Text
+from gateway.syntax.facts import Facts
+
+
+class Anything(enum.Enum):
+    ANYTHING = enum.auto()
+
+
+ANYTHING: Final = Anything.ANYTHING
+"""In place of keys: the import may mean any file."""
+
+
+class Modules:
+    """For one project, for the length of a call. Its methods may run in a thread.
+
+    An import and the file that it means meet in a key, which is any string: `keys_sought` gives an importer's, and
+    `keys_of` a file's. A key too many costs a check; one too few hides an error.
+    """
+
+    embeds: ClassVar[bool] = False
+    """Whether `embedded` can find anything. Only then are all files read for it."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @classmethod
+    def imports(cls, data: bytes, read: Callable[[], Facts]) -> Iterable[str | Anything]:
+        """What a file imports, each as one line for `keys_sought`. `read` gives the facts of `data`."""
+        return [ANYTHING if each.written is None else each.written for each in read().imports]
+
+    def keys_of(self, path: Path) -> Iterable[str]:
+        """The keys under which a file can be imported. It may be deleted, or of a language that this one can use."""
+        return ()
+
+    def keys_sought(self, importer: Path, written: str) -> Iterable[str] | Anything:
+        return ANYTHING
+
+    def reaches_all(self, deleted: Path) -> bool:
+        """Whether a file that is gone may have served files that did not import it."""
+        return False
+
+    def may_be_built(self, path: Path) -> bool:
+        """Whether a compiler makes files with such a name from the language's sources."""
+        return False
+
+    @classmethod
+    def embedded(cls, code: str) -> Iterable[tuple[int, str]]:
+        """The files that code takes in as it compiles: the offset and text of each path, which is empty if computed."""
+        return ()
+
+    def edits_for_move(
+        self, texts: Mapping[Path, Text], old: Path, new: Path
+    ) -> Mapping[Path, list[dict[str, Any]]] | None:
+        """The `TextEdit`s that keep the imports in `texts` right when a file or folder moves. None asks the server."""
+        return None
+
+    def declared_in(self, folder: Path) -> Iterable[Path]:
+        """The files outside a folder that declare the modules in it, without naming the folder."""
+        return ()
+
+    def meanings(self, literal: str, written: str) -> Iterable[str]:
+        """The files that a relative path in code may mean besides `literal`, as when its extension is left out."""
+        return ()
+
+    def imports_as_is(self, written: str, target: Path) -> bool:
+        """Whether an import surely means the file at that relative path, and so can be rewritten without a server."""
+        return False
+
+    def may_name(self, module: Path, before: str, after: str, *, in_code: bool) -> bool:
+        """Whether a module's name, between two pieces of a line, may mean that module and not a namesake."""
+        return True

@@ -1,0 +1,31 @@
+"""Sorting a project's files by their languages, and by the servers that can speak about them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from gateway.api import NoServer, Workspace
+from gateway_lsp_bridge.answers import count
+
+
+def code_among(workspace: Workspace, root: Path, paths: Iterable[Path]) -> list[Path]:
+    """The files of a project that are not data or markup."""
+    languages = workspace.languages(root)
+    return [path for path in paths if languages.of(path.name).kind != "data"]
+
+
+def import_word(workspace: Workspace, path: Path) -> str:
+    """The word that an import of this file or folder holds."""
+    return path.name if path.is_dir() else workspace.language(path).import_word(path)
+
+
+def by_server(workspace: Workspace, paths: Iterable[Path]) -> tuple[list[list[Path]], list[str]]:
+    """The files in groups that share their servers; and, in words, the code for which none is installed."""
+    groups: dict[tuple[object, ...], list[Path]] = {}
+    unserved: dict[str, int] = {}
+    for path in paths:
+        try:
+            groups.setdefault((workspace.root_of(path), *workspace.server_names(path)), []).append(path)
+        except NoServer as error:
+            if workspace.language(path).kind == "code":
+                unserved[str(error)] = unserved.get(str(error), 0) + 1
+    return list(groups.values()), [f"{count(number, 'file')} left out: {why}" for why, number in unserved.items()]

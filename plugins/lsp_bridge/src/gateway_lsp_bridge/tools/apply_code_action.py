@@ -1,0 +1,54 @@
+"""apply_code_action: one of those that get_code_actions lists."""
+
+from typing import Any
+
+from gateway.api import GatewayError, Server, Workspace
+from gateway_lsp_bridge import answers
+from gateway_lsp_bridge.editing import apply
+from gateway_lsp_bridge.symbols.targets import Target
+from gateway_lsp_bridge.tools.execute_command import planned_command
+from gateway_lsp_bridge.tools.get_code_actions import code_actions, span, titled
+
+
+async def apply_code_action(
+    workspace: Workspace,
+    file_path: str,
+    start_line: int,
+    title: str,
+    start_column: int = 1,
+    end_line: int | None = None,
+    end_column: int | None = None,
+    dry_run: bool = False,
+) -> str:
+    """Apply the action with this title from get_code_actions."""
+    path = workspace.path(file_path)
+    where = span(text := workspace.text(path), start_line, start_column, end_line, end_column)
+
+    async def chosen() -> tuple[Server, dict[str, Any]]:
+        await Target(path, text, where["start"]).document((await workspace.servers(path))[0])
+        if title not in (offered := titled(await code_actions(workspace, path, where))):
+            listed = answers.first_few(list(offered), str, answers.BUDGET)
+            raise GatewayError(
+                "\n".join([f"no action here has the title {title!r}; there are {len(offered)}:", *listed])
+            )
+        server, action = offered[title]
+        if (
+            "edit" not in action
+            and not isinstance(action.get("command"), str)
+            and server.options("codeAction/resolve") is not None
+        ):
+            action = await server.request("codeAction/resolve", action)
+        return server, action
+
+    async def edit_of_action() -> Any:
+        return (await chosen())[1].get("edit")
+
+    with apply.whole_or_refused(workspace):
+        server, action = await chosen()
+        command = action if isinstance(action.get("command"), str) else action.get("command")
+        if action.get("edit") or not command:
+            plan = await server.plan(edit_of_action)
+        else:
+            plan = await planned_command(workspace, server, command["command"], command.get("arguments") or [], [])
+    follows = f" (without its follow-up command {command['command']})" if action.get("edit") and command else ""
+    return await apply.conclude(workspace, plan, f"applied {title!r}{follows}", dry_run)

@@ -1,0 +1,75 @@
+"""get_code_actions: the fixes and refactorings that a file's servers offer for a range."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any, Final
+
+from gateway.api import GatewayError, Range, Server, Text, Workspace
+from gateway_lsp_bridge import answers
+from gateway_lsp_bridge.answers import Limit, Offset
+from gateway_lsp_bridge.symbols.outline import order
+
+Json = dict[str, Any]
+
+_ACTIONS: Final = "textDocument/codeAction"
+
+
+def span(text: Text, start_line: int, start_column: int, end_line: int | None, end_column: int | None) -> Range:
+    """By default to the end of the line."""
+    end_line = start_line if end_line is None else end_line
+    end = text.at(end_line, len(text.line(end_line - 1)) + 1 if end_column is None else end_column)
+    if order(end) < order(start := text.at(start_line, start_column)):
+        raise GatewayError("the range ends before it starts")
+    return {"start": start, "end": end}
+
+
+async def _offered_by(server: Server, path: Path, where: Range) -> list[Json]:
+    document = await server.open(path)
+    # Many servers offer a fix only for a diagnostic that is handed back to them.
+    near = [
+        item
+        for item in await server.diagnostics(path)
+        if order(item["range"]["start"]) <= order(where["end"]) and order(where["start"]) <= order(item["range"]["end"])
+    ]
+    actions = (
+        await server.request(_ACTIONS, document.params() | {"range": where, "context": {"diagnostics": near}}) or []
+    )
+    for item in near[:10]:  # TypeScript offers a fix only if the range is the diagnostic's own.
+        if item["range"] != where:
+            context = {"diagnostics": [item], "only": ["quickfix"]}
+            more = await server.request(_ACTIONS, document.params() | {"range": item["range"], "context": context})
+            actions += [action for action in more or () if all(action["title"] != each["title"] for each in actions)]
+    return [action for action in actions if not action.get("disabled")]
+
+
+async def code_actions(workspace: Workspace, path: Path, where: Range) -> list[tuple[Server, Json]]:
+    servers = [server for server in await workspace.servers(path) if server.options(_ACTIONS) is not None]
+    servers = servers or [await workspace.server(path, _ACTIONS)]
+    return [(server, action) for server in servers for action in await _offered_by(server, path, where)]
+
+
+def titled(actions: list[tuple[Server, Json]]) -> dict[str, tuple[Server, Json]]:
+    """Actions with one title are numbered, so that each can be chosen."""
+    total, seen, by_title = Counter(action["title"] for _, action in actions), Counter[str](), {}
+    for server, action in actions:
+        seen[title := action["title"]] += 1
+        by_title[f"{title} #{seen[title]}" if total[title] > 1 else title] = server, action
+    return by_title
+
+
+async def get_code_actions(
+    workspace: Workspace,
+    file_path: str,
+    start_line: int,
+    start_column: int = 1,
+    end_line: int | None = None,
+    end_column: int | None = None,
+    language_id: str = "",
+    limit: Limit = None,
+    offset: Offset = 0,
+) -> str:
+    """The titles of the quick fixes and refactorings for a line or range, for apply_code_action."""
+    path = workspace.path(file_path)
+    where = span(workspace.text(path), start_line, start_column, end_line, end_column)
+    titles = list(titled(await code_actions(workspace, path, where)))
+    return answers.answer(workspace, *answers.page(titles, str, limit, offset), answers.count(len(titles), "action"))
