@@ -1,11 +1,9 @@
-"""Edits of files: byte for byte as a simple model says, and whole or undone whatever interrupts them."""
+"""Edits of files: byte for byte as a simple model says, and whole or undone whatever fails."""
 
 import errno
 import itertools
 import os
 import re
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -15,9 +13,9 @@ from hypothesis import strategies as st
 
 from gateway.api import GatewayError, path_to_uri
 from gateway.lsp.calls.plans import Plan
-from gateway.runtime import files, transaction
+from gateway.runtime import files, staging, transaction
 from gateway.runtime.transaction import Create, Move, Rewrite
-from gateway.testing import write_files
+from tests.interruptions import AFTER, BEFORE, contents, operations, project
 from tests.test_protocol import boundaries, edit
 
 pieces = st.text(
@@ -46,94 +44,69 @@ def test_random_edits_give_the_models_bytes(text, ending, bom, data):
         assert path.read_bytes() == saved(expected)
 
 
-BEFORE = {"a": "old a", "b": "old b", "gone/c": "c", "d": "d"}
-AFTER = {"a": "new a", "sub/deep/b": "new b", "d": "made"}
-
-
-def operations(root):
-    return [
-        Rewrite(root / "a", b"old a", b"new a"),
-        Rewrite(root / "b", b"old b", b"new b"),
-        Move(root / "b", root / "sub/deep/b"),
-        Move(root / "gone", None),
-        Move(root / "d", None),
-        Create(root / "d", b"made"),
-    ]
-
-
-def contents(root):
-    assert all(any(path.iterdir()) for path in root.rglob("*") if path.is_dir())
-    return {str(path.relative_to(root)): path.read_text() for path in root.rglob("*") if path.is_file()}
-
-
-@pytest.mark.parametrize("function", ["rename", "fsync"])
+@pytest.mark.parametrize("function", ["rename", "fsync", "mkdir"])
 def test_a_full_disk_at_any_step_leaves_all_as_it_was(tmp_path, monkeypatch, function):
     real = getattr(os, function)
-    for failing in itertools.count():
-        write_files(root := tmp_path / str(failing), BEFORE)
-        calls = itertools.count()
+    (journals := tmp_path / "journal").mkdir()
+    for failing in itertools.count(function == "mkdir"):  # The first makes the folder of journals, which is there.
+        root, calls = project(tmp_path / str(failing)), itertools.count()
 
         def faulty(*arguments, calls=calls, failing=failing):
             if next(calls) == failing:
                 raise OSError(errno.ENOSPC, "No space left on device")
             return real(*arguments)
 
-        monkeypatch.setattr(os, function, faulty)
         try:
-            transaction.commit(operations(root), tmp_path / "journal", anchor=root)
+            with monkeypatch.context() as patch:
+                patch.setattr(os, function, faulty)
+                transaction.commit(operations(root), journals, anchor=root)
         except GatewayError as error:
             assert re.match("nothing was written: .*No space", str(error)) and contents(root) == BEFORE
         else:
             break
-    assert failing >= 5 and contents(root) == AFTER and not list((tmp_path / "journal").iterdir())
-
-
-KILLED = """
-import itertools, os, sys
-from pathlib import Path
-from gateway.runtime.transaction import *
-root, calls = Path(sys.argv[1]), itertools.count()
-def dying(real):
-    return lambda *arguments: os._exit(9) if next(calls) == int(sys.argv[2]) else real(*arguments)
-os.rename, os.fsync, os.unlink = dying(os.rename), dying(os.fsync), dying(os.unlink)
-commit(eval(sys.argv[3].replace("PosixPath", "Path")), root.with_name("journal"), anchor=root)
-"""
-
-
-def killed_at(step, root):
-    write_files(root, BEFORE)
-    return subprocess.run([sys.executable, "-c", KILLED, root, str(step), repr(operations(root))]).returncode == 9
-
-
-def test_a_process_killed_at_any_step_is_whole_or_undone_by_the_next_start(tmp_path):
-    outcomes = []
-    for step in itertools.takewhile(lambda step: killed_at(step, tmp_path / str(step)), itertools.count()):
-        transaction.recover(tmp_path / "journal")
-        outcomes.append([BEFORE, AFTER].index(contents(tmp_path / str(step))))
-        assert not list((tmp_path / "journal").iterdir())
-    assert outcomes == sorted(outcomes) and set(outcomes) == {0, 1}
-
-
-def test_recovery_spares_what_the_user_has_changed_since(tmp_path):
-    root = tmp_path / "project"
-    assert killed_at(7, root) and (root / "a").read_text() == "new a"
-    (root / "a").write_text("the user's")
-    transaction.recover(tmp_path / "journal")
-    assert contents(root) == BEFORE | {"a": "the user's"}
+    assert failing >= 4 and contents(root) == AFTER and not list(journals.iterdir())
 
 
 def test_a_hard_linked_file_that_is_torn_by_a_full_disk_is_restored(tmp_path, monkeypatch):
-    write_files(root := tmp_path / "project", {"a": "old text"})
-    os.link(root / "a", root / "twin")
-    real = transaction._put
+    root, real = project(tmp_path / "project"), staging.put
 
     def torn(source, step):
-        monkeypatch.setattr(transaction, "_put", real)
+        monkeypatch.setattr(staging, "put", real)
         with open(step.target, "r+b") as file:
             file.write(b"new")
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(transaction, "_put", torn)
+    monkeypatch.setattr(staging, "put", torn)
     with pytest.raises(GatewayError, match="nothing was written"):
-        transaction.commit([Rewrite(root / "a", b"old text", b"new and longer")], tmp_path / "journal", anchor=root)
-    assert contents(root) == {"a": "old text", "twin": "old text"}
+        transaction.commit(operations(root)[1:], tmp_path / "journal", anchor=root)
+    assert contents(root) == BEFORE
+
+
+@pytest.mark.parametrize("can_link", [True, False])
+def test_a_file_in_the_way_undoes_the_steps_before_it_also_through_a_linked_folder(tmp_path, monkeypatch, can_link):
+    def refused(*arguments):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    root = project(tmp_path / "project")
+    (root / "alias").symlink_to("pkg")
+    if not can_link:
+        monkeypatch.setattr(os, "link", refused)
+    steps = [Rewrite(root / "pkg/e", b"old e", b"new e"), Move(root / "alias/e", root / "e"), Create(root / "a", b"")]
+    with pytest.raises(GatewayError, match=r"nothing was written: .*/a exists"):
+        transaction.commit(steps, tmp_path / "journal", anchor=root)
+    (root / "alias").unlink()
+    assert contents(root) == BEFORE
+
+
+def test_a_failed_edit_spares_a_file_that_was_saved_meanwhile_and_says_so(tmp_path, monkeypatch):
+    root, real = project(tmp_path / "project"), staging.put
+
+    def overtaken(source, step):
+        real(source, step)
+        (root / "a").write_text("the user's")
+
+    monkeypatch.setattr(staging, "put", overtaken)
+    steps = [Rewrite(root / "a", b"old a", b"new a"), Create(root / "b", b"")]
+    with pytest.raises(GatewayError, match=r"failed part of the way; .*without it: b; changed otherwise: a$"):
+        transaction.commit(steps, tmp_path / "journal", anchor=root)
+    assert contents(root) == BEFORE | {"a": "the user's"}

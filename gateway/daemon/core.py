@@ -28,7 +28,7 @@ from gateway.mcp.calls import Call
 from gateway.mcp.registry import Registry
 from gateway.mcp.session import Session
 from gateway.protocol.errors import UsageError
-from gateway.runtime import files, transaction
+from gateway.runtime import files, recovery
 from gateway.runtime.clients import Client
 from gateway.runtime.tasks import Signal, plain_nursery
 from gateway.runtime.transports import Transport
@@ -210,7 +210,7 @@ async def open_gateway(
     plugins = loading.discover(wanted, options.optional_plugins, given)
     names = {*config.plugin, *options.plugin_config}
     loading.load(plugins, given, {n: {**config.plugin.get(n, {}), **options.plugin_config.get(n, {})} for n in names})
-    transaction.recover(home / "journal")
+    recovery.recover(home / "journal")
     limits = Limits(config.deadline, config.server_idle_seconds, config.max_servers, config.watcher)
     async with open_pool(lambda root: choices(root), limits, home / "journal") as pool, plain_nursery() as nursery:
         gateway = Gateway(options, config, plugins, pool, home)
