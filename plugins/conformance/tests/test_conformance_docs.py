@@ -14,7 +14,7 @@ import typer
 from gateway.testing import ScriptedServer, open_gateway, write_files
 from gateway_conformance.command import app
 from gateway_conformance.live.samples import SAMPLES
-from gateway_conformance.live.trial import RUNS
+from gateway_conformance.live.server_runs import RUNS
 from gateway_conformance.rules import RULES
 from plugins.conformance.tests.fixtures.editor import Editor
 from plugins.conformance.tests.fixtures.scripts import WORDS

@@ -8,7 +8,7 @@ import msgspec
 from gateway.api import Host, LspFrame, Manifest, Resource, Route, Tool, WebSocketRoute, hookimpl
 from gateway_conformance.observer import Observer
 from gateway_conformance.options import ignored
-from gateway_conformance.web import modes
+from gateway_conformance.web import serving
 
 
 class Config(msgspec.Struct):
@@ -49,4 +49,4 @@ def gateway_resources(host: Host, config: Config) -> list[Resource]:
 
 @hookimpl
 def gateway_routes(host: Host, config: Config) -> list[Route | WebSocketRoute]:
-    return modes.routes(host, _observer(host, config).listeners, ignored(config.ignore))
+    return serving.routes(host, _observer(host, config).listeners, ignored(config.ignore))

@@ -18,12 +18,12 @@ from typer.core import TyperCommand
 from gateway.api import Host, Options, UsageError
 from gateway_conformance import reports
 from gateway_conformance.engine.findings import Finding
-from gateway_conformance.live import trial
+from gateway_conformance.live import server_runs
+from gateway_conformance.live.outlive_editor import Editor, survive
 from gateway_conformance.live.output import Output
 from gateway_conformance.live.proxy import relay
 from gateway_conformance.live.samples import SAMPLES, subject_of
 from gateway_conformance.live.server import serve
-from gateway_conformance.live.survivor import Editor, survive
 from gateway_conformance.options import (
     Command,
     FormatOption,
@@ -40,10 +40,10 @@ from gateway_conformance.options import (
 from gateway_conformance.rules import RULES
 from gateway_conformance.traces import traces
 from gateway_conformance.traces.recorder import Recorder
-from gateway_conformance.web import modes
-from gateway_conformance.web.beside import survive_with_page
+from gateway_conformance.web import serving
 from gateway_conformance.web.console import Console
 from gateway_conformance.web.feed import Feed
+from gateway_conformance.web.page_process import survive_with_page
 from gateway_conformance.web.routes import Page
 
 _COMMAND_LAST: Final = {"allow_interspersed_args": False}
@@ -80,7 +80,7 @@ def check(
         file = name if len(names) > 1 else ""
         with _opened(name) as lines:
             trace = traces.Trace(lines, name)
-            found = [*modes.shown(traces.judged(trace, model), feed, file)] if feed else traces.check(trace, model)
+            found = [*serving.shown(traces.judged(trace, model), feed, file)] if feed else traces.check(trace, model)
         if trace.incomplete:
             notices.append(f"{trace.incomplete}.")
             _note(f"incomplete: {trace.incomplete}", format)
@@ -89,7 +89,7 @@ def check(
     if feed:
         sys.stdout.flush()
         page = Page(", ".join(names), feed, notice=" ".join(notices))
-        modes.serve(ctx.obj, Options(port=web_ui_port or 0), page, lambda host: modes.present(host, opens))
+        serving.serve(ctx.obj, Options(port=web_ui_port or 0), page, lambda host: serving.present(host, opens))
     raise typer.Exit(1 if reports.fails(findings, strict) else 3 if notices else 0)
 
 
@@ -201,10 +201,10 @@ def client(
 
     async def main(host: Host) -> None:
         console.attach(host)
-        await modes.present(host, opens)
+        await serving.present(host, opens)
 
     page = Page(shlex.join(command) if command else "client", feed, console)
-    modes.serve(ctx.obj, Options(root=root, config=config, port=web_ui_port or 0), page, main)
+    serving.serve(ctx.obj, Options(root=root, config=config, port=web_ui_port or 0), page, main)
     output.finish(format)
 
 
@@ -241,7 +241,7 @@ def test(
     _require(command)
     with subject_of(command, language, file, root, initialization_options, timeout) as subject:
         output = Output(model_from(meta_model), ignored(ignore), record)
-        outcome = trio.run(trial.run, subject, output)
+        outcome = trio.run(server_runs.run, subject, output)
     findings = [finding for finding in output.findings if finding.side == "server"]
     for note in (*(f"incomplete: {reason}" for reason in output.lapses.values()), *outcome.notes(subject)):
         _note(note, format)

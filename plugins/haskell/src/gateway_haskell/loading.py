@@ -17,9 +17,9 @@ import msgspec
 import trio
 
 from gateway.api import Change
-from gateway_haskell import messages
+from gateway_haskell import ghc_output
+from gateway_haskell.ghc_output import Pass, Problem
 from gateway_haskell.ghci import Ghci, quoted
-from gateway_haskell.messages import Pass, Problem
 
 SOURCES: Final = (".hs", ".lhs", ".hs-boot", ".lhs-boot", ".hsig")
 
@@ -134,7 +134,7 @@ class Loader:
         return outcome if due <= outcome.compiled.keys() else None
 
     async def _loaded(self) -> set[Path]:
-        return messages.loaded_files(await self._ghci.ask(":show modules"), self._ghci.cwd)
+        return ghc_output.loaded_files(await self._ghci.ask(":show modules"), self._ghci.cwd)
 
     async def _defer_errors(self, strict: Pass) -> Pass:
         """Load again past the errors: one can hide another, and a module that is not loaded has no types to give.
@@ -149,11 +149,11 @@ class Loader:
             errors = [each for each in strict.compiled.get(path, ()) if each.is_error]
             silenced = [each for each in errors if (each.line, each.column) not in places]
             self._problems[path] = [*problems, *silenced]
-            self._unlisted.update(filter(messages.hole_in, silenced))
+            self._unlisted.update(filter(ghc_output.hole_in, silenced))
         return lenient
 
     async def _compile(self, command: str) -> Pass:
-        outcome = messages.read_pass(await self._ghci.ask(command), self._ghci.cwd)
+        outcome = ghc_output.read_pass(await self._ghci.ask(command), self._ghci.cwd)
         self._problems |= outcome.compiled
         self._excused -= outcome.compiled.keys()
         return outcome

@@ -10,9 +10,9 @@ from typing import Annotated, Final
 import msgspec
 
 from gateway.api import GatewayError, UnreadableFile, Workspace
-from gateway_haskell import messages
+from gateway_haskell import ghc_output
+from gateway_haskell.ghc_output import Hole, Problem
 from gateway_haskell.loading import Report
-from gateway_haskell.messages import Hole, Problem
 from gateway_haskell.projects import Config, project_of
 from gateway_haskell.sessions import Answer, Sessions
 
@@ -59,8 +59,8 @@ class Compiler:
             raise GatewayError("write the expression on one line, without control characters; use { ; } for layout")
         path, answer = await self._ask(workspace, file_path, expression)
         _require_loaded(workspace, answer.report, path)
-        if errors := [each for each in messages.problems_in(answer.typed) if each.is_error]:
-            raise GatewayError(_clipped("\n".join(messages.brief(each) for each in errors)))
+        if errors := [each for each in ghc_output.problems_in(answer.typed) if each.is_error]:
+            raise GatewayError(_clipped("\n".join(ghc_output.brief(each) for each in errors)))
         if broken := sum(problem.is_error for problem in answer.report.problems):
             workspace.caveats.append(f"inferred despite {_count(broken, 'error')}, which haskell_check lists")
         return _answer(workspace, answer.report, path, _clipped(answer.typed.strip()))
@@ -77,7 +77,7 @@ class Compiler:
         path, answer = await self._ask(workspace, file_path)
         report = answer.report
         here = [each for each in _in_order(report.own) if line in (None, each.line)]
-        holes = [(problem, hole) for problem in here if (hole := messages.hole_in(problem))]
+        holes = [(problem, hole) for problem in here if (hole := ghc_output.hole_in(problem))]
         if not holes:
             _require_loaded(workspace, report, path)
         elif any(problem in report.unlisted_holes for problem, _ in holes):
@@ -118,12 +118,12 @@ def _place(workspace: Workspace, problem: Problem) -> str:
     column = problem.column
     with contextlib.suppress(UnreadableFile):
         if "\t" in (line := workspace.text(problem.path).line(problem.line - 1)):
-            column = messages.character_column(line, column)
+            column = ghc_output.character_column(line, column)
     return f"{workspace.name(problem.path)}:{problem.line}:{column}: "
 
 
 def _problem(workspace: Workspace, problem: Problem) -> str:
-    first, newline, rest = messages.brief(problem).partition("\n")
+    first, newline, rest = ghc_output.brief(problem).partition("\n")
     severity, tag = "error" if problem.is_error else "warning", f"[ghc {problem.tag}]" if problem.tag else "[ghc]"
     return f"{_place(workspace, problem)}{severity}: {first} {tag}{newline}{textwrap.indent(rest, '  ')}"
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from gateway.api import LanguageServer, Manifest, Tool, hookimpl
-from gateway_nudo import retired, server, tools
+from gateway_nudo import retired_tools, server, tools
 
 _INSTRUCTIONS: Final = """\
 The nudo_ tools infer types in plain JavaScript by running it on cases: `@nudo:case` comments, or the calls in the \
@@ -37,4 +37,4 @@ def gateway_tools() -> list[Tool]:
         tools.nudo_suggest_case,
         tools.nudo_get_active_cases,
     ]
-    return [*(Tool(function, writes=False) for function in reading), Tool(tools.nudo_select_case), *retired.TOOLS]
+    return [*(Tool(function, writes=False) for function in reading), Tool(tools.nudo_select_case), *retired_tools.TOOLS]

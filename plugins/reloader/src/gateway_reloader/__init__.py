@@ -3,8 +3,8 @@
 from contextlib import AbstractAsyncContextManager
 
 from gateway.api import Host, Manifest, hookimpl
-from gateway_reloader.bus import Bus
 from gateway_reloader.config import Config
+from gateway_reloader.dispatch import Dispatcher
 
 _INSTRUCTIONS = (
     "You can write tools for yourself: save a .py file with annotated functions in the tools folder, which "
@@ -19,4 +19,4 @@ def gateway_manifest() -> Manifest:
 
 @hookimpl
 def gateway_lifespan(host: Host, config: Config) -> AbstractAsyncContextManager[None]:
-    return Bus(host, config).running()
+    return Dispatcher(host, config).running()

@@ -10,7 +10,7 @@ import trio
 
 from gateway.api import Call, GatewayError, Host, LineFraming, Message, RpcError, ToolResult
 from gateway_reloader.config import Config
-from gateway_reloader.offers import Offer, Origin
+from gateway_reloader.tool_origins import Offer, Origin
 from gateway_reloader.wrapping import frames
 from gateway_reloader.wrapping.frames import Json
 from gateway_reloader.wrapping.mcp_relay import META

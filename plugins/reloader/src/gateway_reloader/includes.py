@@ -14,7 +14,7 @@ from typing import Final
 import trio
 
 from gateway.api import Change, Host, Tree, glob_matches
-from gateway_reloader.sources import Sources, Stamp, digest_of, stamp_of
+from gateway_reloader.file_digests import Sources, Stamp, digest_of, stamp_of
 
 _WILDCARD: Final = re.compile(r"[*?\[{]")
 _EDITOR_LEFTOVER: Final = re.compile(r"\..*\.sw.|.*~|\.#.*|#.*#|4913|\.DS_Store")

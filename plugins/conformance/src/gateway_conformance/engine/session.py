@@ -10,9 +10,9 @@ from typing import Any, Final, Literal
 import msgspec
 
 from gateway.api import Position
+from gateway_conformance.engine.bounded_mapping import Recent
 from gateway_conformance.engine.findings import OTHER, Entry, Side
 from gateway_conformance.engine.mirror import CODECS, Applied, Mirror, identity
-from gateway_conformance.engine.recent import Recent
 from gateway_conformance.spec.model import Method, Model
 from gateway_conformance.spec.shapes import Mismatch, is_whole
 from gateway_conformance.traces.frames import Frame

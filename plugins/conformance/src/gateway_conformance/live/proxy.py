@@ -10,9 +10,9 @@ import trio
 
 from gateway.api import Child, Pipes, spawn
 from gateway_conformance.engine.findings import Side
+from gateway_conformance.live.outlive_editor import Editor, exit_status
 from gateway_conformance.live.output import say
 from gateway_conformance.live.pipes import Unframed, hang_up, left_in
-from gateway_conformance.live.survivor import Editor, exit_status
 from gateway_conformance.traces.recorder import Recorder
 
 _SILENCE_AFTER_EOF: Final = 10

@@ -11,8 +11,8 @@ from gateway.api import Position, RpcError, Text
 from gateway_conformance.engine.mirror import Mirror, units
 from gateway_conformance.engine.session import dig
 from gateway_conformance.live.endpoint import Endpoint, Json
+from gateway_conformance.live.outlive_editor import Editor, exit_status
 from gateway_conformance.live.pipes import left_in
-from gateway_conformance.live.survivor import Editor, exit_status
 from gateway_conformance.rules.capabilities import client_capability
 from gateway_conformance.rules.registration import opt_in
 from gateway_conformance.spec.templates import template

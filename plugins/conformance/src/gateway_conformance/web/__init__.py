@@ -1,1 +1,1 @@
-"""The traffic page. `feed` keeps what it shows, `routes` serves it, `console` is its client, `modes` starts it."""
+"""The traffic page. `feed` keeps what it shows, `routes` serves it, `console` is its client, `serving` starts it."""

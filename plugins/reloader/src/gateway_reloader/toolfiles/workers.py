@@ -16,7 +16,7 @@ import trio
 
 from gateway.api import MCP, Child, Disconnected, GatewayError, Host, LineFraming, Message, Peer, Pipes, spawn
 from gateway_reloader.config import Config
-from gateway_reloader.sources import Sources
+from gateway_reloader.file_digests import Sources
 
 _PROGRAMS: Final = Path(__file__).with_name("programs")
 _STOP_SECONDS: Final = 1.0

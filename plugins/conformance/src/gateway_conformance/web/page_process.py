@@ -13,9 +13,9 @@ from typing import Final, NoReturn
 import trio
 
 from gateway.api import GatewayError, Host, Launcher, Options, UsageError
+from gateway_conformance.live.outlive_editor import Editor, survive
 from gateway_conformance.live.output import say
-from gateway_conformance.live.survivor import Editor, survive
-from gateway_conformance.web import modes
+from gateway_conformance.web import serving
 from gateway_conformance.web.feed import PACE, Batch, Feed
 from gateway_conformance.web.routes import Page
 
@@ -78,7 +78,7 @@ def _page_process(launcher: Launcher, port: int, title: str, incoming: int, read
                 feed.extend(Batch(first, [about + line for about, line in pairs if line.endswith(b"\n")]))
 
     async def main(host: Host) -> None:
-        modes.announce(host)
+        serving.announce(host)
         with contextlib.suppress(BrokenPipeError):
             os.write(ready, b"!")
         await trio.to_thread.run_sync(read, abandon_on_cancel=True)
@@ -90,7 +90,7 @@ def _page_process(launcher: Launcher, port: int, title: str, incoming: int, read
         with open(os.devnull, "r+b") as nothing:
             for descriptor in (0, 1):  # The editor's pipes.
                 os.dup2(nothing.fileno(), descriptor)
-        modes.serve(launcher, Options(port=port), page, main)
+        serving.serve(launcher, Options(port=port), page, main)
         status = 0
     except GatewayError as error:
         say(f"gateway: {error}")

@@ -11,12 +11,12 @@ import msgspec
 import trio
 
 from gateway_conformance.engine.session import dig
-from gateway_conformance.live import emoji
+from gateway_conformance.live import encoding_probe
 from gateway_conformance.live.client import Client, Stopped, started
 from gateway_conformance.live.endpoint import Json
+from gateway_conformance.live.feature_sweep import questions, sweep
 from gateway_conformance.live.output import Output
 from gateway_conformance.live.samples import Subject
-from gateway_conformance.live.sweep import questions, sweep
 from gateway_conformance.rules.requests import MADE_UP, SETTLED
 from gateway_conformance.spec.templates import everything
 
@@ -76,7 +76,7 @@ def _features_in(encoding: str) -> Callable[[Client, Outcome], Awaitable[None]]:
         name, version = dig(client.info, "name"), dig(client.info, "version")
         outcome.server = " ".join(part for part in (name, version) if type(part) is str and len(part) < 80)
         if client.session.encoding not in outcome.encodings:
-            outcome.encodings[client.session.encoding] = await emoji.judge(client)
+            outcome.encodings[client.session.encoding] = await encoding_probe.judge(client)
             await sweep(client, with_tokens=encoding == "utf-16")
         client.tell("textDocument/didClose", client.named)
         await client.leave()
@@ -88,7 +88,7 @@ async def _minimal_client(client: Client, outcome: Outcome) -> None:
     """A client that declares nothing, so that whatever needs a capability is a finding."""
     await client.initialize({})
     client.open()
-    await emoji.warm_up(client)
+    await encoding_probe.warm_up(client)
     await sweep(client, with_tokens=False)
     await client.leave()
 

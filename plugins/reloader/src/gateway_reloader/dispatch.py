@@ -14,8 +14,8 @@ from gateway.api import Call, GatewayError, Host, Tool, ToolResult, gather
 from gateway_reloader.arguments import Schema
 from gateway_reloader.config import Config
 from gateway_reloader.hosted import HostedServer
-from gateway_reloader.offers import Offer, Origin
-from gateway_reloader.toolfiles.toolfiles import ToolFolder
+from gateway_reloader.tool_origins import Offer, Origin
+from gateway_reloader.toolfiles.folder import ToolFolder
 
 log = logging.getLogger("gateway.reloader")
 
@@ -27,7 +27,7 @@ def _bus_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
 
 
-class Bus:
+class Dispatcher:
     def __init__(self, host: Host, config: Config) -> None:
         self._host, self._config = host, config
         self._folder = ToolFolder(host, config, self._publish)

@@ -13,9 +13,9 @@ import trio
 
 from gateway.api import Call, Disconnected, GatewayError, Host
 from gateway_reloader.config import Config
+from gateway_reloader.file_digests import Sources, digest_of
 from gateway_reloader.includes import Includes
-from gateway_reloader.offers import ANYTHING, Offer, Origin
-from gateway_reloader.sources import Sources, digest_of
+from gateway_reloader.tool_origins import ANYTHING, Offer, Origin
 from gateway_reloader.toolfiles.workers import Spares, Worker
 
 log = logging.getLogger("gateway.reloader")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gateway_conformance.live import trial
+from gateway_conformance.live import server_runs
 from gateway_conformance.live.client import Layout
 from gateway_conformance.live.output import Output
 from gateway_conformance.live.samples import subject_of
@@ -55,7 +55,7 @@ async def test_a_fault_is_caught(fault, monkeypatch):
     monkeypatch.setattr("gateway_conformance.live.client.LINGER", 5 if fault == "ends-at-shutdown" else 0)
     output = Output(shipped(), frozenset())
     with subject_of([*WORDS, fault], None, None, None, None, 5 if fault in WAITED_FOR else 60) as subject:
-        await trial.run(subject, output)
+        await server_runs.run(subject, output)
     assert FAULTS[fault] in {finding.rule for finding in output.findings if finding.side == "server"}
 
 
