@@ -9,6 +9,7 @@ import trio
 from gateway.api import LspFrame
 from gateway.lsp import traffic
 from gateway_conformance.observer import Observer
+from gateway_conformance.tools import get_conformance_findings
 from gateway_conformance.traces import frames
 from plugins.conformance.tests.fixtures.capped import capped, conformance, in_own_process
 from plugins.conformance.tests.fixtures.content import changes, of_document
@@ -186,13 +187,13 @@ async def test_the_daemon_keeps_1000_kinds_and_answers_in_pages():
 
     for number in range(1000):
         observe(f"m{number}")
-    *shown, more, total = (await observer.get_conformance_findings()).split("\n")
+    *shown, more, total = (await get_conformance_findings.tool(observer).function()).split("\n")
     assert 8800 < sum(len(line) + 20 for line in shown) <= 9000
     assert more == f"{1000 - len(shown)} more: call again with offset={len(shown)}"
     assert total == "1000 errors, 0 warnings in 1000 messages"
 
     observe("m" * 9000)
-    caveat, _, more, _ = (await observer.get_conformance_findings()).split("\n")
+    caveat, _, more, _ = (await get_conformance_findings.tool(observer).function()).split("\n")
     assert (caveat, more[-8:]) == ("incomplete: the 1 oldest kinds of finding are forgotten", "offset=1")
     assert len(json.loads(await observer.read())) == 1000
 
@@ -208,7 +209,7 @@ async def test_checking_may_fall_32_mib_behind():
             nursery.start_soon(queue.run)
             await queue.caught_up()
             queue.offer(LspFrame("s #1", "server", faulty(), 1))
-            text = await observer.get_conformance_findings()
+            text = await get_conformance_findings.tool(observer).function()
             nursery.cancel_scope.cancel()
         return text.startswith("incomplete: traffic came faster"), text.rpartition(" in ")[2]
 

@@ -4,8 +4,8 @@ import pytest
 
 from gateway.testing import open_gateway, write_files
 from gateway_conformance.live.samples import SAMPLES
+from plugins.conformance.tests.fixtures.findings_resource import findings
 from plugins.conformance.tests.fixtures.scripts import CLIENT
-from plugins.conformance.tests.test_conformance_daemon import findings
 from tests.support import program
 from tests.test_editors import PUSH_ONLY, editing
 

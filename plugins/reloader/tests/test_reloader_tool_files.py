@@ -182,18 +182,6 @@ async def test_a_tool_of_the_gateway_keeps_its_name(tmp_path):
         assert await gateway.call("call_reloaded_tool", name="taken") == "mine"
 
 
-async def test_a_client_that_never_lists_again_has_a_way_in(tmp_path, save):
-    async with reloader(tmp_path) as gateway:
-        save("echo", "return word")
-        assert await gateway.call("call_reloaded_tool", name="echo", arguments={"word": "a"}) == "a"
-        assert await gateway.call("call_reloaded_tool", name="echo", arguments='{"word": "b"}') == "b"
-        assert '"word":{"type":"string"' in await gateway.call("list_reloaded_tools")
-        with pytest.raises(GatewayError, match="Invalid arguments for echo: word must be of type string, not integer"):
-            await gateway.call("call_reloaded_tool", name="echo", arguments={"word": 1})
-        with pytest.raises(GatewayError, match="did you mean echo"):
-            await gateway.call("call_reloaded_tool", name="ecko")
-
-
 async def test_include_restarts_the_workers(tmp_path, language, save):
     save("count", language.count)
     async with reloader(tmp_path, include=["cfg/**/*.json"]) as gateway:

@@ -8,6 +8,7 @@ import msgspec
 from gateway.api import Host, LspFrame, Manifest, Resource, Route, Tool, WebSocketRoute, hookimpl
 from gateway_conformance.observer import Observer
 from gateway_conformance.options import ignored
+from gateway_conformance.tools import get_conformance_findings
 from gateway_conformance.web import serving
 
 
@@ -37,7 +38,7 @@ def gateway_lsp_interceptors(host: Host, config: Config) -> list[Callable[[LspFr
 
 @hookimpl
 def gateway_tools(host: Host, config: Config) -> list[Tool]:
-    return [Tool(_observer(host, config).get_conformance_findings, writes=False)]
+    return [get_conformance_findings.tool(_observer(host, config))]
 
 
 @hookimpl

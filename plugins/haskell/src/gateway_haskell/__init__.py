@@ -1,12 +1,12 @@
 """haskell: GHC's checks, types and hole fits, for agents."""
 
-from collections.abc import Callable
-
 from gateway.api import Host, Manifest, Prompt, Resource, Tool, hookimpl
-from gateway_haskell import basics, guide
+from gateway_haskell import guide
+from gateway_haskell.compiler import Compiler
+from gateway_haskell.config_resource import configuration
 from gateway_haskell.projects import Config
 from gateway_haskell.sessions import Sessions
-from gateway_haskell.tools import Compiler
+from gateway_haskell.tools import calculate, current_time, echo, haskell_check, haskell_hole_fits, haskell_type_of
 
 
 @hookimpl
@@ -17,20 +17,19 @@ def gateway_manifest() -> Manifest:
 @hookimpl
 def gateway_tools(host: Host, config: Config) -> list[Tool]:
     compiler = Compiler(Sessions(host), config)
-    functions: list[Callable[..., object]] = [
-        compiler.haskell_check,
-        compiler.haskell_type_of,
-        compiler.haskell_hole_fits,
-        *basics.TOOLS,
+    return [
+        haskell_check.tool(compiler),
+        haskell_type_of.tool(compiler),
+        haskell_hole_fits.tool(compiler),
+        Tool(echo.echo, writes=False),
+        Tool(current_time.current_time, writes=False),
+        Tool(calculate.calculate, writes=False),
     ]
-    return [Tool(function, writes=False) for function in functions]
 
 
 @hookimpl
 def gateway_resources() -> list[Resource]:
-    return [
-        Resource("config://server.json", basics.configuration, "Server Configuration", mime_type="application/json")
-    ]
+    return [Resource("config://server.json", configuration, "Server Configuration", mime_type="application/json")]
 
 
 @hookimpl

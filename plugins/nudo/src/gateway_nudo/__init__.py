@@ -4,7 +4,15 @@ from collections.abc import Callable
 from typing import Final
 
 from gateway.api import LanguageServer, Manifest, Tool, hookimpl
-from gateway_nudo import retired_tools, server, tools
+from gateway_nudo import retired_tools, server
+from gateway_nudo.tools.nudo_check import nudo_check
+from gateway_nudo.tools.nudo_get_active_cases import nudo_get_active_cases
+from gateway_nudo.tools.nudo_hover import nudo_hover
+from gateway_nudo.tools.nudo_infer import nudo_infer
+from gateway_nudo.tools.nudo_select_case import nudo_select_case
+from gateway_nudo.tools.nudo_suggest_case import nudo_suggest_case
+from gateway_nudo.tools.nudo_trace import nudo_trace
+from gateway_nudo.tools.nudo_what_if import nudo_what_if
 
 _INSTRUCTIONS: Final = """\
 The nudo_ tools infer types in plain JavaScript by running it on cases: `@nudo:case` comments, or the calls in the \
@@ -29,12 +37,12 @@ def gateway_lsp_interceptors() -> list[Callable[..., object]]:
 @hookimpl
 def gateway_tools() -> list[Tool]:
     reading: list[Callable[..., object]] = [
-        tools.nudo_check,
-        tools.nudo_infer,
-        tools.nudo_hover,
-        tools.nudo_what_if,
-        tools.nudo_trace,
-        tools.nudo_suggest_case,
-        tools.nudo_get_active_cases,
+        nudo_check,
+        nudo_infer,
+        nudo_hover,
+        nudo_what_if,
+        nudo_trace,
+        nudo_suggest_case,
+        nudo_get_active_cases,
     ]
-    return [*(Tool(function, writes=False) for function in reading), Tool(tools.nudo_select_case), *retired_tools.TOOLS]
+    return [*(Tool(function, writes=False) for function in reading), Tool(nudo_select_case), *retired_tools.TOOLS]

@@ -4,20 +4,23 @@ import json
 from typing import Final
 
 from gateway.api import GatewayError, Tool, ToolResult, Workspace
-from gateway_nudo import tools
+from gateway_nudo.answers import answer
 from gateway_nudo.server import open_file
+from gateway_nudo.tools.nudo_suggest_case import nudo_suggest_case
+from gateway_nudo.tools.nudo_trace import nudo_trace
+from gateway_nudo.tools.nudo_what_if import Binding, nudo_what_if
 
 
-async def what_if(workspace: Workspace, file: str, bindings: list[tools.Binding], target: str) -> ToolResult:
-    return await tools.nudo_what_if(workspace, file, target, bindings)
+async def what_if(workspace: Workspace, file: str, bindings: list[Binding], target: str) -> ToolResult:
+    return await nudo_what_if(workspace, file, target, bindings)
 
 
 async def trace(workspace: Workspace, file: str, functionName: str) -> ToolResult:
-    return await tools.nudo_trace(workspace, file, functionName)
+    return await nudo_trace(workspace, file, functionName)
 
 
 async def suggest_case(workspace: Workspace, file: str, functionName: str) -> ToolResult:
-    return await tools.nudo_suggest_case(workspace, file, functionName)
+    return await nudo_suggest_case(workspace, file, functionName)
 
 
 async def check(workspace: Workspace, file: str) -> ToolResult:
@@ -29,7 +32,7 @@ async def check(workspace: Workspace, file: str) -> ToolResult:
         found = await opened.diagnostics()
         errors = [(each["range"]["start"]["line"] + 1, each["message"]) for each in found if each["severity"] == 1]
     lines = [f"Line {line}: {message}" for line, message in errors]
-    return tools.answer(opened, "\n".join(lines) or "No type errors found")
+    return answer(opened, "\n".join(lines) or "No type errors found")
 
 
 async def type_at(workspace: Workspace, file: str, line: int, column: int) -> ToolResult:
@@ -39,9 +42,9 @@ async def type_at(workspace: Workspace, file: str, line: int, column: int) -> To
     opened = await open_file(workspace, file)
     params = opened.document.params({"line": line - 1, "character": column})
     if hover := await opened.server.request("textDocument/hover", params):
-        return tools.answer(opened, hover["contents"]["value"].removeprefix("```nudo\n").partition("\n```")[0])
+        return answer(opened, hover["contents"]["value"].removeprefix("```nudo\n").partition("\n```")[0])
     await opened.diagnostics()  # There is no hover either in a file that was not analysed.
-    return tools.answer(opened, "unknown")
+    return answer(opened, "unknown")
 
 
 TOOLS: Final = [

@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from gateway.api import Host, Manifest, hookimpl
 from gateway_reloader.config import Config
 from gateway_reloader.dispatch import Dispatcher
+from gateway_reloader.tools import call_reloaded_tool, list_reloaded_tools, restart_server
 
 _INSTRUCTIONS = (
     "You can write tools for yourself: save a .py file with annotated functions in the tools folder, which "
@@ -19,4 +20,8 @@ def gateway_manifest() -> Manifest:
 
 @hookimpl
 def gateway_lifespan(host: Host, config: Config) -> AbstractAsyncContextManager[None]:
-    return Dispatcher(host, config).running()
+    dispatcher = Dispatcher(host, config)
+    fixed = [list_reloaded_tools.tool(dispatcher), call_reloaded_tool.tool(dispatcher)]
+    if config.servers:
+        fixed.append(restart_server.tool(dispatcher))
+    return dispatcher.running(fixed)

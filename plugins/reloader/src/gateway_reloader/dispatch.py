@@ -5,9 +5,8 @@ import difflib
 import logging
 import re
 from collections.abc import AsyncIterator, Iterable
-from typing import Annotated, Any, Final
+from typing import Any, Final
 
-import msgspec
 import trio
 
 from gateway.api import Call, GatewayError, Host, Tool, ToolResult, gather
@@ -30,78 +29,48 @@ def _bus_name(name: str) -> str:
 class Dispatcher:
     def __init__(self, host: Host, config: Config) -> None:
         self._host, self._config = host, config
-        self._folder = ToolFolder(host, config, self._publish)
-        self._servers = {name: HostedServer(name, host, config, self._publish) for name in config.servers}
-        self._claims: dict[str, list[tuple[Origin, Offer]]] = {}
-        self._refused: dict[str, str] = {}
-        self._fixed = [Tool(self.list_reloaded_tools, writes=False), Tool(self.call_reloaded_tool)]
-        self._fixed += [Tool(self.restart_server)] if self._servers else []
-        self._fixed_names = {tool.function.__name__ for tool in self._fixed}
+        self.folder = ToolFolder(host, config, self._publish)
+        self.servers = {name: HostedServer(name, host, config, self._publish) for name in config.servers}
+        self.claims: dict[str, list[tuple[Origin, Offer]]] = {}
+        """For each name, the origins that offer a tool under it. More than one is a clash."""
+        self.refused: dict[str, str] = {}
+        """For each name that the bus would not take, the reason."""
+        self._fixed_names: set[str] = set()
         self._started = trio.Event()
 
     @contextlib.asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        self._host.set_tools(self._fixed)
+    async def running(self, fixed: list[Tool]) -> AsyncIterator[None]:
+        """Offer the users' tools beside the plugin's `fixed` ones, whose names none of them can take."""
+        self._fixed_names = {tool.function.__name__ for tool in fixed}
+        self._host.set_tools(fixed)
         self._host.before_tools(self._settle)
         async with trio.open_nursery() as nursery:
-            await nursery.start(self._folder.run)
-            for server in self._servers.values():
+            await nursery.start(self.folder.run)
+            for server in self.servers.values():
                 nursery.start_soon(server.run)
             self._started.set()
             yield
             nursery.cancel_scope.cancel()
 
-    async def list_reloaded_tools(self) -> str:
-        """List the tools that were written or changed while the gateway runs, with their arguments and load errors.
-
-        Use it when a tool that you have saved is not among yours, then call it through call_reloaded_tool.
-        """
-        late = await self._settle_all()
-        lines = [f"incomplete: still loading {', '.join(late)}"] if late else []
-        for name, claims in self._claims.items():
-            origin, offer = claims[0]
-            lines += [f"{name} ({origin.label}): {self._description(name)}"]
-            lines += [f"  arguments: {msgspec.json.encode(offer.input_schema).decode()}"]
-            if name in self._refused:
-                lines += [f"  only through call_reloaded_tool: {self._refused[name]}"]
-        lines += [f"Error: {origin.failure}" for origin in self._origins() if origin.failure and not origin.offers]
-        count = f"{len(self._claims)} tool{'' if len(self._claims) == 1 else 's'}"
-        return "\n".join([*lines, f"{count}; each .py, .js or .mjs file in {self._folder.path} adds its own"])
-
-    async def call_reloaded_tool(
-        self,
-        call: Call,
-        name: Annotated[str, "As list_reloaded_tools gives it."],
-        arguments: Annotated[dict[str, Any] | None, "The tool's arguments: an object, or its JSON text."] = None,
-    ) -> ToolResult | str:
-        """Call a tool that was written or changed while the gateway runs, though it is not among your tools."""
+    async def settle_and_call(self, name: str, arguments: dict[str, Any], call: Call) -> ToolResult | str:
+        """The result of a tool's newest code, for a call that has not passed that tool's barrier yet."""
         await self._settle_for(name := _bus_name(name))
-        return await self._call(name, arguments or {}, call)
+        return await self._call(name, arguments, call)
 
-    async def restart_server(self, name: Annotated[str, "Default: all of them."] = "") -> str:
-        """Restart a hosted MCP server. A save of its files does so too."""
-        if name and name not in self._servers:
-            raise GatewayError(f"no hosted server {name}; there are: {', '.join(self._servers)}")
-        servers = [self._servers[name]] if name else list(self._servers.values())
-        await gather(HostedServer.restart, servers, len(servers))
-        if failures := [server.failure for server in servers if server.failure]:
-            raise GatewayError("\n".join(failures))
-        return f"restarted {name or ', '.join(self._servers)}"
-
-    def _origins(self) -> list[Origin]:
-        return [*self._folder.files.values(), *self._servers.values()]
+    def origins(self) -> list[Origin]:
+        return [*self.folder.files.values(), *self.servers.values()]
 
     async def _settle(self, name: str | None) -> None:
         if name is None:
-            await self._settle_all()
+            await self.settle_all()
         elif name not in self._fixed_names:
             await self._settle_for(name)
 
-    async def _settle_all(self) -> list[str]:
+    async def settle_all(self) -> list[str]:
         """Returns the origins that were not ready in time."""
         await self._started.wait()
-        await self._folder.look()
-        late = self._origins()
+        await self.folder.look()
+        late = self.origins()
 
         async def settle(origin: Origin) -> None:
             await origin.settle(called=False)
@@ -114,27 +83,27 @@ class Dispatcher:
     async def _settle_for(self, name: str) -> None:
         if not self._started.is_set():
             await self._started.wait()
-        await self._folder.look()
-        owners = [origin for origin, _ in self._claims.get(name, ())]
-        owners = [origin for origin in self._origins() if origin in owners or origin.expects(name)]
+        await self.folder.look()
+        owners = [origin for origin, _ in self.claims.get(name, ())]
+        owners = [origin for origin in self.origins() if origin in owners or origin.expects(name)]
         await gather(lambda origin: origin.settle(called=True), owners)
-        if name not in self._claims:  # Any of the others may be about to offer it.
+        if name not in self.claims:  # Any of the others may be about to offer it.
             async with trio.open_nursery() as nursery:
 
                 async def settle(origin: Origin) -> None:
                     await origin.settle(called=False)
-                    if name in self._claims:
+                    if name in self.claims:
                         nursery.cancel_scope.cancel()
 
-                for origin in self._origins():
+                for origin in self.origins():
                     nursery.start_soon(settle, origin)
 
     async def _call(self, name: str, arguments: dict[str, Any], call: Call) -> ToolResult | str:
-        if name not in self._claims:
-            near = difflib.get_close_matches(name, self._claims, 1)
+        if name not in self.claims:
+            near = difflib.get_close_matches(name, self.claims, 1)
             hint = f"did you mean {near[0]}?" if near else "list_reloaded_tools shows what there is"
             raise GatewayError(f"Unknown tool: {name}; {hint}")
-        origin, offer = self._claims[name][0]
+        origin, offer = self.claims[name][0]
         if failure := self._failure(name):
             raise GatewayError(failure)
         if _writes(offer) and call.client.read_only:
@@ -154,29 +123,29 @@ class Dispatcher:
         raise GatewayError(f"{name} was stopped after {self._config.deadline:g} s; the setting `deadline` allows more")
 
     def _failure(self, name: str) -> str:
-        claims = self._claims[name]
+        claims = self.claims[name]
         if len(claims) > 1:
             return f"the name {name} is taken by both {' and '.join(sorted(o.label for o, _ in claims))}: rename one"
         return claims[0][1].failure
 
-    def _description(self, name: str) -> str:
+    def description(self, name: str) -> str:
         failure = self._failure(name)
-        return f"Error: {failure}" if failure else self._claims[name][0][1].description or "No description"
+        return f"Error: {failure}" if failure else self.claims[name][0][1].description or "No description"
 
     def _publish(self, origin: Origin) -> None:
-        touched = dict.fromkeys(name for name, claims in self._claims.items() if any(o is origin for o, _ in claims))
+        touched = dict.fromkeys(name for name, claims in self.claims.items() if any(o is origin for o, _ in claims))
         for name in touched:
-            self._claims[name] = [claim for claim in self._claims[name] if claim[0] is not origin]
+            self.claims[name] = [claim for claim in self.claims[name] if claim[0] is not origin]
         for offer in origin.offers:
             touched[name := _bus_name(origin.prefix + offer.name)] = None
-            claims = self._claims.setdefault(name, [])
+            claims = self.claims.setdefault(name, [])
             claims.append((origin, offer))
             if len(claims) > 1:
                 log.warning("%s", self._failure(name))
-        gone = [name for name in touched if not self._claims[name]]
+        gone = [name for name in touched if not self.claims[name]]
         for name in gone:
-            del self._claims[name], touched[name]
-            self._refused.pop(name, None)
+            del self.claims[name], touched[name]
+            self.refused.pop(name, None)
         self._offer(touched, [name for name in gone if name not in self._fixed_names])
 
     def _offer(self, names: Iterable[str], gone: list[str]) -> None:
@@ -197,15 +166,15 @@ class Dispatcher:
                     self._refuse(tool.name, str(error))
 
     def _refuse(self, name: str, reason: str) -> None:
-        log.warning("%s: %s", self._claims[name][0][0].label, reason)
-        self._refused[name] = reason
+        log.warning("%s: %s", self.claims[name][0][0].label, reason)
+        self.refused[name] = reason
 
     def _tool(self, name: str) -> Tool:
         async def function(arguments: dict[str, Any], call: Call) -> ToolResult | str:
             return await self._call(name, arguments, call)
 
-        offer = self._claims[name][0][1]
-        return Tool(function, name, self._description(name), _writes(offer), input_schema=offer.input_schema)
+        offer = self.claims[name][0][1]
+        return Tool(function, name, self.description(name), _writes(offer), input_schema=offer.input_schema)
 
 
 def _writes(offer: Offer) -> bool | None:

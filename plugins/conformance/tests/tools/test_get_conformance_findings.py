@@ -1,17 +1,10 @@
-"""The observer in the daemon."""
-
-import json
+"""`get_conformance_findings`, and the resource that holds the same findings."""
 
 import pytest
 
 from gateway.api import GatewayError
 from gateway.testing import ScriptedServer, open_gateway, write_files
-
-FINDINGS = {"uri": "conformance://findings"}
-
-
-async def findings(gateway):
-    return json.loads((await gateway.request("resources/read", FINDINGS))["contents"][0]["text"])
+from plugins.conformance.tests.fixtures.findings_resource import FINDINGS, findings
 
 
 async def test_agents_read_and_follow_a_servers_findings(tmp_path):

@@ -1,0 +1,1 @@
+"""The plugin's tools, each made by `tool` in the file of its name."""
