@@ -11,7 +11,8 @@ import pytest
 import trio
 import trio.testing
 
-from gateway.runtime.tree import MAX_DEPTH, MAX_IGNORED_ENTRIES, Change, watch
+from gateway.runtime.tree import Change, watch
+from gateway.runtime.walk import MAX_DEPTH, MAX_IGNORED_ENTRIES
 from gateway.testing import write_files
 
 LINUX = pytest.mark.skipif(sys.platform != "linux", reason="inotify is Linux's")

@@ -1,5 +1,6 @@
-"""Which paths are no part of a project: what git ignores, and what is always a tool's own."""
+"""What is no part of a project, as told without git: tools' own folders, and our reading of ignore files."""
 
+import functools
 import os
 import re
 from pathlib import Path
@@ -9,44 +10,49 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 RULE_FILES: Final = (".gitignore", ".ignore")
-_NEVER_SOURCE: Final = frozenset({".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".cache"})
-_NOT_SOURCE_MARKERS: Final = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
-MARKERS: Final = (*_NOT_SOURCE_MARKERS, ".git")
+NEVER_SOURCE: Final = frozenset({".git", ".hg", ".svn", ".jj", "node_modules"})
+_ENVIRONMENT_MARKERS: Final = ("pyvenv.cfg", "conda-meta")
+_CACHES: Final = ("__pycache__", ".cache")
+_CACHE_MARKER: Final = "CACHEDIR.TAG"
+MARKERS: Final = (*_ENVIRONMENT_MARKERS, _CACHE_MARKER, ".git")
 """Entries that can put their folder out of the project."""
 
 
 class IgnoreRules:
-    """The rules under one root, each file of them read once. Make a new one when any changes."""
+    """The ignore files of one folder, over those of the folders around it. They are read once, when first needed."""
 
-    def __init__(self, root: str) -> None:
-        self._root = root
-        self._chains: dict[str, list[tuple[str, GitIgnoreSpec]]] = {}
+    def __init__(self, folder: str, outer: "IgnoreRules | None") -> None:
+        self._folder, self._outer = folder, outer
 
-    def ignores(self, path: str, suffix: str = "") -> bool:
-        for folder, rules in self._chain(os.path.dirname(path)):
-            verdict = rules.check_file(path[len(folder) + 1 :] + suffix).include
-            if verdict is not None:
-                return verdict
-        return False
+    def ignores(self, path: str) -> bool:
+        """A folder's path ends in "/"."""
+        verdict = self._patterns.check_file(path[len(self._folder) + 1 :]).include if self._patterns else None
+        return verdict if verdict is not None else self._outer is not None and self._outer.ignores(path)
 
-    def _chain(self, folder: str) -> "list[tuple[str, GitIgnoreSpec]]":
-        """The rules that hold in a folder, the nearest first."""
-        if folder not in self._chains:
-            at_top = len(folder) <= len(self._root)
-            names = (".git/info/exclude", *RULE_FILES) if at_top else RULE_FILES
-            lines = [line for name in names for line in _lines(Path(folder, name))]
-            own = [(folder, _compiled(lines))] if lines else []
-            self._chains[folder] = own + ([] if at_top else self._chain(os.path.dirname(folder)))
-        return self._chains[folder]
+    @functools.cached_property
+    def _patterns(self) -> "GitIgnoreSpec | None":
+        names = RULE_FILES if self._outer else (".git/info/exclude", *RULE_FILES)
+        lines = [line for name in names for line in _lines(Path(self._folder, name))]
+        return _compiled(lines) if lines else None
+
+
+def ignores_itself(folder: str) -> bool:
+    """Whether a folder's own `.gitignore` matches everything in it, as those that build tools write do."""
+    return _lines(Path(folder, ".gitignore")) == ["*"]
 
 
 def is_foreign(folder: str) -> bool:
-    """Whether a folder is a tool's own, or another git worktree."""
+    """Whether a folder holds installed dependencies or version control's data, or is another git worktree."""
     return (
-        os.path.basename(folder) in _NEVER_SOURCE
-        or any(os.access(f"{folder}/{marker}", os.F_OK) for marker in _NOT_SOURCE_MARKERS)
+        os.path.basename(folder) in NEVER_SOURCE
+        or any(os.access(f"{folder}/{marker}", os.F_OK) for marker in _ENVIRONMENT_MARKERS)
         or repository_of_worktree(folder) is not None
     )
+
+
+def is_cache(folder: str) -> bool:
+    """Whether a folder looks like a tool's cache. It is none if git tracks a file in it."""
+    return os.path.basename(folder) in _CACHES or os.access(f"{folder}/{_CACHE_MARKER}", os.F_OK)
 
 
 def repository_of_worktree(folder: Path | str) -> Path | None:

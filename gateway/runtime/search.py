@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from pathlib import Path
 from typing import Any, Final, TypeVar
 
@@ -11,7 +11,6 @@ import msgspec
 import trio
 
 from gateway.runtime.files import UnreadableFile, read_bytes
-from gateway.runtime.ignore import RULE_FILES
 from gateway.runtime.tree import Changes, Tree
 
 T = TypeVar("T")
@@ -34,12 +33,15 @@ class Searches:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._searches: dict[Hashable, _Search] = {}
+        tree._listen_to_verdicts(lambda paths: self._read_again([*map(Path, paths)]) if self._searches else None)
 
     def note(self, changes: Changes) -> None:
-        rules_changed = any(path.name in RULE_FILES for path in changes)
+        self._read_again(changes)
+
+    def _read_again(self, paths: Collection[Path]) -> None:
         for key, search in list(self._searches.items()):
-            search.unread.update(changes)
-            if rules_changed or len(search.unread) > _MAX_UNREAD:
+            search.unread.update(paths)
+            if len(search.unread) > _MAX_UNREAD:
                 del self._searches[key]
 
     async def find(
@@ -70,7 +72,8 @@ class Searches:
     def _read(self, paths: Iterable[str], extract: Callable[[bytes], T], ignored: bool) -> dict[Path, T]:
         hits = {}
         for path in paths:
-            if ignored and not self._tree.ignores(path):  # Few are ignored and few match: the rarer test comes first.
+            # Few are ignored and few match: the rarer test comes first.
+            if ignored and not (self._tree.ignores(path) and self._tree.watches(path)):
                 continue
             with contextlib.suppress(UnreadableFile):
                 if (value := extract(read_bytes(path)[0])) and (ignored or not self._tree.ignores(path)):

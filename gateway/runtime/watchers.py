@@ -1,5 +1,6 @@
 """The ways to learn which paths may have changed. After `dirty` returns, no earlier write is unreported."""
 
+import collections
 import contextlib
 import errno
 import functools
@@ -37,6 +38,16 @@ class Watcher:
     def remove(self, folder: str) -> None:
         pass
 
+    def guard(self, path: str) -> None:
+        """Watch one path, which may lie anywhere and need not exist. May be called from a thread."""
+
+    def unguard(self, path: str) -> None:
+        """Undo one call of `guard`."""
+
+    def guards_stirred(self) -> bool:
+        """Whether the last `dirty` found that a guarded path may have changed."""
+        return True
+
     def renew(self) -> None:
         """The root's path leads to another folder now. A rescan follows."""
 
@@ -63,26 +74,21 @@ class Inotify(Watcher):
         from inotify_simple import INotify, flags
 
         self._queue = INotify(nonblocking=True)
-        self._mask = (flags.CREATE | flags.DELETE | flags.MODIFY | flags.ATTRIB | flags.MOVED_FROM | flags.MOVED_TO) | (
-            flags.DELETE_SELF | flags.MOVE_SELF | flags.ONLYDIR | flags.EXCL_UNLINK
-        )
+        entries = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
+        itself, content = flags.DELETE_SELF | flags.MOVE_SELF, flags.MODIFY | flags.ATTRIB
+        self._mask = entries | content | itself | flags.ONLYDIR | flags.EXCL_UNLINK
+        self._guarded_file_mask = content | itself | flags.MASK_ADD
+        self._guarded_entry_mask = entries | itself | flags.ONLYDIR | flags.MASK_ADD  # Deaf to a busy log in there.
         self._folders: dict[int, tuple[str, ...]] = {}  # Several, where a symlink leads to a folder.
         self._watches: dict[str, int] = {}
-        self._exhausted = False
+        self._guarded = collections.Counter[str]()
+        self._guards: dict[int, set[str]] = {}  # For each watch, the names that matter; "" is the watched thing.
+        self._stirred = self._exhausted = False
         self._unread = select.poll()
         self._unread.register(self._queue, select.POLLIN)
 
     def add(self, folder: str) -> None:
-        try:
-            watch = self._queue.add_watch(folder, self._mask)
-        except ValueError:  # The queue is closed. A scan in its thread, or a barrier, may outlast the watch.
-            return
-        except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.ENOMEM) and not self._exhausted:
-                log.warning("out of inotify watches, so every call rescans: raise fs.inotify.max_user_watches")
-                self._exhausted = True
-            return
-        if self._watches.get(folder) != watch:
+        if (watch := self._watch(folder, self._mask)) is not None and self._watches.get(folder) != watch:
             self.remove(folder)
             self._watches[folder] = watch
             self._folders[watch] = (*self._folders.get(watch, ()), folder)
@@ -92,8 +98,53 @@ class Inotify(Watcher):
             self._folders[watch] = tuple(other for other in self._folders[watch] if other != folder)
             if not self._folders[watch]:
                 del self._folders[watch]
-                with contextlib.suppress(OSError, ValueError):  # The kernel drops a deleted folder's watch itself.
-                    self._queue.rm_watch(watch)
+                self._release(watch)
+
+    def guard(self, path: str) -> None:
+        self._guarded[path] += 1
+        self._post_guard(path)
+
+    def unguard(self, path: str) -> None:
+        self._guarded[path] -= 1
+        if not self._guarded[path]:
+            del self._guarded[path]
+
+    def guards_stirred(self) -> bool:
+        return self._stirred or self._exhausted or self._queue.closed
+
+    def renew(self) -> None:
+        before, self._guards = self._guards, {}
+        for path in self._guarded:
+            self._post_guard(path)
+        for watch in before:
+            self._release(watch)
+
+    def _post_guard(self, path: str) -> None:
+        """Watch the way to a path, from the nearest folder that exists, and then the file for writes."""
+        folder, name = os.path.split(path)
+        if (watch := self._watch(folder, self._guarded_entry_mask)) is None and name:
+            self._post_guard(folder)
+            watch = self._watch(folder, self._guarded_entry_mask)  # It may have been made meanwhile.
+        if watch is not None:
+            self._guards.setdefault(watch, {""}).add(name)
+        if os.path.isfile(path) and (watch := self._watch(path, self._guarded_file_mask)) is not None:
+            self._guards.setdefault(watch, {""})
+
+    def _watch(self, path: str, mask: int) -> int | None:
+        try:
+            return int(self._queue.add_watch(path, mask))
+        except ValueError:  # The queue is closed. A scan in its thread, or a barrier, may outlast the watch.
+            return None
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.ENOMEM) and not self._exhausted:
+                log.warning("out of inotify watches, so every call rescans: raise fs.inotify.max_user_watches")
+                self._exhausted = True
+            return None
+
+    def _release(self, watch: int) -> None:
+        if watch not in self._folders and watch not in self._guards:
+            with contextlib.suppress(OSError, ValueError):  # The kernel drops the watch of what is deleted itself.
+                self._queue.rm_watch(watch)
 
     def is_quiet(self) -> bool:
         return not (self._exhausted or self._queue.closed or self._unread.poll(0))
@@ -102,11 +153,14 @@ class Inotify(Watcher):
         if self._queue.closed:
             return None
         paths: set[str] = set()
-        overflowed = False
+        overflowed = self._stirred = False
         for event in self._queue.read(timeout=0):
             overflowed |= event.wd == -1
+            self._stirred |= overflowed or event.name in self._guards.get(event.wd, ())
             for folder in self._folders.get(event.wd, ()):
                 paths.add(f"{folder}/{event.name}" if event.name else folder)
+        if self._stirred:  # A guarded file may be another one now, or a folder on the way to it may have come.
+            self.renew()
         return None if overflowed or self._exhausted else paths
 
     async def wait(self) -> None:
