@@ -409,3 +409,16 @@ async def test_a_listener_can_tell_whether_a_deleted_file_was_ignored(root):
                 (root / name).unlink()
             await project.tree.settle()
     assert verdicts == {"a.log": True, "b.py": False}
+
+
+@KINDS
+async def test_the_verdict_on_a_folder_does_not_pass_to_a_file_of_its_name(root, kind):
+    make(root, "lib")
+    git(root, "init")
+    async with opened(root, kind) as project:
+        (root / "lib").unlink()
+        write_files(root, {".gitignore": "lib/", "lib/a.py": ""})
+        assert await project.files() == {".gitignore"}
+        shutil.rmtree(root / "lib")
+        make(root, "lib")
+        assert await project.files() == {".gitignore", "lib"}

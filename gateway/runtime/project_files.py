@@ -182,7 +182,10 @@ class Verdicts:
     def learn(self, names: Iterable[str]) -> None:
         """Ask git, in one go, about those that it has not been asked about."""
         if self.checkout.git_judges and (new := list(filter(self.needs_git, names))):
-            self._by_git.update(self.checkout.ask(self._folder, new))
+            for name, verdict in self.checkout.ask(self._folder, new).items():
+                # Git judged what it found on the disk. If that was of the other kind, an event is on its way.
+                if _is_real_folder(f"{self._folder}/{name}") == name.endswith("/"):
+                    self._by_git[name] = verdict
 
     def forget(self, name: str) -> None:
         self._by_git.pop(name, None)
@@ -198,3 +201,7 @@ class Verdicts:
         """May run git. To git a link is a file, but whoever wrote `data/` means a link to a folder too."""
         self.learn([asked := name if is_link else f"{name}/"])
         return self.match(asked) or (is_link and self._own_reading.ignores(f"{self._folder}/{name}/"))
+
+
+def _is_real_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path.rstrip("/"))
