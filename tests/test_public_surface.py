@@ -1,4 +1,8 @@
-"""What a release offers is kept for good. tests/released holds its names, and a sample of each stored format."""
+"""The two promises. tests/released holds the public names, and a sample of each stored format.
+
+A program that follows a release's docs keeps working, unless CHANGELOG.md gives the upgrade step. What a release has
+stored opens whole in every later one.
+"""
 
 import inspect
 import json
@@ -80,11 +84,14 @@ def surface(folder):
         yield f"tool {tool['name']}"
         yield from (f"tool {tool['name']} {argument}" for argument in tool["inputSchema"]["properties"])
     sections = {"": config.Config, "servers.NAME.": config.ServerConfig, "projects.DIR.": config.ProjectConfig}
+    sections |= {"languages.NAME.": gateway.api.Language}
     for plugin in PLUGINS.split(","):
         manifest = getattr(__import__(f"gateway_{plugin}"), "gateway_manifest", gateway.api.Manifest)()
         sections |= {f"plugin.{plugin}.": manifest.config} if manifest.config else {}
     for prefix, section in sections.items():
-        yield from (f"config {prefix}{field.encode_name}" for field in msgspec.structs.fields(section))
+        yield from (
+            f"config {prefix}{field.encode_name}" for field in msgspec.structs.fields(section) if field.name != "name"
+        )
     for module in (gateway.api, gateway.testing):
         for name in module.__all__:
             yield from names(f"{module.__name__}.{name}", getattr(module, name))
@@ -94,8 +101,8 @@ def surface(folder):
 def test_the_surface_is_the_released_one(tmp_path):
     now, released = set(surface(tmp_path)), set((RELEASED / "surface.txt").read_text().splitlines())
     (tmp_path / "surface.txt").write_text("".join(f"{line}\n" for line in sorted(now)))
-    assert released <= now, "a released name is gone"
-    assert now <= released, f"new names are kept for good; if you mean that, copy {tmp_path}/surface.txt to {RELEASED}"
+    assert released <= now, "a name is gone: if the docs showed it, put the upgrade step into CHANGELOG.md"
+    assert now <= released, f"these names are public now; if you mean that, copy {tmp_path}/surface.txt to {RELEASED}"
 
 
 def test_a_released_configuration_opens_whole():

@@ -53,6 +53,7 @@ class Gateway:
         self.options, self.config, self.plugins, self.pool, self.home = options, config, plugins, pool, home
         self.registry = Registry(workspace.Workspace, self._lease, self.plugins_started)
         self.registry.misuse_as_results = options.lsp_mcp_manners
+        self._recovered = recovery.recover(home / "journal")
         self.routes: dict[str, list[Route | WebSocketRoute]] = {}
         """By plugin."""
         self.url: Callable[[str], str] | None = None
@@ -123,6 +124,7 @@ class Gateway:
     @contextlib.contextmanager
     def _lease(self, call: Call) -> Iterator[workspace.Workspace]:
         with workspace.lease(self.pool, call.client, call.progress) as leased:
+            call._notices = self._recovered.take(leased.roots if leased.has_root else [Path("/")])
             yield leased
             call._caveats = leased.caveats
 
@@ -210,7 +212,6 @@ async def open_gateway(
     plugins = loading.discover(wanted, options.optional_plugins, given)
     names = {*config.plugin, *options.plugin_config}
     loading.load(plugins, given, {n: {**config.plugin.get(n, {}), **options.plugin_config.get(n, {})} for n in names})
-    recovery.recover(home / "journal")
     limits = Limits(config.deadline, config.server_idle_seconds, config.max_servers, config.watcher)
     async with open_pool(lambda root: choices(root), limits, home / "journal") as pool, plain_nursery() as nursery:
         gateway = Gateway(options, config, plugins, pool, home)

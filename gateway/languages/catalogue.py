@@ -50,6 +50,8 @@ def extended(below: Choices, languages: Sequence[Language], servers: Iterable[La
             if name not in all_servers:
                 raise UsageError(f"the language {language.name} names the server {name}: add it as [servers.{name}]")
             all_servers[name] = _relinked(all_servers[name], old, language)
+        if unknown := [name for name in language.used_by if name not in described]:
+            raise UsageError(f"the language {language.name} is used_by {unknown[0]}, which is not known")
         described[language.name] = _inheriting(language, described)
     return Choices(all_servers, below.use, below.own, described)
 

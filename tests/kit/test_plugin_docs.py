@@ -44,12 +44,15 @@ def test_every_hook_has_an_example():
         assert f"def {hook}(" in PAGE.partition(f"### {hook}\n")[2].partition("\n##")[0]
 
 
-def test_every_public_name_is_on_the_page():
+def test_every_public_name_is_in_the_docs():
     api = gateway.api
     members = [
         name for kind in (api.Host, api.Workspace, api.Server, api.Call) for name in vars(kind) if name[0] != "_"
     ]
-    words = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`[^`]+`", PAGE, re.DOTALL))))
+    for kind in (api.Language, api.LanguageServer, api.Modules, api.Adapter, api.Link, api.Facts):
+        members += [name for name in vars(kind) if name[0] != "_"]
+    pages = PAGE + (REPOSITORY / "docs/extending.md").read_text()
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`[^`]+`", pages, re.DOTALL))))
     assert [name for name in (*api.__all__, *gateway.testing.__all__, *members) if name not in words] == []
 
 
@@ -92,6 +95,13 @@ async def test_language_servers_and_interceptors(tmp_path):
         assert completions.splitlines()[-1].startswith("5 completions")
         while not (traffic.sent["client"] and traffic.sent["server"]):
             await trio.lowlevel.checkpoint()
+
+
+async def test_languages(tmp_path):
+    write_files(tmp_path, {"BUILD.star": "def f():\n    def g(): ...\n"})
+    async with open_gateway(tmp_path, "lsp_bridge", example("gateway_starlark")) as agent:
+        await agent.call("edit_symbol", symbol="f.g", action="delete")
+    assert (tmp_path / "BUILD.star").read_text() == "def f():\n    pass\n"
 
 
 async def test_routes(tmp_path, monkeypatch):

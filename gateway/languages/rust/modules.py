@@ -8,7 +8,7 @@ from typing import Final
 from gateway.syntax.facts import Facts
 from gateway.syntax.modules import ANYTHING, Anything, Modules
 
-_INCLUDE: Final = re.compile(r'\binclude(?:_str|_bytes)?!\s*+\(?\s*+(?:"([^"\\]*+)")?')
+_INCLUDE: Final = re.compile(r'\binclude(?:_str|_bytes)?!\s*+\(?\s*+(?:"([\w./ -]*+)")?')
 
 
 class RustModules(Modules):

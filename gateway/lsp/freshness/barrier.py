@@ -32,7 +32,9 @@ def needs_restart(connection: Connection, changes: Changes, tree: Tree) -> bool:
         return True
     settings = (path for path in changes if server.reads_settings_from(path.name))
     # In an ignored folder, such a file is a build's output.
-    if launch.dependencies_changed() or any(not tree.ignores(path.parent / "_") for path in settings):
+    if launch.dependencies_changed() or any(
+        not (tree.ignores(it) and tree.ignores(it.parent / "_")) for it in settings
+    ):
         return True
     if launch.extended_changed(changes) or connection.adapter.needs_restart(changes):
         return True

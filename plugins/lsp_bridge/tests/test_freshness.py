@@ -116,6 +116,18 @@ async def test_imported_source_that_is_ignored_or_outside_the_root(tmp_path, ser
             await agent.call("get_diagnostics", file_path="gen")
 
 
+@pytest.mark.parametrize("module", ["price.ts", "price.tsx"])
+async def test_a_component_follows_the_script_that_it_imports(tmp_path, module):
+    script = "export function total(count: number%s) {}\n"
+    files = {"tsconfig.json": '{"compilerOptions": {"types": [], "jsx": "preserve"}}', module: script % ""}
+    files["Cart.svelte"] = '<script lang="ts">\n  import { total } from "./price";\n  total(1);\n</script>\n'
+    async with shop(tmp_path, "svelte", files) as agent:
+        for more, expected in [("", set()), (", price: number", {"Cart.svelte"})] * 2:
+            write_files(tmp_path, {module: script % more})
+            assert broken(await agent.call("get_diagnostics", file_path="Cart.svelte")) == expected
+        assert broken(await agent.call("get_diagnostics")) == {"Cart.svelte"}
+
+
 async def test_imported_json_is_followed(tmp_path):
     options = '{"compilerOptions": {"resolveJsonModule": true, "esModuleInterop": true, "module": "commonjs"}}'
     files = {

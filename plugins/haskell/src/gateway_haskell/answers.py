@@ -24,8 +24,7 @@ def answer(workspace: Workspace, report: Report, path: Path, *lines: str) -> str
     if unsaved := sorted({path, *report.loaded}.intersection(workspace.unsaved())):
         names = ", ".join(map(workspace.name, unsaved[:3]))
         workspace.caveats.append(f"GHC reads the disk, and an editor has unsaved changes to {names}")
-    head = [f"incomplete: {'; '.join(workspace.caveats)}"] if workspace.caveats else []
-    return "\n".join([*head, *lines])
+    return "\n".join(lines)
 
 
 def require_loaded(workspace: Workspace, report: Report, path: Path) -> None:
