@@ -1,0 +1,80 @@
+"""The command line: runs the chosen parts on the chosen projects, and exits with 1 if a target was missed."""
+
+import argparse
+import contextlib
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measure import TOOLS, scratch
+from benchmarks.truth import references, speed
+from benchmarks.truth.judges import JUDGES
+from benchmarks.truth.projects import PROJECTS, Project
+from benchmarks.truth.report import Report
+from benchmarks.truth.session import Session
+
+PARTS = {
+    "references": ("References, against the judges", references.run),
+    "speed": ("References, beside the server asked directly", speed.run),
+}
+
+
+def sessions(folder: Path, pairs: list[tuple[Project, str]]) -> Iterator[Session]:
+    """A fresh copy for each project and server, which lasts until the next is asked for."""
+    for project, server in pairs:
+        with tempfile.TemporaryDirectory(dir=folder) as place:
+            os.environ["GATEWAY_HOME"] = f"{place}/home"
+            root = project.copy(Path(place, project.name))
+            with contextlib.closing(JUDGES[project.language](project, root)) as judge:
+                yield Session(project, server, root, judge)
+
+
+def keep_offline(folder: Path) -> None:
+    """Keep Go from downloading and from counting its use, and the servers from the caller's Python environment."""
+    (telemetry := folder / "config/go/telemetry").mkdir(parents=True)
+    (telemetry / "mode").write_text("off")
+    os.environ.update(XDG_CONFIG_HOME=str(folder / "config"), GOPROXY="off", GOTOOLCHAIN="local")
+    for name in ("CLAUDE_PROJECT_DIR", "VIRTUAL_ENV", "CONDA_PREFIX"):
+        os.environ.pop(name, None)
+
+
+def main() -> None:
+    names = [project.name for project in PROJECTS]
+    servers = list(dict.fromkeys(server for project in PROJECTS for server in project.servers))
+    words = [*PARTS, *names, *servers]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.truth")
+    parser.add_argument("only", nargs="*", help=f"parts, projects and servers; by default all: {', '.join(words)}")
+    parser.add_argument("--count", type=int, help="how many symbols of each project; by default each part's own number")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+
+    def chosen(kind: list[str]) -> list[str]:
+        return [word for word in kind if word in options.only] or kind
+
+    projects = [project for project in PROJECTS if project.name in chosen(names)]
+    pairs = [(project, server) for project in projects for server in project.servers if server in chosen(servers)]
+    if unknown := [word for word in options.only if word not in words]:
+        parser.error(f"{unknown[0]} is none of: {', '.join(words)}")
+    if not pairs:
+        parser.error("none of these servers serves one of these projects")
+    if options.count is not None and options.count < 1:
+        parser.error("--count must be at least 1")
+    if absent := [project.name for project, _ in pairs if not (TOOLS / project.stamp).exists()]:
+        parser.error(f"{absent[0]} is not installed: run `make tools`, or name other projects")
+
+    met = True
+    with scratch() as folder:
+        keep_offline(folder)
+        for title, run in (PARTS[part] for part in chosen(list(PARTS))):
+            report = Report(f"{title} (seed {options.seed})")
+            try:
+                run(report, sessions(folder, pairs), options.count, options.seed)
+            finally:
+                met &= report.close()
+    sys.exit(0 if met else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,11 @@
+"""The judge of each language."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.truth.judges.compilers import Go, TypeScript
+from benchmarks.truth.judges.judge import Judge
+from benchmarks.truth.judges.python import Python
+from benchmarks.truth.projects import Project
+
+JUDGES: dict[str, Callable[[Project, Path], Judge]] = {"python": Python, "typescript": TypeScript, "go": Go}

@@ -1,0 +1,47 @@
+"""The sample projects, and the working copies that a run makes of them."""
+
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.measure import TOOLS, committed
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    language: str
+    servers: tuple[str, ...]
+    stamp: str
+    """The file under TOOLS that says which versions are installed."""
+    common: str = ""
+    """A method whose name stands in about 500 places."""
+
+    @property
+    def installed(self) -> Path:
+        return TOOLS / "projects" / self.name
+
+    def copy(self, root: Path) -> Path:
+        """A copy at `root`, committed to a repository of its own. Its virtual environment imports the copy."""
+        shutil.copytree(self.installed, root, symlinks=True)
+        for path in root.glob(".venv/lib/*/site-packages/*.pth"):
+            path.write_text(path.read_text().replace(str(self.installed.resolve()), str(root)))
+        return committed(root)
+
+
+PROJECTS = [
+    Project("flask", "python", ("ty", "pyright"), "truth/flask.done", common="_AppCtxGlobals.get"),
+    Project("httpx", "python", ("ty", "pyright"), "truth/httpx.done"),
+    Project("click", "python", ("ty", "pyright"), "truth/click.done"),
+    Project("rxjs", "typescript", ("typescript",), "typescript_project.done"),
+    Project("logrus", "go", ("gopls",), "truth/logrus.done"),
+]
+
+
+def grep(root: Path, word: str, *options: str) -> list[str]:
+    """The lines that `git grep -w` prints."""
+    result = subprocess.run(["git", "grep", "-IFwn", *options, "-e", word], cwd=root, capture_output=True)
+    if result.returncode > 1:
+        raise RuntimeError(result.stderr.decode())
+    return [line.decode(errors="replace") for line in result.stdout.splitlines()]

@@ -1,0 +1,11 @@
+.PHONY: truth truth-tools
+
+tools: truth-tools
+
+truth-tools:
+	scripts/install-truth
+
+# `make truth ONLY="references flask ty" COUNT=20 SEED=2`: ONLY takes parts, projects and servers.
+truth: ONLY =
+truth: tools
+	$(BIN)/python -m benchmarks.truth $(ONLY) $(if $(COUNT),--count $(COUNT)) $(if $(SEED),--seed $(SEED))

@@ -1,0 +1,56 @@
+"""A short form of `make truth`, and the proof that its judges know uses."""
+
+import contextlib
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.truth.judges import JUDGES
+from benchmarks.truth.projects import PROJECTS
+from tests.support import REPOSITORY, installed
+
+BY_NAME = {project.name: project for project in PROJECTS}
+
+
+def truth(part, name, server, count):
+    installed(BY_NAME[name].stamp)
+    command = [sys.executable, "-m", "benchmarks.truth", part, name, server, "--count", str(count), "--seed", "1"]
+    result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
+    assert f"| {name}, {server}: " in result.stdout and "Traceback" not in result.stderr, result.stderr
+    return result
+
+
+@pytest.mark.parametrize(
+    ("name", "server", "count"),
+    [("flask", "ty", 40), ("click", "pyright", 15), ("rxjs", "typescript", 15), ("logrus", "gopls", 40)],
+)
+def test_every_real_use_is_listed(name, server, count):
+    result = truth("references", name, server, count)
+    # How much is shown beside grep has its target over all projects, and says little for so few symbols.
+    missed = [row for row in result.stdout.splitlines() if row.endswith("MISSED |") and "In all" not in row]
+    assert not missed, result.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "dotted", "use"),
+    [
+        # On a fixture, and through a decorator's wrapper.
+        ("flask", "App.add_template_filter", "tests/test_templating.py:137:9"),
+        # Through the base class.
+        ("flask", "TagUUID.to_python", "src/flask/json/tag.py:307:31"),
+        # A constructor.
+        ("flask", "RequestContext", "src/flask/app.py:1421:16"),
+        # Behind an import.
+        ("rxjs", "isFunction", "src/internal/util/lift.ts:10:10"),
+        # In a test of another package.
+        ("logrus", "AddHook", "hooks/writer/writer_test.go:21:6"),
+        # Only for other platforms.
+        ("logrus", "isTerminal", "terminal_check_notappengine.go:13:10"),
+    ],
+)
+def test_a_judge_knows_a_use(name, dotted, use, tmp_path):
+    installed((project := BY_NAME[name]).stamp)
+    with contextlib.closing(JUDGES[project.language](project, project.copy(tmp_path.resolve() / name))) as judge:
+        symbol = min(each for each in judge.definitions() if each.dotted == dotted)
+        assert use in map(str, judge.uses(symbol))
