@@ -54,3 +54,19 @@ def test_a_judge_knows_a_use(name, dotted, use, tmp_path):
     with contextlib.closing(JUDGES[project.language](project, project.copy(tmp_path.resolve() / name))) as judge:
         symbol = min(each for each in judge.definitions() if each.dotted == dotted)
         assert use in map(str, judge.uses(symbol))
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "word"),
+    [
+        ("flask", "src/flask/helpers.py", "get_debug_flag"),
+        ("rxjs", "src/internal/util/isFunction.ts", "isFunction"),
+        ("logrus", "terminal_check_solaris.go", "isTerminal"),
+    ],
+)
+def test_a_judge_notices_half_a_rename(name, path, word, tmp_path):
+    installed((project := BY_NAME[name]).stamp)
+    with contextlib.closing(JUDGES[project.language](project, project.copy(tmp_path.resolve() / name))) as judge:
+        assert judge.failure() == ""
+        (judge.root / path).write_text((judge.root / path).read_text().replace(word, "other"))
+        assert word in judge.failure()

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import TOOLS, scratch
-from benchmarks.truth import references, speed
+from benchmarks.truth import own_text, refactorings, references, speed
 from benchmarks.truth.judges import JUDGES
 from benchmarks.truth.projects import PROJECTS, Project
 from benchmarks.truth.report import Report
@@ -18,6 +18,8 @@ from benchmarks.truth.session import Session
 PARTS = {
     "references": ("References, against the judges", references.run),
     "speed": ("References, beside the server asked directly", speed.run),
+    "refactorings": ("Refactorings, against the projects' tests and builds", refactorings.run),
+    "own-text": ("Each definition replaced with its own text", own_text.run),
 }
 
 

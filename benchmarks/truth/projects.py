@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.measure import TOOLS, committed
+from benchmarks.measure import TOOLS, committed, git
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Project:
     """The file under TOOLS that says which versions are installed."""
     common: str = ""
     """A method whose name stands in about 500 places."""
+    unsteady: tuple[str, ...] = ()
+    """Tests that pass or fail by chance, by the start of their ids."""
 
     @property
     def installed(self) -> Path:
@@ -32,11 +34,23 @@ class Project:
 
 PROJECTS = [
     Project("flask", "python", ("ty", "pyright"), "truth/flask.done", common="_AppCtxGlobals.get"),
-    Project("httpx", "python", ("ty", "pyright"), "truth/httpx.done"),
-    Project("click", "python", ("ty", "pyright"), "truth/click.done"),
+    Project("httpx", "python", ("ty", "pyright"), "truth/httpx.done", unsteady=("tests/test_timeouts.py",)),
+    Project(
+        "click", "python", ("ty", "pyright"), "truth/click.done", unsteady=("tests/test_utils.py::test_echo_via_pager",)
+    ),
     Project("rxjs", "typescript", ("typescript",), "typescript_project.done"),
     Project("logrus", "go", ("gopls",), "truth/logrus.done"),
 ]
+
+
+def is_changed(root: Path) -> bool:
+    """Whether a copy differs from its commit."""
+    return bool(subprocess.check_output(["git", "status", "--porcelain"], cwd=root))
+
+
+def reset(root: Path) -> None:
+    git(root, "reset", "-q", "--hard")
+    git(root, "clean", "-qfd")
 
 
 def grep(root: Path, word: str, *options: str) -> list[str]:

@@ -6,6 +6,7 @@ Each is one process that holds the compiler's checker. It reads a JSON request o
 
     {"ask": "definitions"}                    [[dotted name, path, line, column], ...]
     {"ask": "uses", "name": ..., "path": ..., "line": ..., "column": ...}    [[path, line, column], ...]
+    {"ask": "errors"}                         the messages for the project as it is on the disk now
 """
 
 import abc
@@ -45,6 +46,9 @@ class _Compiler(Judge):
     def uses(self, symbol: Symbol) -> list[Place]:
         rows = self.remembered(str(symbol), lambda: self._ask("uses", name=symbol.name, **symbol.place._asdict()))
         return sorted(Place(*row) for row in rows)
+
+    def failure(self) -> str:
+        return "\n".join(self._ask("errors")[:3])
 
     def close(self) -> None:
         super().close()

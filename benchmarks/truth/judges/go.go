@@ -39,7 +39,7 @@ func (load importer) Import(name string) (*types.Package, error) { return load(n
 type platform struct {
 	build.Context
 	dependencies map[string]*types.Package
-	old          map[string]bool // The messages of the unchanged project, such as for a package that Debian leaves out.
+	old          []problem // Those of the unchanged project, such as for a package that Debian leaves out.
 }
 
 func newPlatform(system, architecture string, tags ...string) *platform {
@@ -122,15 +122,19 @@ func (p *platform) check(texts map[string]string) (problems []problem) {
 	return problems
 }
 
-// added returns the errors in the changed project that the unchanged one does not have.
+// added returns the errors in the changed project that the unchanged one does not have. An old error may have new
+// words after a rename, so there must be more of them than before.
 func (p *platform) added(unchanged, changed map[string]string) []problem {
 	if p.old == nil {
-		p.old = map[string]bool{}
-		for _, found := range p.check(unchanged) {
-			p.old[found.message] = true
-		}
+		p.old = append([]problem{}, p.check(unchanged)...)
 	}
-	return slices.DeleteFunc(p.check(changed), func(found problem) bool { return p.old[found.message] })
+	problems := p.check(changed)
+	if len(problems) <= len(p.old) {
+		return nil
+	}
+	return slices.DeleteFunc(problems, func(found problem) bool {
+		return slices.ContainsFunc(p.old, func(old problem) bool { return old.message == found.message })
+	})
 }
 
 func read() map[string]string {
@@ -189,8 +193,22 @@ type request struct {
 	Line, Column    int
 }
 
-func uses(platforms []*platform, symbol request) [][]any {
-	texts, word := read(), regexp.MustCompile(`\b`+symbol.Name+`\b`)
+// failures returns the new errors of the first platform that has any.
+func failures(platforms []*platform, unchanged map[string]string) []string {
+	texts, messages := read(), []string{}
+	for _, p := range platforms {
+		for _, found := range p.added(unchanged, texts) {
+			messages = append(messages, fmt.Sprintf("%s: %s (%s %v)", found.Position, found.message, p.GOOS, p.BuildTags))
+		}
+		if len(messages) > 0 {
+			break
+		}
+	}
+	return messages
+}
+
+func uses(platforms []*platform, texts map[string]string, symbol request) [][]any {
+	word := regexp.MustCompile(`\b` + symbol.Name + `\b`)
 	renamed, lines := maps.Clone(texts), strings.Split(texts[symbol.Path], "\n")
 	end := symbol.Column - 1 + len(symbol.Name)
 	lines[symbol.Line-1] = lines[symbol.Line-1][:end] + "Renamed" + lines[symbol.Line-1][end:]
@@ -229,6 +247,7 @@ func main() {
 		newPlatform("solaris", "amd64"),
 		newPlatform("windows", "amd64"),
 	}
+	unchanged := read()
 	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
 		var asked request
 		must(0, json.Unmarshal(input.Bytes(), &asked))
@@ -237,7 +256,9 @@ func main() {
 		case "definitions":
 			answer = definitions(platforms)
 		case "uses":
-			answer = uses(platforms, asked)
+			answer = uses(platforms, unchanged, asked)
+		case "errors":
+			answer = failures(platforms, unchanged)
 		}
 		fmt.Printf("%s\n", must(json.Marshal(answer)))
 	}

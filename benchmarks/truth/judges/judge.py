@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 
 class Judge(abc.ABC):
     def __init__(self, project: Project, root: Path) -> None:
-        self.root = root
+        self.project, self.root = project, root
         # Verdicts hold until the project's versions, the compiler's or a judge's code change.
         stamps = [TOOLS / project.stamp, *sorted(TOOLS.glob("from_*.done"))]
         grounds = [*stamps, *sorted(path for path in HERE.iterdir() if path.is_file())]
@@ -34,6 +34,14 @@ class Judge(abc.ABC):
     @abc.abstractmethod
     def uses(self, symbol: Symbol) -> list[Place]:
         """Places that surely use the symbol. There may be more."""
+
+    @abc.abstractmethod
+    def failure(self) -> str:
+        """How the project's tests or build fail now; empty if they pass. Ask first while the project is unchanged."""
+
+    def is_built_at_run_time(self, name: str, failure: str) -> bool:
+        """Whether the failure comes from code that puts the name together, and so does not hold it."""
+        return False
 
     def is_unrelated(self, symbol: Symbol, definition: Place) -> bool:
         """Whether a method of that name is defined there, in a class that is unrelated to the symbol's."""

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -11,7 +12,7 @@ from typing import Any
 
 from benchmarks.truth.judges.judge import HERE, Judge
 from benchmarks.truth.judges.python_source import Source
-from benchmarks.truth.projects import Project
+from benchmarks.truth.projects import Project, grep
 from benchmarks.truth.symbols import Place, Symbol
 
 
@@ -37,6 +38,32 @@ class Python(Judge):
             return False
         owners = {f".{each.dotted}".split(".")[-2] for each in (symbol, there[0])}
         return len(owners) == 2 and not any(owners.issubset(family) for family in self._trace()["families"])
+
+    def failure(self) -> str:
+        options = ["-x", "--tb=short", "--show-capture=no", *(f"--deselect={test}" for test in self._left_out())]
+        try:
+            # It takes two failures, so that no test's bad luck counts.
+            if not self._pytest(*options).returncode or not (result := self._pytest(*options)).returncode:
+                return ""
+        except subprocess.TimeoutExpired:
+            return "the tests do not end"
+        # The first exception with the line of code that raised it, or else pytest's last words.
+        error = re.search(r"^(?!E ).*\n(?:[ ^~]+\n)?E .*", result.stdout, re.MULTILINE)
+        return error[0] if error else "\n".join(result.stdout.splitlines()[-3:])
+
+    def is_built_at_run_time(self, name: str, failure: str) -> bool:
+        code, _, error = failure.partition("\nE ")
+        is_looked_up = "getattr(" in code and name not in code and f"no attribute '{name}'" in error
+        return is_looked_up and not any(re.match(r"[^:]*\.py:", line) for line in grep(self.root, name))
+
+    def _left_out(self) -> list[str]:
+        """The tests that fail in the unchanged project or take over a second, by the start of their ids."""
+
+        def run() -> list[str]:
+            output = self._pytest("-rfE", "--tb=no", "--durations=0", "--durations-min=1").stdout
+            return re.findall(r"^(?:FAILED|ERROR|[\d.]+s call) +(\S+::\w+\[?)", output, re.MULTILINE)
+
+        return [*self.project.unsteady, *self.remembered("left out", run)]
 
     @functools.cached_property
     def _calls(self) -> dict[Symbol, set[Place]]:
@@ -87,5 +114,5 @@ class Python(Judge):
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
-            timeout=600,
+            timeout=300,
         )

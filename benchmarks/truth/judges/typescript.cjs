@@ -9,7 +9,7 @@ const parsed = new Map();
 // The project as it is on the disk, but for the texts in `edited`. Only a text that has changed is parsed again.
 function compile(edited = new Map()) {
   const settings = ts.readConfigFile("tsconfig.json", ts.sys.readFile).config;
-  const { options, fileNames } = ts.parseJsonConfigFileContent(settings, ts.sys, process.cwd());
+  const { options, fileNames } = ts.parseJsonConfigFileContent(settings, ts.sys, process.cwd(), {}, "tsconfig.json");
   const host = ts.createCompilerHost(options);
   host.getSourceFile = (name, version) => {
     const text = edited.get(name) ?? ts.sys.readFile(name);
@@ -65,6 +65,12 @@ const answers = {
     compile().files.flatMap((file) =>
       [...defined(file)].map(([dotted, [name]]) => [dotted, ...placeOf(file, name.getStart())]),
     ),
+
+  errors: () =>
+    ts.getPreEmitDiagnostics(compile().program).map(({ file, start, messageText }) => {
+      const where = file ? placeOf(file, start).join(":") : "tsconfig.json";
+      return `${where}: ${messageText.messageText ?? messageText}`;
+    }),
 
   // A failed import hides the uses behind it. So it gets the new name too, and the compiler is asked again.
   uses({ name, path: where, line, column }) {
