@@ -36,7 +36,7 @@ from gateway.syntax.head import Head, Heads
 from gateway.syntax.language import Language
 from gateway.syntax.languages import Languages
 from gateway.syntax.lexer import Comments, Strings
-from gateway.syntax.modules import ANYTHING, Anything, Modules
+from gateway.syntax.modules import ANYTHING, Anything, Extract, Modules
 
 __all__ = [
     "ANYTHING",
@@ -54,6 +54,7 @@ __all__ = [
     "Definition",
     "Disconnected",
     "Document",
+    "Extract",
     "Facts",
     "FileEdit",
     "GatewayError",

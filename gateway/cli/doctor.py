@@ -69,15 +69,15 @@ async def _examine(gateway: Gateway) -> _Report:
         root, files = leased.root, await leased.files(leased.root)
     choices = pool.choices(root)
     languages: dict[str, list[str]] = collections.defaultdict(list, {name: [] for name in client.use})
-    for path in files:
+    for file_name in map(choices.languages.name_of, files):
         try:
-            servers = pool.select(client, root, path.name).active
+            servers = pool.select(client, root, file_name).active
         except NoServer:
             servers = []
         if all(server.companion for server in servers) and not (servers and (client.use or choices.use)):
-            servers = [*[s for s in choices.servers.values() if s.takes(path.name) and not s.companion][:1], *servers]
+            servers = [*[s for s in choices.servers.values() if s.takes(file_name) and not s.companion][:1], *servers]
         for server in servers:
-            languages[server.name].append(server.language_of(path.name) or "other")
+            languages[server.name].append(server.language_of(file_name) or "other")
 
     def is_incidental(name: str) -> bool:
         language = choices.languages.get(name)

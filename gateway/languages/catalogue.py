@@ -14,7 +14,7 @@ from gateway.protocol.errors import UsageError
 from gateway.syntax.language import Language
 
 _FOLDERS: Final = ("python", "typescript", "rust", "c", "lua", "go", "bash", "svelte")
-_NOT_INHERITED: Final = ("name", "like", "files", "servers", "editors")
+_NOT_INHERITED: Final = ("name", "like", "files", "interpreters", "servers", "editors")
 _UNDESCRIBED: Final = Language(name="")
 
 

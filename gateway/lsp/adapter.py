@@ -28,6 +28,8 @@ class Report(msgspec.Struct, frozen=True):
     items: list[Json]
     gap: str | None = None
     """Why they may not be whole."""
+    skipped: str | None = None
+    """Why the server does not check this file at all."""
 
 
 class Link(Protocol):
@@ -134,6 +136,10 @@ class Adapter:
     async def diagnostics(self, document: Document) -> Report:
         """The diagnostics of an open document, true of the project as it is now."""
         return Report(await self.link.diagnostics(document))
+
+    def may_skip(self, path: Path) -> bool:
+        """Whether its settings may keep it from checking a file. If so, a deliberate error shows whether they do."""
+        return False
 
     async def overlooked(self, document: Document) -> Callable[[Path], bool] | None:
         """A test for the files that a search for uses, begun in `document`, overlooks unless they are open."""

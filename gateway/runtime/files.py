@@ -1,6 +1,7 @@
 """Reading source files, and telling by `stat` whether one may have changed."""
 
 import codecs
+import contextlib
 import operator
 import os
 import stat
@@ -77,6 +78,15 @@ def read_bytes(path: Path | str) -> tuple[bytes, int]:
         raise UnreadableFile(f"ENOENT: no such file or directory, open '{path}'; check the path") from None
     except (OSError, ValueError) as error:
         raise UnreadableFile(f"cannot read {path}: {error}") from None
+
+
+def first_line(path: Path) -> str:
+    """The start of it; empty unless the path is a file that can be read."""
+    with contextlib.suppress(OSError, ValueError):
+        if path.is_file():
+            with open(path, "rb") as file:
+                return file.readline(256).decode("utf-8-sig", "replace")
+    return ""
 
 
 def read_source(path: Path) -> Source:

@@ -1,7 +1,7 @@
 """What is read off one text. Each fact is worked out when it is first asked for; all offsets count characters."""
 
 import abc
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 import msgspec
@@ -26,6 +26,9 @@ class Definition(msgspec.Struct, frozen=True):
     names: list[Span]
     bases: list[int]
     """Of a type: the offset of the name of each type that it derives from."""
+    owner: Span | None
+    """Of a method that stands outside its type: the name of that type."""
+    is_type: bool
     is_item: bool
     """Commas part it from its like."""
     is_alone: bool
@@ -38,7 +41,7 @@ class Facts(abc.ABC):
     COMMENT: ClassVar[str] = head.COMMENT
     STRING: ClassVar[str] = head.STRING
     is_parsed: ClassVar[bool]
-    """Whether a grammar has read it. Without one there are no `definitions`, `docstrings` or `quoted_uses`."""
+    """Whether a grammar has read it. Without one there are no `definitions`, `docstrings` or `roles`."""
 
     def __init__(self, code: str, heads: Heads) -> None:
         self.code, self._heads = code, heads
@@ -72,9 +75,9 @@ class Facts(abc.ABC):
         return ()
 
     @property
-    def quoted_uses(self) -> Sequence[Span]:
-        """The strings that the language takes for a name of this file, as Python does those in `__all__`."""
-        return ()
+    def roles(self) -> Mapping[int, str]:
+        """By offset, the names that the query gives a role: `exported` for `@role.exported`."""
+        return {}
 
     @abc.abstractmethod
     def is_sure(self, start: int = 0, end: int | None = None) -> bool:

@@ -68,7 +68,7 @@ def _timer(length: int) -> Callable[[], bool]:
 
 
 def captures(grammar: Grammar, name: str) -> bool:
-    """Whether the query has a capture of that name."""
+    """Whether the query has a capture of that name, or one such as `name.more`."""
     return any(name in names for names in _loaded(grammar)[2])
 
 
@@ -84,7 +84,7 @@ def _loaded(grammar: Grammar) -> "tuple[tree_sitter.Language, tree_sitter.Query,
     except (ImportError, AttributeError, OSError, TypeError, ValueError) as error:
         raise GatewayError(f"cannot load the grammar {grammar.module} with its query: {error}") from None
     spans = (slice(query.start_byte_for_pattern(n), query.end_byte_for_pattern(n)) for n in range(query.pattern_count))
-    return language, query, [set(re.findall(r"@([\w.]+)", source.encode()[span].decode())) for span in spans]
+    return language, query, [set(re.findall(r"@(\w+)", source.encode()[span].decode())) for span in spans]
 
 
 @functools.cache

@@ -27,9 +27,11 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     name: str
     """LSP's language id."""
     like: str = ""
-    """A language from which it takes each key that it does not give, except `files`, `servers` and `editors`."""
+    """A language from which it takes each key that it does not give, but no files, servers or editors."""
     files: Sequence[str] = ()
     """Extensions with their dot, and whole file names."""
+    interpreters: Sequence[str] = ()
+    """The programs that the `#!` line of a file without an extension names, without their version."""
     kind: Literal["code", "fragment", "data"] = "code"
     """A `fragment` is code that is checked only as a part of the files that include it. `data` defines no names for
     code. Neither needs a server to be called clean."""
@@ -50,6 +52,10 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     heads: Heads = Heads()
     imports: str = ""
     """Where no grammar serves: a pattern for an import, whose group `path` is what it imports, if that can be read."""
+    defines: str = ""
+    """Where neither a server nor a grammar serves: a pattern for a definition of `NAME`. Default: any mention."""
+    templates: str = ""
+    """For data: a pattern for a piece of it that is code, such as `{{ cart.total }}`."""
 
     modules: Any = Modules
     """A subclass of `Modules`, or its name as `module:Class`."""
@@ -65,8 +71,12 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     keywords: Sequence[str] = ()
     overloads: bool = False
     """Two definitions in one scope may share a name."""
-    untyped_members: bool = False
-    """`value.name` may be a use that the server cannot see."""
+    implicit: str = ""
+    """A pattern for the names of definitions that the language calls without naming them."""
+    constructors: Sequence[str] = ()
+    """The names of the methods that a call of their class runs."""
+    operators: Mapping[str, str] = {}
+    """From a pattern for methods' names to one for the code that calls them on an `OPERAND`."""
     empty_block: str = ""
     """Where indentation makes the blocks: the statement that stands in an empty one."""
     blank_lines: int = 1
@@ -91,6 +101,11 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
         return self.grammar is not None and any(captures(self.grammar, name) for name in ("global", "module"))
 
     @property
+    def has_bases(self) -> bool:
+        """Whether its definitions of types say what they derive from."""
+        return self.grammar is not None and captures(self.grammar, "base")
+
+    @property
     def modules_type(self) -> type[Modules]:
         return subclass(self.modules, Modules)
 
@@ -108,7 +123,9 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
 
     def check(self) -> None:
         """Raise a `GatewayError` that names a key whose value cannot work."""
-        patterns = {"imports": self.imports, "identifier": self.identifier}
+        patterns = {"imports": self.imports, "identifier": self.identifier, "defines": self.defines}
+        patterns |= {"templates": self.templates, "implicit": self.implicit}
+        patterns |= {f"operators.{key}": f"{key}|{value}" for key, value in self.operators.items()}
         patterns |= {f"heads.{key}": value for key, value in msgspec.structs.asdict(self.heads).items()}
         patterns |= {"comments.patterns": "|".join(self.comments.patterns)}
         patterns |= {"strings.patterns": "|".join(self.strings.patterns)}

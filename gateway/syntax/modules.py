@@ -1,9 +1,11 @@
 """How one language's files find each other. Every default errs on the wide side."""
 
 import enum
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Final
+
+import msgspec
 
 from gateway.protocol.positions import Text
 from gateway.syntax.facts import Facts
@@ -17,6 +19,15 @@ ANYTHING: Final = Anything.ANYTHING
 """In place of keys: the import may mean any file."""
 
 
+class Extract(msgspec.Struct, frozen=True):
+    """The code within a file of another format, such as a notebook."""
+
+    language: str
+    code: str
+    origins: Sequence[int]
+    """For each character of the code, its offset in the file. They never fall."""
+
+
 class Modules:
     """For one project, for the length of a call. Its methods may run in a thread.
 
@@ -27,6 +38,9 @@ class Modules:
     embeds: ClassVar[bool] = False
     """Whether `embedded` can find anything. Only then are all files read for it."""
 
+    extracts: ClassVar[bool] = False
+    """Whether the language's files are no code themselves, but hold what `extracted` finds."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
 
@@ -34,6 +48,11 @@ class Modules:
     def imports(cls, data: bytes, read: Callable[[], Facts]) -> Iterable[str | Anything]:
         """What a file imports, each as one line for `keys_sought`. `read` gives the facts of `data`."""
         return [ANYTHING if each.written is None else each.written for each in read().imports]
+
+    @classmethod
+    def extracted(cls, text: str) -> Extract | None:
+        """The code that a file holds; None if it cannot be read."""
+        return None
 
     def keys_of(self, path: Path) -> Iterable[str]:
         """The keys under which a file can be imported. It may be deleted, or of a language that this one can use."""
@@ -44,6 +63,10 @@ class Modules:
 
     def reaches_all(self, deleted: Path) -> bool:
         """Whether a file that is gone may have served files that did not import it."""
+        return False
+
+    def is_one_module(self, source: Path, other: Path) -> bool:
+        """Whether two files define the same names: as a source and its declarations do, or two for other platforms."""
         return False
 
     def may_be_built(self, path: Path) -> bool:

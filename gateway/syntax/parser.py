@@ -7,7 +7,7 @@ a statement leaves an error on both sides of it, and the facts there are not sur
 import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Final
 
@@ -61,7 +61,7 @@ class Parsed(Facts):
         paths = [Import(self.code[start:end], start) for start, end in sorted(set(found["import.path"]))]
         read = set(found["import.read"])
         unread = [Import(None, span[0]) for span in found["import.any"] if span not in read]
-        return paths + unread + ([] if self.is_sure() and self._has("import.path") else [Import(None, 0)])
+        return paths + unread + ([] if self.is_sure() and self._has("import") else [Import(None, 0)])
 
     @property
     def import_statements(self) -> Sequence[Span]:
@@ -75,7 +75,7 @@ class Parsed(Facts):
     @cached_property
     def definitions(self) -> Sequence[Definition]:
         found: list[Definition] = []
-        for offset, matches in self._matches("definition wrapper list block"):
+        for offset, matches in self._matches("definition wrapper list block type"):
             found += _definitions(matches, offset)
         return sorted(found, key=lambda each: (each.span[0], -each.span[1]))
 
@@ -83,9 +83,10 @@ class Parsed(Facts):
     def docstrings(self) -> Sequence[Span]:
         return self._tokens["docstring"]
 
-    @property
-    def quoted_uses(self) -> Sequence[Span]:
-        return self._tokens["use"]
+    @cached_property
+    def roles(self) -> Mapping[int, str]:
+        found = self._tokens.items()
+        return {span[0]: name[5:] for name, spans in found if name.startswith("role.") for span in spans}
 
     def is_sure(self, start: int = 0, end: int | None = None) -> bool:
         end = len(self.code) if end is None else end
@@ -105,14 +106,14 @@ class Parsed(Facts):
 
     @cached_property
     def _tokens(self) -> _Captured:
-        found = self._captured("comment string code docstring use decorator")
+        found = self._captured("comment string code docstring decorator role")
         for name in ("comment", "decorator"):  # Some grammars take the line end along.
             found[name] = [(start, start + len(self.code[start:end].rstrip("\r\n"))) for start, end in found[name]]
         return found
 
     @cached_property
     def _imports(self) -> _Captured:
-        found = self._captured("import import.path import.any import.comment module global")
+        found = self._captured("import module global")
         for start, end in found["import.comment"]:
             found["import.path"] += [each.span(1) for each in _QUOTED.finditer(self.code, start, end)]
         return found
@@ -183,16 +184,20 @@ def _definitions(matches: "list[dict[str, list[Node]]]", offset: int) -> Iterato
             for definition in match.get("definition", ()):
                 parts.setdefault(definition, defaultdict(set))[name].update(nodes)
     for node, own in parts.items():
+        is_type = node in captured["type"]
         # A wrapper that goes on beyond the definition, as a group in brackets does, is no part of it.
         while (
             (outer := node.parent) and outer in captured["wrapper"] and outer.end_byte - node.end_byte <= _mark(outer)
         ):
             node = outer
+        owners = [(offset + each.start_byte, offset + each.end_byte) for each in own["owner"]]
         block = outer if outer in captured["block"] else None
         yield Definition(
             (offset + node.start_byte, offset + node.end_byte),
             sorted((offset + each.start_byte, offset + each.end_byte) for each in own["name"]),
             sorted(offset + each.start_byte for each in own["base"]),
+            next(iter(owners), None),
+            is_type=is_type,
             is_item=outer in captured["list"],
             is_alone=block is not None and not (_sibling(node, "prev") or _sibling(node, "next")),
         )

@@ -20,6 +20,10 @@ def embed_patterns(code: str) -> Iterator[tuple[int, str]]:
             yield found.start(found.lastindex or 0), found[found.lastindex or 0]
 
 
+def _package(path: Path) -> list[str]:
+    return re.findall(r"(?m)^package\s+(\w+)", path.read_text("utf-8-sig", "replace"))[:1]
+
+
 class GoModules(Modules):
     embeds = True
 
@@ -34,6 +38,10 @@ class GoModules(Modules):
 
     def keys_sought(self, importer: Path, written: str) -> list[str]:
         return [str(importer.parent) if written == _OWN_PACKAGE else written.rpartition("/")[2]]
+
+    def is_one_module(self, source: Path, other: Path) -> bool:
+        """Two files of a package can define one name only if each is for other platforms or tags."""
+        return source.parent == other.parent and _package(source) == _package(other)
 
     @classmethod
     def embedded(cls, code: str) -> Iterator[tuple[int, str]]:

@@ -16,5 +16,11 @@
   (field_declaration !name)
   (method_elem name: (_) @name)
 ] @definition
+(method_declaration
+  receiver: (_ (_ type: [
+    (type_identifier) @owner
+    (_ . (type_identifier) @owner)
+    (pointer_type (generic_type . (type_identifier) @owner))]))) @definition
+(type_spec) @type
 (interface_type (type_elem) @definition)
 [(type_declaration) (var_declaration) (const_declaration)] @wrapper

@@ -4,7 +4,7 @@ import codecs
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Final
@@ -12,7 +12,7 @@ from typing import Any, Final
 from gateway.languages.python import moves
 from gateway.protocol.positions import Text
 from gateway.syntax.facts import Facts
-from gateway.syntax.modules import Modules
+from gateway.syntax.modules import Anything, Modules
 
 # The names are only looked at, so that the word in a string cannot swallow a statement below it.
 _LIST: Final = rb"\((?:#.*+|[\w\s,\\\x80-\xff])*+|(?:\\\r?\n|[\w. \t,*\x80-\xff])*+"
@@ -24,7 +24,7 @@ _OUTER_NAME: Final = re.compile(r"(?<![\w$}])(\w+)[./]\Z")
 
 class PythonModules(Modules):
     @classmethod
-    def imports(cls, data: bytes, read: Callable[[], Facts]) -> Iterator[str]:
+    def imports(cls, data: bytes, read: Callable[[], Facts]) -> Iterable[str | Anything]:
         """`a.b` for `import a.b`, and `a.b c d` for `from a.b import c, d`. A match too many does no harm."""
         code = re.sub(rb"\n[ \t]*+#[^\r\n]*+", b"", b"\n" + data.removeprefix(codecs.BOM_UTF8))
         for origin, listed in _IMPORT.findall(code):
@@ -52,6 +52,9 @@ class PythonModules(Modules):
         if level := len(module) - len(module.lstrip(".")):
             module = ".".join([*str(importer).replace("-stubs", "").split("/")[:-level], module[level:]]).rstrip(".")
         return [module, *(f"{module}.{member}" for member in members)]
+
+    def is_one_module(self, source: Path, other: Path) -> bool:
+        return source.with_suffix("") == other.with_suffix("")  # A stub.
 
     def reaches_all(self, deleted: Path) -> bool:
         return deleted.stem == "__init__"

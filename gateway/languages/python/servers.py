@@ -1,13 +1,18 @@
 """The adapters of Python's servers."""
 
 import contextlib
+import re
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
+from typing import Final
 
 from gateway.languages.python import environment
 from gateway.lsp.adapter import Adapter, Toolchain
 from gateway.runtime.files import inside
 from gateway.runtime.tree import Change
+
+_LEFT_OUT_BY_TY: Final = re.compile(r"/(\.[^/]*|_build|__pypackages__|buck-out|dist|node_modules|site-packages|venv)/")
 
 
 class PythonServer(Adapter):
@@ -17,8 +22,38 @@ class PythonServer(Adapter):
     def toolchain(cls, root: Path, env: Mapping[str, str]) -> Toolchain:
         return environment.toolchain(root, env)
 
+    def _settings_match(self, pattern: str, own_file: str, table: str) -> bool:
+        """Whether a pattern stands in the server's own settings file, or in its table of pyproject.toml."""
+        texts = []
+        for folder in (self.link.root, *self.link.root.parents):
+            with contextlib.suppress(OSError):
+                texts.append((folder / own_file).read_text("utf-8-sig", "replace"))
+            with contextlib.suppress(OSError):
+                whole = (folder / "pyproject.toml").read_text("utf-8-sig", "replace")
+                texts += re.findall(rf"(?ms)^[ \t]*\[tool(?:\.{table}\b|\]).*?(?=^[ \t]*\[+[a-z]|\Z)", whole)
+        return any(re.search(pattern, text) for text in texts)
+
+
+class Ty(PythonServer):
+    def may_skip(self, path: Path) -> bool:
+        below_root = str(path).removeprefix(str(self.link.root))
+        is_unusual = not (self.link.serves(path) and inside(path, self.link.root))
+        return self._has_filters or is_unusual or _LEFT_OUT_BY_TY.search(below_root) is not None
+
+    @cached_property
+    def _has_filters(self) -> bool:
+        return self._settings_match(r"\b(?:in|ex)clude\b", "ty.toml", "ty")
+
 
 class Pyright(PythonServer):
+    def may_skip(self, path: Path) -> bool:
+        """It checks an open file whatever `include` and `exclude` say, but not one that it is told to `ignore`."""
+        return self._may_ignore
+
+    @cached_property
+    def _may_ignore(self) -> bool:
+        return self._settings_match(r"\b(?:ignore|extends)\b", "pyrightconfig.json", "(?:based)?pyright")
+
     def needs_restart(self, changes: Mapping[Path, Change]) -> bool:
         """It takes source outside its root for a library, and puts off reading a change there for a minute."""
         return any(self.link.serves(path) and not inside(path, self.link.root) for path in changes)

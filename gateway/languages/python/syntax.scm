@@ -4,18 +4,35 @@
 (block . (expression_statement (string) @docstring))
 (decorator) @decorator
 
-((assignment left: (identifier) @_all right: (_ (string) @use)) (#eq? @_all "__all__"))
-((augmented_assignment left: (identifier) @_all right: (_ (string) @use)) (#eq? @_all "__all__"))
+(type (string (string_content) @code))
+
+((assignment left: (identifier) @_all right: (_ (string (string_content) @role.exported))) (#eq? @_all "__all__"))
+((augmented_assignment left: (identifier) @_all right: (_ (string (string_content) @role.exported)))
+ (#eq? @_all "__all__"))
 ((call
   function: (attribute object: (identifier) @_all)
-  arguments: (argument_list [(string) @use (_ (string) @use)]))
+  arguments: (argument_list [(string (string_content) @role.exported) (_ (string (string_content) @role.exported))]))
  (#eq? @_all "__all__"))
+(keyword_argument name: (identifier) @role.label)
+
+; pytest gives a test or a fixture the fixtures that its parameters name.
+((decorated_definition (decorator) @_marks definition: (function_definition name: (_) @role.provider))
+ (#match? @_marks "^@[\\w.]*fixture\\b"))
+((decorated_definition
+  (decorator) @_marks
+  definition: (function_definition
+    parameters: (parameters [(identifier) @role.injected (typed_parameter (identifier) @role.injected)])))
+ (#match? @_marks "^@[\\w.]*fixture\\b"))
+((function_definition
+  name: (_) @_test
+  parameters: (parameters [(identifier) @role.injected (typed_parameter (identifier) @role.injected)]))
+ (#match? @_test "^test"))
 
 ; What they import is read by modules.py, which is ten times as quick.
 [(import_statement) (import_from_statement) (future_import_statement)] @import
 
 (function_definition name: (_) @name) @definition
-(class_definition name: (_) @name) @definition
+(class_definition name: (_) @name) @definition @type
 (class_definition
   superclasses: (argument_list [
     (identifier) @base

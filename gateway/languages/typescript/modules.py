@@ -36,6 +36,19 @@ class ScriptModules(Modules):
     def reaches_all(self, deleted: Path) -> bool:
         return deleted.suffix.lower() in _SCRIPTS  # It may have declared globals.
 
+    def is_one_module(self, source: Path, other: Path) -> bool:
+        """A package's declarations lie beside its sources, or in a folder of their own, maybe bundled into one file."""
+        other = other.resolve()
+        if not self.may_be_built(other) or source == other or "node_modules" in other.parts:
+            return False
+        is_declaration, is_namesake = ".d." in other.name, source.name.partition(".")[0] == other.name.partition(".")[0]
+        if source.parent == other.parent:
+            return is_namesake and (is_declaration or source.name.endswith(SOURCES))
+        package = next((folder for folder in source.parents if (folder / "package.json").exists()), self.root)
+        if not other.is_relative_to(package) or not source.name.endswith(SOURCES):
+            return False
+        return other.relative_to(package).parts[0] != source.relative_to(package).parts[0] and is_declaration
+
     def may_be_built(self, path: Path) -> bool:
         return path.name.endswith((".js", ".mjs", ".cjs", ".d.ts", ".d.mts", ".d.cts"))
 

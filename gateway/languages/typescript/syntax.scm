@@ -4,6 +4,9 @@
 [(string) (regex) (template_string)] @string
 (template_substitution) @code
 (decorator) @decorator
+(shorthand_property_identifier_pattern) @role.unpacked
+(shorthand_property_identifier) @role.packed
+(pair_pattern key: (_) @role.member)
 
 (import_statement source: (string (string_fragment) @import.path)) @import
 (export_statement source: (string (string_fragment) @import.path)) @import
@@ -34,3 +37,4 @@
 (object (shorthand_property_identifier) @name @definition)
 (export_statement) @wrapper
 (object) @list
+(class_declaration) @type

@@ -30,3 +30,4 @@
   (extends_type_clause [(type_identifier) @base (generic_type name: (type_identifier) @base)])) @definition
 [(ambient_declaration) (expression_statement)] @wrapper
 (enum_body) @list
+[(abstract_class_declaration) (interface_declaration)] @type

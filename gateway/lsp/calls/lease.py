@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import operator
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Final, TypeVar, TypeVarTuple
 
@@ -36,6 +36,7 @@ _COMMAND: Final = "workspace/executeCommand"
 _SILENT: Final = "has not answered"
 _START, _LINE = operator.itemgetter("start"), operator.itemgetter("line")
 _ATTEMPTS: Final = 8
+_NO_LANGUAGE: Final = "\n)]}\n"
 _REGISTER_SECONDS: Final = 0.5
 _ABOUT_ONE_FILE: Final = ("/hover", "/completion", "/documentSymbol", "/formatting", "/codeAction", "/signatureHelp")
 
@@ -57,7 +58,13 @@ class Server:
         self._fresh = False
 
     def serves(self, path: Path) -> bool:
-        return self._instance.launch.server.takes(path.name)
+        return self._instance.launch.server.takes(self._call.name_of(path, self._instance.tree.root))
+
+    @property
+    def epoch(self) -> Hashable:
+        """Equal from one call to the next only if the server knows the same of the project."""
+        connection = self._connection
+        return connection.pid, connection.greeted_at, connection.documents.epoch
 
     def options(self, method: str) -> Mapping[str, Any] | None:
         """What the server has declared for a method; None if it does not support it."""
@@ -76,10 +83,23 @@ class Server:
 
     async def open(self, path: Path, language_id: str = "") -> Document:
         """A file as the server has it: with an editor's unsaved text, or else the disk's."""
+        if not language_id and "." not in path.name:
+            name = self._call.name_of(path, self._instance.tree.root)
+            language_id = self._instance.launch.server.language_of(name) or ""
         document = (await self._current()).documents.open(path, language_id)
         self._holding.add(path)
         self._instance.hold(self, path, language_id)
         return document
+
+    @contextlib.contextmanager
+    def briefly(self, *paths: Path) -> Iterator[None]:
+        """Files that are opened within the block may be closed after it. A thousand files must not stay open."""
+        fresh = [path for path in paths if path not in self._holding]
+        try:
+            yield
+        finally:
+            self._holding.difference_update(fresh)
+            self._instance.release(self, *fresh)
 
     async def request(self, method: str, params: Any) -> Any:
         """The result of a request that only reads. It is sent again after a crash, or if indexing overtook it."""
@@ -114,30 +134,35 @@ class Server:
 
     async def diagnostics(self, path: Path) -> list[Json]:
         """The LSP diagnostics of a file as it is now. Interceptors see this as a `textDocument/diagnostic`."""
+        if (report := await self.report(path)).skipped and self._is_main_server_of(path):
+            self._call.caveats.append(f"{self.name} skips {self._call.name(path)}, {report.skipped}")
+        return report.items
+
+    async def report(self, path: Path) -> Report:
+        """As `diagnostics`; but if the server skips the file, the report says so and no caveat does."""
+        skipped = None
 
         async def diagnose(connection: Connection) -> Report:
             await connection.until(connection.is_ready)
             return await connection.adapter.diagnostics(connection.documents.open(path))
 
         async def find(message: LspMessage) -> Json:
+            nonlocal skipped
             if (report := await self._surely(diagnose)).gap:
                 self._gaps.add(caveat := report.gap.replace(f"{self.root}/", ""))
                 self._call.caveats.append(caveat)
+            skipped = report.skipped
+            if not (report.items or skipped) and await self._passes_over(document, diagnose):
+                skipped = "which its settings leave out"
             return {"kind": "full", "items": report.items}
 
-        held = path in self._holding
-        document = await self.open(path)
-        try:
+        with self.briefly(path):
+            document = await self.open(path)
             with self._bounded(f"has not reported on {self._call.name(path)}", margin=0.01):
                 items = list((await self._intercepted(PULL, document.params(), find))["items"])
-            needed = self._instance.launch.server.only_with
-            if not re.search(needed, document.text.string) and self._is_alone_with(path):
-                self._call.caveats.append(f"{self.name} skips {self._call.name(path)}, which has no {needed}")
-            return items
-        finally:
-            if not held:  # Checking a thousand files must not leave a thousand open.
-                self._holding.discard(path)
-                self._instance.release(self, path)
+        if not re.search(needed := self._instance.launch.server.only_with, document.text.string):
+            skipped = f"which has no {needed}"
+        return Report(items, skipped=skipped)
 
     async def execute(self, command: str, arguments: list[Any]) -> tuple[Any, Json]:
         """Run a command once. Returns its result and the `WorkspaceEdit` that it asked for, not yet applied."""
@@ -189,18 +214,34 @@ class Server:
 
     @contextlib.asynccontextmanager
     async def trial(self, path: Path, text: str) -> AsyncIterator[None]:
-        """Give the server another text of a file for the length of the block. Nobody else hears of it."""
-        instance = self._instance
-        await self.open(path)
+        """Give the server another text of a file for the length of the block. Nobody else hears of it.
+
+        The file need not exist.
+        """
+        if path.exists():
+            await self.open(path)
         if caveat := (await self._current()).adapter.trial_caveat(path):
             self._call.caveats.append(caveat)
-        if instance.launch.server.compiles_on_save:
+        if self._instance.launch.server.compiles_on_save:
             self._call.caveats.append(f"the compiler behind {self.name} sees only saved files")
-        instance.begin_trial(self, path, Text(text))
+        with self._trying(path, text):
+            yield
+
+    @contextlib.contextmanager
+    def _trying(self, path: Path, text: str) -> Iterator[None]:
+        self._instance.begin_trial(self, path, Text(text))
         try:
             yield
         finally:
-            instance.end_trial(path)
+            self._instance.end_trial(path)
+
+    async def _passes_over(self, document: Document, diagnose: Callable[[Connection], Awaitable[Report]]) -> bool:
+        """Whether the server's silence on a file is no verdict: it is silent on a deliberate error too."""
+        connection, path = await self._current(), document.path
+        if path not in connection.skips and connection.adapter.may_skip(path) and not self._instance.is_on_trial(path):
+            with self._trying(path, document.text.string + _NO_LANGUAGE):
+                connection.skips[path] = not (await self._surely(diagnose)).items
+        return connection.skips.get(path, False)
 
     async def _registers(self, method: str) -> bool:
         """Whether a server that has only just started is about to register a method."""
@@ -208,9 +249,10 @@ class Server:
             await self._connection.until(lambda: self.options(method) is not None)
         return self.options(method) is not None
 
-    def _is_alone_with(self, path: Path) -> bool:
-        active = self._call.pool.select(self._call.client, self._instance.tree.root, path.name).active
-        return [server.name for server in active] == [self.name]
+    def _is_main_server_of(self, path: Path) -> bool:
+        root = self._instance.tree.root
+        active = self._call.pool.select(self._call.client, root, self._call.name_of(path, root)).active
+        return active[0].name == self.name
 
     def _release(self) -> None:
         self._instance.release(self, *self._holding)
@@ -279,7 +321,7 @@ class Server:
         """`action` must keep to the deadline, or be called within `_bounded`."""
         crashes = refusals = 0
         while True:
-            connection, trials = await self._current(), self._instance.trials
+            connection, trials = await self._current(), self._instance.trials_of_others(self)
             try:
                 result = await action(connection, *arguments)
             except Disconnected:
@@ -296,7 +338,7 @@ class Server:
                     with self._bounded():
                         await trio.sleep(0.05)  # Back off from a server that keeps refusing.
             else:
-                if self._instance.trials == trials or not again:
+                if self._instance.trials_of_others(self) == trials or not again:
                     return result
 
     async def _ask(self, connection: Connection, method: str, params: Any) -> Any:

@@ -10,6 +10,7 @@ import msgspec
 from gateway.lsp.description import LanguageServer
 from gateway.lsp.process.launch import find_program, missing
 from gateway.protocol.errors import GatewayError, UsageError
+from gateway.runtime import files
 from gateway.syntax.language import Language
 from gateway.syntax.languages import Languages
 
@@ -37,7 +38,7 @@ class Choices(msgspec.Struct, dict=True):
                 if key == "*":  # Any file is code to such a server, but not in the syntax of this language.
                     language = Language(name=key)
                 languages[language.name] = msgspec.structs.replace(language, files=[*language.files, key])
-        return Languages(languages.values())
+        return Languages(languages.values(), files.first_line)
 
     @cached_property
     def settings_pattern(self) -> str:

@@ -33,6 +33,10 @@ class CallState:
         """A file's text to edit. Raises `UnreadableFile` unless it is UTF-8."""
         return self.pool.buffers.unsaved(path) or files.read_source(path).text
 
+    def name_of(self, path: Path, root: Path) -> str:
+        """The name by which a file's servers are chosen."""
+        return path.name if "." in path.name else self.pool.choices(root).languages.name_of(path)
+
     async def project(self, root: Path) -> Project:
         """A watched root, which stays so until `release`."""
         if not root.is_dir():  # It would pass for an empty project, in which all is well.

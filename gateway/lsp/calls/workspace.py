@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Final, TypeVar
 
@@ -143,7 +143,7 @@ class Workspace:
 
     def language(self, path: Path) -> Language:
         """The language of a file. One that has none gets `plaintext`, which is data."""
-        return self.languages(self.root_of(path)).of(path.name)
+        return self.languages(self.root_of(path)).of(path)
 
     async def settings(self, root: Path) -> dict[str, set[Path]]:
         """By server: the project's settings files for it, and the files that those take in, at any depth."""
@@ -192,9 +192,37 @@ class Workspace:
     async def files(self, folder: Path) -> list[Path]:
         """The files under a folder that are not ignored and are in a known language."""
         root = self.root_of(folder)
-        tree, choices = (await self._call.project(root)).tree, self._pool.choices(root)
-        paths = (Path(path) for path in sorted(await tree.paths(choices.knows)) if path.startswith(f"{folder}/"))
-        return [path for path in paths if not tree.ignores(path)]
+        project, choices = await self._call.project(root), self._pool.choices(root)
+        paths = (
+            Path(path) for path in sorted(await project.searches.paths(choices.knows)) if path.startswith(f"{folder}/")
+        )
+        return [path for path in paths if not project.tree.ignores(path)]
+
+    async def unread(self, root: Path) -> dict[Path, str]:
+        """The project's files that no search has read, with the reason: a sparse checkout's, or one over the limit."""
+        project = await self._call.project(root)
+        missing = await project.tree.missing(self._pool.choices(root).knows)
+        return project.searches.unreadable | dict.fromkeys(map(Path, missing), "it is not in this sparse checkout")
+
+    async def doubts(self, root: Path) -> list[str]:
+        """Why files that count as ignored may be the project's after all, as when git refuses the repository."""
+        return await (await self._call.project(root)).tree.doubts()
+
+    async def ignored(self, paths: Iterable[Path]) -> set[Path]:
+        """Those of some files on the disk that are not their project's: ignored by git, or a dependency's."""
+        by_root: dict[Path, list[Path]] = {}
+        for path in paths:
+            by_root.setdefault(self.root_of(path), []).append(path)
+        found: set[Path] = set()
+        for root, own in by_root.items():
+            await (tree := (await self._call.project(root)).tree).settle()
+            found.update(filter(tree.ignores, own))
+        return found
+
+    def is_dependency(self, path: Path) -> bool:
+        """Whether a file belongs to an installed library, or lies outside the project in another way."""
+        real, root = path.resolve(), self.root_of(path)
+        return roots.is_dependency(real, root) or not (files.inside(real, root) or files.inside(path, root))
 
     async def mentioning(self, word: str, root: Path, *, sources_only: bool = False) -> list[Path]:
         """The files of a project that hold a whole word and are not ignored."""
@@ -214,15 +242,19 @@ class Workspace:
         extract: Callable[[bytes], T],
         *,
         ignored: bool = False,
+        text_only: bool = False,
     ) -> dict[Path, T]:
         """What `extract` finds on disk, where it finds anything, in a project's files whose name passes `named`.
 
         `key` stands for the two functions. A search is done once; after that only the files that change are read.
-        It is of the files that are not ignored, or else of the `ignored` ones that are watched.
+        It is of the files that are not ignored, or else of the `ignored` ones that are watched. `text_only` leaves out
+        binary files.
         """
         project = await self._call.project(root)
         await project.tree.settle()
-        return await project.searches.find(("plugin", key, ignored), named, extract, ignored=ignored)
+        return await project.searches.find(
+            ("plugin", key, ignored), named, extract, ignored=ignored, text_only=text_only
+        )
 
     def plan(self, edit: Json, texts: Mapping[Path, Text]) -> Plan:
         """A plan for a `WorkspaceEdit` of your own, computed for `texts`. For a server's, use `Server.plan`."""
@@ -302,7 +334,8 @@ class Workspace:
 
     def _selection(self, path: Path) -> Selection:
         if self._selected is None or self._selected[0] is not path:  # A call mostly asks about one file, many times.
-            self._selected = path, self._pool.select(self.client, self.root_of(path), path.name)
+            root = self.root_of(path)
+            self._selected = path, self._pool.select(self.client, root, self._call.name_of(path, root))
         return self._selected[1]
 
     async def _lease(self, description: LanguageServer, root: Path) -> Server:

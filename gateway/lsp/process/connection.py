@@ -81,6 +81,8 @@ class Connection:
         """Rises when a file is created or deleted."""
         self.lost_files = False
         """A file of its languages has been deleted since it started."""
+        self.skips: dict[Path, bool] = {}
+        """For the files that its adapter had doubts about: whether it passes over them."""
         self.apply_edit: Callable[[Json], Awaitable[object]] | None = None
         """Set by whoever is running a command."""
         self._audience = audience

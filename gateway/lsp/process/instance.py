@@ -6,6 +6,7 @@ A process is started only when someone needs one, so there is no restart loop; a
 import contextlib
 import contextvars
 import logging
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Final
@@ -54,6 +55,7 @@ class Instance:
         self.closed = False
         self.changed = Signal()
         self._nursery = nursery
+        self._trials_by: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
         self._trial_texts: dict[Path, Text] = {}
         self._pending: Changes = {}
         self._outside: Outside | None = None
@@ -150,8 +152,15 @@ class Instance:
             self.attached.outdated()
             self.changed.fire()
 
+    def is_on_trial(self, path: Path) -> bool:
+        return path in self._trial_texts
+
+    def trials_of_others(self, holder: object) -> int:
+        return self.trials - self._trials_by.get(holder, 0)
+
     def _switch_text(self, path: Path) -> None:
         self.trials += 1
+        self._trials_by[self.trial_by] = self._trials_by.get(self.trial_by, 0) + 1
         if self.connection and self.connection.documents.get(path):
             self.connection.documents.refresh(path)
 

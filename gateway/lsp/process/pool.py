@@ -170,7 +170,9 @@ class Pool:
 
         with trio.CancelScope() as life:
             async with trees.watch(root, self.limits.watcher) as tree:
-                project = self._projects[root] = Project(tree, Searches(tree), life)
+                project = self._projects[root] = Project(
+                    tree, Searches(tree, self.choices(root).languages.name_of), life
+                )
                 with tree.listen(note, folders=True):
                     task_status.started()
                     await trio.sleep_forever()

@@ -7,6 +7,7 @@ from typing import Annotated, Final, TypeVar
 import msgspec
 
 from gateway.api import Location, Position, UnreadableFile, Workspace
+from gateway_lsp_bridge.secrets import may_hold_secrets
 from gateway_lsp_bridge.symbols.outline import order
 
 T = TypeVar("T")
@@ -33,11 +34,13 @@ def some(names: Sequence[str], most: int = 3) -> str:
 
 def place(workspace: Workspace, path: Path, position: Position) -> str:
     """`path:line:column: code`."""
-    return _places(workspace, path, [order(position)])[0]
+    return places(workspace, path, [order(position)])[0]
 
 
-def _places(workspace: Workspace, path: Path, spots: list[Spot]) -> list[str]:
+def places(workspace: Workspace, path: Path, spots: list[Spot]) -> list[str]:
     name, lines = workspace.name(path), []
+    if may_hold_secrets(workspace, path):
+        return [f"{name}:{line + 1}:{character + 1}: (not shown: it may hold secrets)" for line, character in spots]
     try:
         text = workspace.text(path)
     except UnreadableFile:
@@ -70,15 +73,22 @@ def by_file(locations: Iterable[Location]) -> list[tuple[Path, list[Spot]]]:
 
 
 def listing(
-    workspace: Workspace, files: list[tuple[Path, list[Spot]]], limit: int | None, offset: int
+    workspace: Workspace,
+    files: list[tuple[Path, list[Spot]]],
+    limit: int | None,
+    offset: int,
+    marks: Sequence[str] = (),
 ) -> tuple[list[str], int]:
-    """As `page` with `place`; and how many places there are in all."""
+    """As `page` with `place`; and how many places there are in all. `marks` end the lines of the last places."""
     lines: list[str] = []
     total, end = 0, offset + (limit or _MAX_LINES)
     for path, spots in files:
         if total < end and (shown := spots[max(offset - total, 0) : end - total]):
-            lines += _places(workspace, path, shown)
+            lines += places(workspace, path, shown)
         total += len(spots)
+    if marks:
+        first = total - len(marks)
+        lines = [line + marks[at - first] if at >= first else line for at, line in enumerate(lines, offset)]
     fits = limit or len("\n".join(lines).encode(errors="replace")) < BUDGET
     return _framed(lines if fits else _within(lines, BUDGET), total, offset), total
 

@@ -10,7 +10,7 @@ from gateway_lsp_bridge.answers import count
 def code_among(workspace: Workspace, root: Path, paths: Iterable[Path]) -> list[Path]:
     """The files of a project that are not data or markup."""
     languages = workspace.languages(root)
-    return [path for path in paths if languages.of(path.name).kind != "data"]
+    return [path for path in paths if languages.of(path).kind != "data"]
 
 
 def import_word(workspace: Workspace, path: Path) -> str:

@@ -68,12 +68,12 @@ async def carry_out(
     moved |= {each.new_path: [] for each in plan.files if each.new_path and not each.old_path}
     await workspace.apply(plan)
     after = await problems.check(workspace, list(moved))
-    before = {path: [msgspec.structs.replace(each, path=path) for each in found] for path, found in moved.items()}
+    earlier = {path: [msgspec.structs.replace(each, path=path) for each in found] for path, found in moved.items()}
     edits = sum(each.edits for each in plan.files)
     return [
         f"{done}: {answers.count(edits, 'edit')} in {answers.count(len(plan.files), 'file')}",
         *answers.first_few(plan.files, lambda each: _described(workspace, each), 2000),
-        *problems.difference(workspace, before, after, spell),
+        *problems.difference(workspace, earlier, after, spell),
     ]
 
 

@@ -6,20 +6,16 @@ from typing import Final
 
 from gateway.api import Language, Position, Server, Workspace
 from gateway_lsp_bridge import answers
-from gateway_lsp_bridge.editing import unseen_uses
 from gateway_lsp_bridge.served import code_among
-from gateway_lsp_bridge.symbols.outline import order, word_pattern
+from gateway_lsp_bridge.symbols.outline import word_pattern
 
 _ONE_WORD_STRING: Final = re.compile(r"""(["'`])[\w./:@{}$-]++\1""")
 
 Place = tuple[Path, Position]
 
 
-async def of_name(workspace: Workspace, server: Server, word: str, is_member: bool) -> list[str]:
-    unsure = await unseen_uses.left_by_rename(workspace, server, word) if is_member else []
-    first = {(each.path, order(each.position)) for each in unsure}
-    places = await _places(workspace, word, server.root)
-    return _listed(workspace, word, sorted(places, key=lambda each: (each[0], order(each[1])) not in first))
+async def of_name(workspace: Workspace, server: Server, word: str) -> list[str]:
+    return _listed(workspace, word, await _places(workspace, word, server.root))
 
 
 async def of_module(workspace: Workspace, word: str, root: Path, old: Path, moved: list[Language]) -> list[str]:
@@ -31,7 +27,7 @@ async def of_module(workspace: Workspace, word: str, root: Path, old: Path, move
     languages, places = workspace.languages(root), await _places(workspace, word, root)
     code = set(code_among(workspace, root, {path for path, _ in places}))
     users = {user for language in moved for user in languages.users(language)}
-    loaders = {path for path in code if not moved or languages.of(path.name) in users}
+    loaders = {path for path in code if not moved or languages.of(path) in users}
     modules = [language.modules_type(root) for language in moved]
 
     def may_name_it(path: Path, position: Position) -> bool:
@@ -40,7 +36,7 @@ async def of_module(workspace: Workspace, word: str, root: Path, old: Path, move
         before, after = line[: column - 1][-100:], line[column - 1 + len(word) :]
         if modules and not any(each.may_name(old, before, after, in_code=path in loaders) for each in modules):
             return False
-        if path not in code or any(languages.of(path.name).modules_type.embedded(line)):
+        if path not in code or any(languages.of(path).modules_type.embedded(line)):
             return True
         strings = (found for found in _ONE_WORD_STRING.finditer(line) if not moved or found[0][1:-1] != word)
         return any(found.start() < column <= found.end() for found in strings)

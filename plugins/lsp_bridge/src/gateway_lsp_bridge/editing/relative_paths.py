@@ -51,7 +51,7 @@ def after_move(
     strays = []
     for path, text in texts.items():
         edits, home = edits_of.get(path, []), moved(path)
-        language = languages.of(path.name)
+        language = languages.of(path)
         modules, facts = language.modules_type(root), language.read(text.string)
         for start, written in _paths(modules, text.string):
             if home == path and old.name.partition(".")[0] not in written:

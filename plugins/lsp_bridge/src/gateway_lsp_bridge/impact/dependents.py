@@ -40,22 +40,20 @@ async def _dependents(workspace: Workspace, root: Path, changed: list[Path], sin
     whole = await settings_and_locks.wholly_affected(workspace, root, changed, outside)
     whole += await _users_of_old_globals(workspace, root, changed, since) if since else []
     began = min(_times([*changed, *outside]).values(), default=None) if since else None
-    reached = _reached(languages, [*whole, *(languages.of(path.name) for path in changed)])
+    reached = _reached(languages, [*whole, *(languages.of(path) for path in changed)])
     ignored: Imports = {}
     for language in await _of_ignored_code(workspace, root) if began else reached:
         ignored |= await read_imports(workspace, root, language, ignored=True)
     rewritten = await _written_after(workspace, root, ignored, began, since) if began and since else []
     own: Imports = {}
-    for language in _reached(languages, [*reached, *(languages.of(path.name) for path in rewritten)]):
+    for language in _reached(languages, [*reached, *(languages.of(path) for path in rewritten)]):
         own |= await read_imports(workspace, root, language, ignored=False)
     follow = Graph(root, languages, own, ignored).follow
     found = await trio.to_thread.run_sync(follow, changed, rewritten, whole, abandon_on_cancel=True)
     found += await settings_and_locks.embedders(workspace, root, changed)
     if data := [language for language in whole if language.kind == "data"]:
-        found += (path for path in await workspace.files(root) if languages.of(path.name) in data)
-    # Imports lead through ignored files, but only the tracked ones are the user's.
-    tracked = await git_changes.tracked(workspace, root) if not ignored.keys().isdisjoint(found) else set()
-    return [path for path in found if path not in ignored or path in tracked]
+        found += (path for path in await workspace.files(root) if languages.of(path) in data)
+    return [path for path in found if path not in ignored]  # Imports lead through those, but they are not the user's.
 
 
 def _reached(languages: Languages, start: Iterable[Language]) -> list[Language]:
@@ -72,7 +70,7 @@ async def _of_ignored_code(workspace: Workspace, root: Path) -> set[Language]:
     paths = await workspace.search(
         root, "code", lambda name: languages.of(name).kind != "data", lambda data: True, ignored=True
     )
-    return {languages.of(path.name) for path in paths}
+    return {languages.of(path) for path in paths}
 
 
 async def _written_after(
@@ -95,7 +93,7 @@ def _times(paths: Iterable[Path]) -> dict[Path, float]:
 async def _users_of_old_globals(workspace: Workspace, root: Path, changed: list[Path], since: str) -> list[Language]:
     """The languages that can use a changed file which declared globals at the revision."""
     languages = workspace.languages(root)
-    sources = {path: language for path in changed if (language := languages.of(path.name)).may_have_globals}
+    sources = {path: language for path in changed if (language := languages.of(path)).may_have_globals}
     if 0 < len(sources) <= _MAX_OLD_TEXTS and (commit := await git_changes.commit_of(workspace, root, since)):
         texts = await gather(lambda path: git_changes.text_at(workspace, path, commit), sources, width=4)
         old = zip(sources.items(), texts, strict=True)

@@ -42,6 +42,9 @@ async def _changed(workspace: Workspace, root: Path, since: str) -> list[Path] |
         else:
             files += inner
     untracked = await git("ls-files", "--others", "--exclude-standard", "-z")
+    # Git lists an environment that nobody has told it to ignore.
+    ignored = await workspace.ignored(root / name for name in untracked if not os.path.isdir(root / name))
+    untracked = [name for name in untracked if root / name not in ignored]
     for path in (root / name for name in names + untracked):
         if not path.is_dir():
             files.append(path)
@@ -68,13 +71,6 @@ async def changed_outside(workspace: Workspace, root: Path, since: str) -> list[
     top = root / os.fsdecode(await _git(workspace, root, "rev-parse", "--show-cdup")).strip()
     options = "--name-only", "--no-renames", "--no-relative", "-z", await _start(workspace, root, since)
     return [top / name for name in await _listed(workspace, root, "diff", *options, "--", ":/", ":(exclude).")]
-
-
-async def tracked(workspace: Workspace, root: Path) -> set[Path]:
-    try:
-        return {root / name for name in await _listed(workspace, root, "ls-files", "-z")}
-    except GatewayError:
-        return set()
 
 
 async def commit_of(workspace: Workspace, root: Path, revision: str) -> str | None:

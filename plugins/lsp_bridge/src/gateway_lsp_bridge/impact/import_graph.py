@@ -106,7 +106,7 @@ class Graph:
             yield from self._files.pop(user.name, ()) if reaches_all else ()
 
     def _language(self, path: Path) -> Language:
-        return self._languages.of(path.name)
+        return self._languages.of(path)
 
     def _modules_of(self, path: Path) -> Modules:
         return self._modules_for(self._language(path))

@@ -15,11 +15,13 @@ from gateway_lsp_bridge.served import import_word
 
 _MAX_REVERTED: Final = 100
 
+_Problems = dict[Path, list[Problem]]
+
 
 class _Seen(msgspec.Struct):
     """What earlier checks found."""
 
-    report: Report = {}
+    report: _Problems = {}
     new: set[Problem] = set()
     covered: set[Path] = set()
     """By the last check without a file."""
@@ -58,9 +60,9 @@ class NewProblems:
         return seen
 
 
-async def _at_commits(workspace: Workspace, paths: list[Path], commits: dict[Path, str | None]) -> Report:
+async def _at_commits(workspace: Workspace, paths: list[Path], commits: dict[Path, str | None]) -> _Problems:
     """The problems that files had. One is left out, so that all its problems are new, if in doubt."""
-    report: Report = {}
+    report: _Problems = {}
     caveats = len(workspace.caveats)
     for root, commit in commits.items():
         if commit and (own := [path for path in paths if workspace.root_of(path) == root]):
@@ -71,7 +73,7 @@ async def _at_commits(workspace: Workspace, paths: list[Path], commits: dict[Pat
     return report
 
 
-async def _tried(workspace: Workspace, root: Path, paths: list[Path], commit: str) -> Report:
+async def _tried(workspace: Workspace, root: Path, paths: list[Path], commit: str) -> _Problems:
     """Check files while their servers have the commit's text of all that has changed."""
     servers = list({server: None for path in paths for server in await workspace.servers(path)})
     if (texts := await _earlier_texts(workspace, root, servers, commit)) is None:

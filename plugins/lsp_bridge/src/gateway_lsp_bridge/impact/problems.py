@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final, Literal
 
@@ -35,17 +35,25 @@ class Problem(msgspec.Struct, frozen=True, gc=False):
         return f"{where}: {SEVERITIES[self.rank]}: {self.message} [{self.label}]{mark}"
 
 
-Report = dict[Path, list[Problem]]
-"""For each file that was checked in full."""
+class Report(dict[Path, list[Problem]]):
+    """The problems of each file that was checked in full, or that its server skips."""
+
+    def __init__(self, problems: Mapping[Path, list[Problem]] = {}, skipped: Mapping[Path, str] = {}) -> None:
+        super().__init__(problems)
+        self.skipped = dict(skipped)
+        """With the server's name and its reason. Only a companion can have problems for such a file."""
 
 
-async def check_file(workspace: Workspace, path: Path, text: Text | None = None) -> list[Problem]:
+async def check_file(workspace: Workspace, path: Path, report: Report, text: Text | None = None) -> None:
+    """Add a file to a report."""
     found = []
-    for server in await workspace.servers(path):
-        items = await server.diagnostics(path)
-        lines = (text or workspace.text(path)) if items else Text("")
-        found += [_problem(path, item, lines, server.name) for item in items]
-    return found
+    for index, server in enumerate(await workspace.servers(path)):
+        own = await server.report(path)
+        lines = (text or workspace.text(path)) if own.items else Text("")
+        found += [_problem(path, item, lines, server.name) for item in own.items]
+        if own.skipped and not index:
+            report.skipped[path] = f"{server.name} skips {workspace.name(path)}, {own.skipped}"
+    report[path] = found
 
 
 def _problem(path: Path, item: dict[str, Any], text: Text, server: str) -> Problem:
@@ -65,13 +73,13 @@ async def check(
     """Check files, the first first, within a `share` of the time that is left. What stays unchecked is a caveat."""
     groups, unserved = by_server(workspace, paths)
     workspace.caveats += unserved
-    report: Report = {}
+    report = Report()
     total = sum(map(len, groups))
     refusals: dict[Path, GatewayError] = {}
 
     async def check_one(path: Path) -> None:
         try:
-            report[path] = await check_file(workspace, path, texts.get(path))
+            await check_file(workspace, path, report, texts.get(path))
         except UnreadableFile as error:
             workspace.caveats.append(str(error))
         except GatewayError as error:
@@ -97,7 +105,7 @@ async def check(
     if refused := [path for path in paths if path in refusals]:
         names = answers.some([workspace.name(path) for path in refused])
         workspace.caveats.append(f"{answers.count(len(refused), 'file')} unchecked ({names}): {refusals[refused[0]]}")
-    return {path: report[path] for path in paths if path in report}
+    return Report({path: report[path] for path in paths if path in report}, report.skipped)
 
 
 def at_least(severity: Severity, problems: Iterable[Problem]) -> list[Problem]:
@@ -130,14 +138,25 @@ def _without(problems: list[Problem], others: list[Problem], key: Callable[[Prob
     return kept
 
 
-def summary(problems: list[Problem], checked: int) -> str:
+def summary(workspace: Workspace, problems: list[Problem], report: Report) -> str:
     tally = Counter(each.rank for each in problems)
     nouns = ("error", "warning", "note", "hint")
     counts = ", ".join(answers.count(tally[rank], nouns[rank]) for rank in sorted(tally))
-    return f"{counts or 'no problems'} in {answers.count(checked, 'file')} checked"
+    return f"{counts or 'no problems'} in {_checked(workspace, report, report)}"
 
 
-def difference(workspace: Workspace, before: Report, after: Report, spell: Callable[[str], str] = str) -> list[str]:
+def _checked(workspace: Workspace, paths: Collection[Path], report: Report) -> str:
+    """How many of some files were checked, and which were skipped."""
+    skipped = [workspace.name(path) for path in paths if path in report.skipped]
+    checked = f"{answers.count(sum(path not in report.skipped for path in paths), 'file')} checked"
+    return (
+        f"{checked}; {len(skipped)} skipped by the server's settings ({answers.some(skipped)})" if skipped else checked
+    )
+
+
+def difference(
+    workspace: Workspace, before: Mapping[Path, list[Problem]], after: Report, spell: Callable[[str], str] = str
+) -> list[str]:
     """The lines that say which problems an edit added and removed. Only files in both reports count."""
     both = [path for path in after if path in before]
     added = at_least("warning", (p for path in both for p in missing_from(before[path], after[path], spell)))
@@ -145,6 +164,5 @@ def difference(workspace: Workspace, before: Report, after: Report, spell: Calla
     return [
         *answers.first_few(added, lambda each: each.show(workspace, " (new)"), 3500),
         *answers.first_few(removed, lambda each: each.show(workspace, " (fixed)"), 1500),
-        f"{answers.count(len(added), 'problem')} added, {len(removed)} removed, "
-        f"in {answers.count(len(both), 'file')} checked",
+        f"{answers.count(len(added), 'problem')} added, {len(removed)} removed, in {_checked(workspace, both, after)}",
     ]

@@ -12,7 +12,7 @@ async def wholly_affected(
     """The languages all of whose files may be affected. Imports are not followed from files `outside` the root."""
     languages = workspace.languages(root)
     names = {path.name for path in (*changed, *outside)}
-    found = [language for path in outside if (language := languages.of(path.name)).kind != "data"]
+    found = [language for path in outside if (language := languages.of(path)).kind != "data"]
     for language in languages.values():
         if any(glob_matches(glob, name) for glob in language.lock_files for name in names):
             found.append(language)
@@ -28,7 +28,7 @@ async def wholly_affected(
 async def embedders(workspace: Workspace, root: Path, changed: Collection[Path]) -> list[Path]:
     """The files that take in other files as they compile, if any such file may be among the changed."""
     languages = workspace.languages(root)
-    if all(languages.of(path.name).kind == "code" for path in changed):
+    if all(languages.of(path).kind == "code" for path in changed):
         return []
     found: list[Path] = []
     for language in languages.values():

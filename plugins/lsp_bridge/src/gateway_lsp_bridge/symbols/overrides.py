@@ -1,55 +1,97 @@
-"""A method with those that it overrides and those that override it. Some servers know only the one."""
+"""Which members override each other. The types' bases say so where a grammar gives them; elsewhere the server does."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Final
 
-from gateway.api import Definition, Server, Text, Workspace
-from gateway_lsp_bridge.symbols.targets import DEFINITION, Target, definitions_named, sources_mentioning
+from gateway.api import Definition, GatewayError, Incomplete, Workspace
+from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
+from gateway_lsp_bridge.symbols.targets import DEFINITION
 
-_Class = tuple[Path, int]
-"""By the offset of its name."""
+IMPLEMENTATION: Final = "textDocument/implementation"
 
-
-async def with_overrides(workspace: Workspace, server: Server, target: Target, name: str) -> list[Target]:
-    """The target alone, if it is no member of a class."""
-    hierarchy = _Hierarchy(workspace, server)
-    if (own := hierarchy.class_of(target)) is None:
-        return [target]
-    paths = list(filter(server.serves, await sources_mentioning(workspace, name, server.root)))
-    methods = {hierarchy.class_of(each): each for each in await definitions_named(workspace, name, paths)}
-    methods[own] = target
-    lines = [await hierarchy.ancestry(each) & methods.keys() for each in methods if each]
-    family = {own}
-    while more := {each for line in lines if line & family for each in line} - family:
-        family |= more
-    return [method for each, method in methods.items() if each in family]
+Name = tuple[Path, int]
+"""A file, and the offset of a name in its sheet."""
 
 
-class _Hierarchy:
-    def __init__(self, workspace: Workspace, server: Server) -> None:
-        self._workspace, self._server = workspace, server
-        self._ancestries: dict[_Class, set[_Class]] = {}
-        self._definitions: dict[Path, list[Definition]] = {}
+class Hierarchy:
+    """For the length of one call."""
 
-    def class_of(self, target: Target) -> _Class | None:
-        at = target.text.offset(target.position)
-        around = [each for each in self._in(target.path, target.text) if each.span[0] <= at < each.span[1]]
-        is_member = len(around) > 1 and around[-2].names and any(start == at for start, _ in around[-1].names)
-        return (target.path, around[-2].names[0][0]) if is_member else None
+    def __init__(self, workspace: Workspace, sheets: Sheets) -> None:
+        self._workspace, self._sheets = workspace, sheets
+        self._ancestries: dict[Name, set[Name]] = {}
+        self._implementations: dict[Name, set[Name]] = {}
+        self.unknown_bases: dict[Name, int] = {}
+        """The types with a base that the server cannot find, and the offset of that base."""
 
-    async def ancestry(self, start: _Class) -> set[_Class]:
-        """The class, and all in the project that it derives from."""
+    async def overrides(self, member: Name, other: Name) -> bool:
+        """Whether a call of `other` can run `member` in its place."""
+        own, others = self.type_of(member), self.type_of(other)
+        if own and others and self._sheets[member[0]].language.has_bases:
+            return others in await self.ancestry(own)
+        return member in await self._implementations_of(other)
+
+    def type_of(self, member: Name) -> Name | None:
+        holder = self._sheets[member[0]].type_of_member(member[1])
+        return (member[0], holder.names[0][0]) if holder else None
+
+    async def ancestry(self, start: Name) -> set[Name]:
+        """A type, and all that it derives from: in libraries too."""
         if start not in self._ancestries:
             found = self._ancestries[start] = {start}
-            document = await self._server.open(start[0])
-            own = (each for each in self._in(start[0], document.text) if each.names and each.names[0][0] == start[1])
-            for base in (base for each in own for base in each.bases):
-                for each in await self._server.locations(DEFINITION, document.params(document.text.position(base))):
-                    if each.path.is_relative_to(self._server.root) and self._server.serves(each.path):
-                        offset = self._workspace.text(each.path).offset(each.range["start"])
-                        found |= await self.ancestry((each.path, offset))
+            sheet = self._sheets[start[0]]
+            for base in (base for each in sheet.defined_at(start[1])[-1:] for base in each.bases):
+                leads = await self._asked(sheet, DEFINITION, base)
+                if all(self._sheets[file].is_in_import(at) for file, at in leads):
+                    self.unknown_bases[start] = base
+                for each in filter(self._is_type, leads):
+                    found |= await self.ancestry(each)
         return self._ancestries[start]
 
-    def _in(self, path: Path, text: Text) -> list[Definition]:
-        if path not in self._definitions:
-            self._definitions[path] = list(self._workspace.language(path).read(text.string).definitions)
-        return self._definitions[path]
+    async def inherited(self, member: Name, word: str) -> list[Name]:
+        """The members that one overrides."""
+        if not self._sheets[member[0]].language.has_bases:  # A server may list the interfaces that a method implements.
+            others = await self._implementations_of(member) if self.type_of(member) is None else ()
+            return [each for each in others if self.type_of(each)]
+        own = self.type_of(member)
+        above = sorted(await self.ancestry(own) - {own}) if own else []
+        return [found for each in above for found in self.members_named(each, word)]
+
+    def members_named(self, holder: Name, word: str) -> list[Name]:
+        named = self._sheets[holder[0]].definitions_of(word)
+        return [(holder[0], at) for at in named if self.type_of((holder[0], at)) == holder]
+
+    def _is_type(self, name: Name) -> bool:
+        defined: list[Definition] = self._sheets[name[0]].defined_at(name[1])
+        return bool(defined) and defined[-1].is_type
+
+    async def _implementations_of(self, member: Name) -> set[Name]:
+        if member not in self._implementations:
+            sheet = self._sheets[member[0]]
+            # Asked about a type or an interface, a server lists the types that implement it, which are other names.
+            is_type = sheet.facts.is_parsed and self._is_type(member)
+            self._implementations[member] = set(() if is_type else await self._asked(sheet, IMPLEMENTATION, member[1]))
+        return self._implementations[member]
+
+    async def _asked(self, sheet: Sheet, method: str, offset: int) -> list[Name]:
+        """The names to which a server leads from an offset; none if it cannot or will not say."""
+        found: list[Name] = []
+        with unless_refused():
+            server = await self._workspace.server(sheet.path, method)
+            async with sheet.shown_to(server):
+                for each in await server.locations(method, sheet.params(offset)):
+                    there = sheet if each.path == sheet.path else self._sheets[each.path]
+                    found.append((there.file, there.text.offset(each.range["start"])))
+        return found
+
+
+@contextlib.contextmanager
+def unless_refused() -> Iterator[None]:
+    """End a block quietly if there is no server for its question, or the server will not answer it."""
+    try:
+        yield
+    except Incomplete:
+        raise
+    except GatewayError:
+        pass

@@ -1,34 +1,25 @@
-"""Asking a server a question whose answer may lie anywhere in the project."""
+"""Preparing a server for a question whose answer may lie anywhere in the project."""
 
 from typing import Any, Final
 
-from gateway.api import Document, GatewayError, Location, Server, Workspace
+from gateway.api import Document, GatewayError, Server, Workspace
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.symbols.targets import Target, word_at
 
 REFERENCES: Final = "textDocument/references"
 
 
-async def covered(workspace: Workspace, target: Target, method: str) -> tuple[Server, dict[str, Any]]:
-    """The server and params for a question whose answer may lie anywhere in the project."""
+async def covered(workspace: Workspace, target: Target, method: str) -> tuple[Server, dict[str, Any], str]:
+    """The server for a question about a target, its params, and the target's word."""
     server = await workspace.server(target.path, method)
     document = await target.document(server)
     if not (word := word_at(document, target.position)):
         raise GatewayError(f"there is no name at {answers.place(workspace, target.path, target.position)}")
     await cover(workspace, server, document, word)
-    return server, await target.params(server)
+    return server, await target.params(server), word
 
 
 async def cover(workspace: Workspace, server: Server, document: Document, word: str) -> None:
     if foreign := await server.cover(document, word):
         names = answers.some([workspace.name(path) for path in foreign])
         workspace.caveats.append(f"`{word}` also stands in {names}, which is not UTF-8")
-
-
-async def references(workspace: Workspace, target: Target) -> list[Location]:
-    """All of them, the definition included; or fewer, and a caveat."""
-    server, params = await covered(workspace, target, REFERENCES)
-    found = await server.locations(REFERENCES, params | {"context": {"includeDeclaration": True}})
-    if not found:
-        workspace.caveats.append(f"{server.name} found nothing, not even the definition: is this a name in code?")
-    return found

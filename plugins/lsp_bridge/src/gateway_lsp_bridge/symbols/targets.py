@@ -2,13 +2,24 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Final
 
 import msgspec
 
-from gateway.api import Document, GatewayError, Position, Server, Text, UnreadableFile, Workspace, gather, uri_to_path
+from gateway.api import (
+    Document,
+    GatewayError,
+    Language,
+    Position,
+    Server,
+    Text,
+    UnreadableFile,
+    Workspace,
+    gather,
+    uri_to_path,
+)
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.served import by_server, code_among
 from gateway_lsp_bridge.symbols.outline import (
@@ -21,6 +32,7 @@ from gateway_lsp_bridge.symbols.outline import (
     split_name,
     word_pattern,
 )
+from gateway_lsp_bridge.symbols.sheets import Sheet
 
 DEFINITION: Final = "textDocument/definition"
 SEARCH: Final = "workspace/symbol"
@@ -104,10 +116,37 @@ async def sources_mentioning(workspace: Workspace, name: str, folder: Path) -> l
 async def _anywhere(workspace: Workspace, name: str) -> list[Target]:
     paths = [path for root in workspace.roots for path in await sources_mentioning(workspace, name, root)]
     found = await _distinct(workspace, await definitions_named(workspace, name, paths))
+    found += _unserved_namesakes(workspace, name, paths) if found else ()
     if not found:
         reasons = [*workspace.caveats, *by_server(workspace, paths)[1]]
         used = f"; to follow a use of it, add a file_path such as {workspace.name(paths[0])}" if paths else ""
         raise GatewayError(f"no definition of `{name}` in the project{used}" + "".join(f"; {why}" for why in reasons))
+    return found
+
+
+def _unserved_namesakes(workspace: Workspace, name: str, paths: Sequence[Path]) -> list[Target]:
+    """The definitions of a name that a grammar finds where no server does. Without a grammar, a mention is a caveat."""
+    *containers, word = split_name(name)
+    served = {path for group in by_server(workspace, paths)[0] for path in group}
+    found: list[Target] = []
+    unsure = []
+    for path in (each for each in paths if each not in served and workspace.language(each).kind == "code"):
+        sheet = Sheet(workspace, path)
+        if not all(each in sheet.text.string or each in path.with_suffix("").parts for each in containers):
+            continue
+        if sheet.facts.is_parsed:
+            spots = [
+                sheet.spot(at) for at in sheet.definitions_of(word) if containers or len(sheet.defined_at(at)) == 1
+            ]
+            found += (Target(path, workspace.text(path), {"line": line, "character": at}) for line, at in spots)
+        elif re.search(
+            (sheet.language.defines or r"(?<![\w.])NAME\b").replace("NAME", re.escape(word)), sheet.facts.mask
+        ):
+            unsure.append(workspace.name(path))
+    if unsure:
+        workspace.caveats.append(
+            f"`{name}` may also be defined in {answers.some(unsure)}, for which there is no server: add a file_path"
+        )
     return found
 
 
@@ -116,7 +155,9 @@ async def _in_file(workspace: Workspace, path: Path, name: str) -> list[Target]:
     if found := _locals_last(await _outlined(workspace, [path], wanted)):
         return await _distinct(workspace, found)
     text = (await (await workspace.servers(path))[0].open(path)).text
-    uses = [Target(path, text, text.position(use.start())) for use in word_pattern(word).finditer(text.string)]
+    mask = workspace.language(path).read(text.string).mask
+    mentions = list(word_pattern(word).finditer(mask)) or word_pattern(word).finditer(text.string)
+    uses = [Target(path, text, text.position(use.start())) for use in mentions]
     if len(uses) > _MAX_USES:
         raise GatewayError(
             f"`{word}` is used {len(uses)} times in {workspace.name(path)}, not defined there: add a line"
@@ -147,7 +188,9 @@ async def _outlined(workspace: Workspace, paths: list[Path], wanted: tuple[str, 
         hits = await _searched(workspace, server, paths, wanted[-1])
         if not outlines:
             return [each for each in hits if each.symbol and _matches(each.path, each.symbol, wanted)]
-        paths = sorted({each.path for each in hits}, key=str) or paths
+        # The server's list lacks the files that its settings leave out.
+        defining = await _defining(workspace, server, paths[0], wanted[-1])
+        paths = sorted({each.path for each in hits}.union(defining.intersection(paths)), key=str) or paths
 
     async def look(path: Path) -> list[Target]:
         try:
@@ -159,6 +202,27 @@ async def _outlined(workspace: Workspace, paths: list[Path], wanted: tuple[str, 
         return [Target(path, document.text, each.position, each) for each in alike if _matches(path, each, wanted)]
 
     return [target for targets in await gather(look, paths if outlines else []) for target in targets]
+
+
+async def _defining(workspace: Workspace, server: Server, sample: Path, word: str) -> set[Path]:
+    """The files of a server's languages in which their grammar finds a definition of a word, or is not sure."""
+    languages, needle = workspace.languages(root := workspace.root_of(sample)), word.encode()
+    # After a dot, only an assignment defines a name.
+    may_define = re.compile(rb"%b(?:(?<![\w.]%b)\b|\s*+[:=](?!=))" % (re.escape(needle), re.escape(needle)))
+
+    async def in_language(language: Language) -> Iterable[Path]:
+        def defines(data: bytes) -> bool:
+            if needle not in data or not may_define.search(data):
+                return False
+            facts = language.read(data.decode("utf-8-sig", "replace"))
+            names = (facts.code[start:end] for each in facts.definitions for start, end in each.names)
+            return word in names or not facts.is_sure()
+
+        key = "defining", language.name, word
+        return await workspace.search(root, key, lambda name: languages.of(name) is language, defines)
+
+    own = [each for each in languages.values() if each.grammar and server.name in each.servers]
+    return {path for language in own for path in await in_language(language)}
 
 
 async def _searched(workspace: Workspace, server: Server, paths: list[Path], word: str) -> list[Target]:

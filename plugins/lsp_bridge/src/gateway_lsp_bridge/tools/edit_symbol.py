@@ -2,17 +2,19 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, Final, Literal
 
-from gateway.api import GatewayError, Language, Location, Position, Server, Text, Workspace
+from gateway.api import GatewayError, Language, Position, Server, Text, Workspace
 from gateway_lsp_bridge import answers
-from gateway_lsp_bridge.editing import apply, drafts, leftovers, unseen_uses
+from gateway_lsp_bridge.answers import Spot
+from gateway_lsp_bridge.editing import apply, drafts, leftovers
 from gateway_lsp_bridge.editing.extents import Extent, extent_of
 from gateway_lsp_bridge.editing.indentation import indent_of
 from gateway_lsp_bridge.symbols.outline import OUTLINE, holds, outline
-from gateway_lsp_bridge.symbols.references import references
 from gateway_lsp_bridge.symbols.targets import DEFINITION, Target, resolve
+from gateway_lsp_bridge.symbols.unnamed_uses import all_uses
+from gateway_lsp_bridge.symbols.uses import declarations, listing
 
 Action = Literal["replace", "insert_before", "insert_after", "delete"]
 
@@ -67,7 +69,7 @@ async def edit_symbol(
 
 async def _leftovers(workspace: Workspace, server: Server, word: str) -> list[str]:
     """A server sees no use that the build leaves out. A name that stands in many places has namesakes: count those."""
-    *places, count = await leftovers.of_name(workspace, server, word, is_member=False)
+    *places, count = await leftovers.of_name(workspace, server, word)
     return [*places, count] if len(places) <= _LEFTOVERS_SHOWN else [count]
 
 
@@ -140,22 +142,17 @@ def _after(position: Position, name: str) -> Position:
 
 
 async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, name: str) -> None:
-    def outside(found: Iterable[Location]) -> list[Location]:
-        own = range(extent.first, extent.end)
-        return [each for each in found if each.path != target.path or each.range["start"]["line"] not in own]
+    uses = await all_uses(workspace, target)
+    no_users = await declarations(workspace, target)
 
-    users, verdict, advice = outside(await references(workspace, target)), "still has", "find_references lists them"
-    if not users and await unseen_uses.may_have_uses(
-        workspace, server := await workspace.server(target.path, OUTLINE), target
-    ):
-        unsure = await unseen_uses.uses(workspace, server, name.rpartition(".")[2])
-        users = outside(Location(each.path, {"start": each.position, "end": each.position}) for each in unsure)
-        verdict, advice = "may have, on values whose type is unknown,", "grep for them"
-    if users:
-        lines, total = answers.listing(workspace, answers.by_file(users), _USES_SHOWN, 0)
-        more = [f"(and {total - _USES_SHOWN} more; {advice})"] if total > _USES_SHOWN else []
-        head = f"nothing was written: {name} {verdict} {answers.count(total, 'use')}:"
-        raise GatewayError("\n".join([head, *lines[:_USES_SHOWN], *more]))
+    def is_user(path: Path, spot: Spot) -> bool:
+        return (path, spot) not in no_users and not (path == target.path and extent.first <= spot[0] < extent.end)
+
+    sure = {path: found for path, spots in uses.sure.items() if (found := [it for it in spots if is_user(path, it)])}
+    possible = {place: reason for place, reason in uses.possible.items() if is_user(*place)}
+    if total := sum(map(len, sure.values())) + len(possible):
+        head = f"nothing was written: {name} {'still has' if sure else 'may have'} {answers.count(total, 'use')}:"
+        raise GatewayError("\n".join([head, *listing(workspace, sure, possible, _USES_SHOWN)]))
 
 
 def _edits(text: Text, language: Language, extent: Extent, action: Action, code: str) -> list[dict[str, Any]]:

@@ -23,7 +23,7 @@ async def find_definition(
     target = await resolve(workspace, symbol, file_path, line, column)
     method = f"textDocument/{'typeDefinition' if kind == 'type' else kind}"
     if kind == "implementation":
-        server, params = await covered(workspace, target, method)
+        server, params, _ = await covered(workspace, target, method)
     else:
         server = await workspace.server(target.path, method)
         params = await target.params(server)

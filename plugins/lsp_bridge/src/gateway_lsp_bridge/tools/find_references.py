@@ -1,10 +1,11 @@
-"""find_references: every use of a symbol."""
+"""find_references: every use of a symbol, the sure ones first."""
 
 from gateway.api import Workspace
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Limit, Offset
-from gateway_lsp_bridge.symbols.references import references
 from gateway_lsp_bridge.symbols.targets import resolve
+from gateway_lsp_bridge.symbols.unnamed_uses import all_uses, is_implicit
+from gateway_lsp_bridge.symbols.uses import listing
 
 
 async def find_references(
@@ -16,11 +17,15 @@ async def find_references(
     limit: Limit = None,
     offset: Offset = 0,
 ) -> str:
-    """Every use of a symbol, with its line of code. Better than grep: no comments, strings or namesakes.
+    """Every use of a symbol, with its line of code. Never misses what grep finds, and skips comments and namesakes.
     TARGET is symbol (a name, or Class.method), narrowed by file_path and line if need be; or file_path, line and
     column, from 1.
     """
-    files = answers.by_file(await references(workspace, await resolve(workspace, symbol, file_path, line, column)))
-    lines, total = answers.listing(workspace, files, limit, offset)
-    summary = f"{answers.count(total, 'reference')} in {answers.count(len(files), 'file')}"
-    return answers.answer(workspace, *lines, summary)
+    uses = await all_uses(workspace, target := await resolve(workspace, symbol, file_path, line, column))
+    sure = sum(map(len, uses.sure.values()))
+    counts = [f"{answers.count(sure, 'reference')} in {answers.count(len(uses.sure), 'file')}"]
+    counts += [f"{len(uses.possible)} possible"] if uses.possible else []
+    counts += [f"{len(uses.prose)} in comments or text"] if uses.prose else []
+    if is_implicit(language := workspace.language(target.path), uses.word):
+        counts.append(f"{language.name} may also call it without naming it")
+    return answers.answer(workspace, *listing(workspace, uses.sure, uses.possible, limit, offset), "; ".join(counts))

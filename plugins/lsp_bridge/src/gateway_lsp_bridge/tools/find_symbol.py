@@ -8,6 +8,7 @@ from gateway.api import GatewayError, UnreadableFile, Workspace, uri_to_path
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Limit, Offset
 from gateway_lsp_bridge.editing import extents
+from gateway_lsp_bridge.secrets import may_hold_secrets
 from gateway_lsp_bridge.served import by_server
 from gateway_lsp_bridge.symbols import targets
 from gateway_lsp_bridge.symbols.outline import OUTLINE, Symbol, outline
@@ -42,7 +43,11 @@ async def find_symbol(
     def show(target: Target) -> str:
         assert target.symbol is not None
         head = f"{answers.place(workspace, target.path, target.position)} [{_described(target.symbol)}]"
-        return f"{head}\n{extents.source(target, workspace.language(target.path))}" if include_body else head
+        return (
+            f"{head}\n{extents.source(target, workspace.language(target.path))}"
+            if include_body and not may_hold_secrets(workspace, target.path)
+            else head
+        )
 
     return answers.answer(workspace, *answers.page(found, show, limit, offset), summary)
 

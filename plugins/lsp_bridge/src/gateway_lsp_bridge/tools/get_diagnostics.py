@@ -37,7 +37,9 @@ def with_memory() -> Callable[..., Awaitable[str]]:
             report = await problems.check(workspace, paths)
         else:
             workspace.text(path)
-            report = {path: await problems.check_file(workspace, path)}
+            await problems.check_file(workspace, path, report := problems.Report())
+        if report.skipped and len(report.skipped) == len(report):
+            workspace.caveats.append(next(iter(report.skipped.values())))
         if offset:  # A later page keeps the order of the first.
             new = seen.last(workspace.client)
         else:
@@ -45,7 +47,7 @@ def with_memory() -> Callable[..., Awaitable[str]]:
         found = problems.at_least(severity, (problem for each in report.values() for problem in each))
         found.sort(key=lambda problem: problem not in new)
         lines = answers.page(found, lambda each: each.show(workspace, " (new)" if each in new else ""), limit, offset)
-        return answers.answer(workspace, *lines, problems.summary(found, len(report)))
+        return answers.answer(workspace, *lines, problems.summary(workspace, found, report))
 
     return get_diagnostics
 

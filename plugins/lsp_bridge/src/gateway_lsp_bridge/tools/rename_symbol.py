@@ -5,11 +5,10 @@ from typing import Any, Final
 
 from gateway.api import GatewayError, Language, Plan, Server, Workspace, joined
 from gateway_lsp_bridge import answers
-from gateway_lsp_bridge.editing import apply, leftovers, unseen_uses
+from gateway_lsp_bridge.editing import apply, leftovers
 from gateway_lsp_bridge.symbols.outline import OUTLINE, outline, word_pattern
-from gateway_lsp_bridge.symbols.overrides import with_overrides
-from gateway_lsp_bridge.symbols.references import REFERENCES, references
 from gateway_lsp_bridge.symbols.targets import DEFINITION, Target, resolve, word_at
+from gateway_lsp_bridge.symbols.uses import uses_by_name
 from gateway_lsp_bridge.tools.rename_file import WILL_RENAME
 
 _RENAME: Final = "textDocument/rename"
@@ -34,11 +33,11 @@ async def rename_symbol(
         target = await _at_definition(workspace, server, target, old_name)
         if not language.overloads:
             await _refuse_a_clash(server, target, new_name)
-        is_member = await unseen_uses.may_have_uses(workspace, server, target)
-        family = await with_overrides(workspace, server, target, old_name)
-        if server.options(REFERENCES) is not None:
-            for path in {each.path for each in await references(workspace, target) if not workspace.caveats}:
-                await server.open(path)  # Some servers rename only in open files.
+        uses = await uses_by_name(workspace, target, whole_family=True)
+        kin = [Target(path, workspace.text(path), {"line": at[0], "character": at[1]}) for path, at in uses.kin]
+        family = [target, *kin]
+        for path in uses.sure:
+            await server.open(path)  # Some servers rename only in open files.
 
         async def renamed() -> Any:
             edits = [
@@ -53,8 +52,6 @@ async def rename_symbol(
         where = answers.place(workspace, target.path, target.position)
         raise GatewayError(f"nothing was written: {server.name} has no edits to rename {where}")
     if dry_run:
-        if is_member:
-            await unseen_uses.left_by_rename(workspace, server, old_name)
         return apply.preview(workspace, plan)
     # Only a file with one of the two names in it can be affected.
     holding = [
@@ -70,7 +67,7 @@ async def rename_symbol(
         at_risk=list(filter(server.serves, holding)),
         spell=lambda words: either.sub("", words),
     )
-    return answers.answer(workspace, *lines, *await leftovers.of_name(workspace, server, old_name, is_member))
+    return answers.answer(workspace, *lines, *await leftovers.of_name(workspace, server, old_name))
 
 
 def _check_name(new: str, old: str, language: Language) -> None:

@@ -1,0 +1,53 @@
+"""Every place where a word stands in a project's files: the witness against which a server's list is held."""
+
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from gateway.api import Text, Workspace
+from gateway_lsp_bridge import answers
+from gateway_lsp_bridge.answers import Spot
+from gateway_lsp_bridge.symbols.outline import order
+
+Places = dict[Path, list[Spot]]
+
+
+async def places_of(workspace: Workspace, root: Path, word: str) -> Places:
+    """In the project's files, with an editor's unsaved text in place of the disk's. Binary files have none."""
+    found = await workspace.search(root, ("places", word), bool, _finder(word), text_only=True)
+    for path in workspace.unsaved():
+        found.pop(path, None)
+        is_ours = workspace.root_of(path) == root and not (path.exists() and await workspace.ignored([path]))
+        if is_ours and (spots := _spots(word, workspace.text(path))):
+            found[path] = spots
+    return found
+
+
+async def admit_what_is_unread(workspace: Workspace, root: Path, word: str, matters: Callable[[Path], bool]) -> None:
+    """Add a caveat for the files that may hold the word, though `places_of` does not list them."""
+    by_reason: dict[str, list[str]] = {}
+    for path, reason in (await workspace.unread(root)).items():
+        if matters(path):
+            by_reason.setdefault(reason, []).append(workspace.name(path))
+    for reason, names in by_reason.items():
+        workspace.caveats.append(f"`{word}` was not sought in {answers.some(names)}: {reason}")
+    if doubts := await workspace.doubts(root):
+        ignored = await workspace.search(root, ("places", word), bool, _finder(word), ignored=True, text_only=True)
+        if names := [workspace.name(path) for path in ignored if matters(path)]:
+            workspace.caveats.append(
+                f"`{word}` also stands in {answers.some(names)}, which may be tracked: {doubts[0]}"
+            )
+
+
+@functools.lru_cache(128)
+def _finder(word: str) -> Callable[[bytes], list[Spot]]:
+    needle = word.encode()
+    return lambda data: _spots(word, Text(data.decode("utf-8-sig", "replace"))) if needle in data else []
+
+
+def _spots(word: str, text: Text) -> list[Spot]:
+    """A word also begins after an escaped line end or tab, as in a notebook's JSON."""
+    escaped = re.escape(word)
+    whole = re.compile(rf"{escaped}(?:(?<!\w{escaped})|(?<=\\[nt]{escaped}))(?![\w$])")
+    return [order(text.position(found.start())) for found in whole.finditer(text.string)]

@@ -1,0 +1,108 @@
+"""A file's code as its grammar and its server read it. For a notebook, that is the code of its cells."""
+
+import bisect
+import contextlib
+import re
+from collections.abc import AsyncIterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Final
+
+from gateway.api import Definition, Facts, Language, Server, Text, Workspace, path_to_uri
+from gateway_lsp_bridge.answers import Spot
+from gateway_lsp_bridge.symbols.outline import order
+
+_MEMBER: Final = re.compile(rf"(?:(?<!\.)\.|->)[\s{Facts.COMMENT}]*+\Z")
+
+
+class Sheet:
+    """All offsets are those of `text`."""
+
+    def __init__(self, workspace: Workspace, file: Path) -> None:
+        self.file = self.path = file
+        """`path` is the name under which a server gets the code."""
+        self._file_text = self.text = workspace.text(file)
+        self.language: Language = workspace.language(file)
+        self._origins: Sequence[int] | None = None
+        if self.language.modules_type.extracts and (extract := self.language.modules_type.extracted(self.text.string)):
+            self.language = workspace.languages(workspace.root_of(file))[extract.language]
+            self.path, self.text = file.with_name(file.name + self.language.files[0]), Text(extract.code)
+            self._origins = extract.origins
+
+    @cached_property
+    def facts(self) -> Facts:
+        return self.language.read(self.text.string)
+
+    def offset(self, spot: Spot) -> int | None:
+        """Of a place in the file; None if it lies outside the code."""
+        at = self._file_text.offset({"line": spot[0], "character": spot[1]})
+        if self._origins is None:
+            return at
+        index = bisect.bisect_left(self._origins, at)
+        return index if index < len(self._origins) and self._origins[index] == at else None
+
+    def spot(self, offset: int) -> Spot:
+        """In the file."""
+        return order(self._file_text.position(offset if self._origins is None else self._origins[offset]))
+
+    def params(self, offset: int) -> dict[str, Any]:
+        return {"textDocument": {"uri": path_to_uri(self.path)}, "position": self.text.position(offset)}
+
+    @contextlib.asynccontextmanager
+    async def shown_to(self, server: Server) -> AsyncIterator[None]:
+        """Have a server know the code for the length of the block."""
+        async with contextlib.AsyncExitStack() as stack:
+            if self._origins is not None:
+                await stack.enter_async_context(server.trial(self.path, self.text.string))
+            stack.enter_context(server.briefly(self.path))
+            await server.open(self.path)
+            yield
+
+    def is_member(self, offset: int) -> bool:
+        """Whether a name follows a value and a dot."""
+        return _MEMBER.search(self.facts.mask[max(offset - 200, 0) : offset]) is not None
+
+    def is_in_import(self, offset: int) -> bool:
+        return any(start <= offset < end for start, end in self.facts.import_statements)
+
+    def around(self, offset: int) -> list[Definition]:
+        """The definitions that hold an offset, the outermost first."""
+        return [each for each in self.facts.definitions if each.span[0] <= offset < each.span[1]]
+
+    def defined_at(self, offset: int) -> list[Definition]:
+        """As `around`, if the innermost has a name there; else none."""
+        around = self.around(offset)
+        return around if around and any(start <= offset < end for start, end in around[-1].names) else []
+
+    def definitions_of(self, word: str) -> list[int]:
+        code = self.text.string
+        return [start for each in self.facts.definitions for start, end in each.names if code[start:end] == word]
+
+    def type_of_member(self, offset: int) -> Definition | None:
+        """The type whose member is defined at an offset: in its body, or in a method as `self.name`."""
+        around = self.defined_at(offset)[:-1]
+        types = [each for each in (around if self.is_member(offset) else around[-1:]) if each.is_type and each.names]
+        return types[-1] if types else None
+
+    def qualifier(self, offset: int) -> list[str] | None:
+        """The names of all that holds the definition at an offset; None if none is there."""
+        if not (around := self.defined_at(offset)):
+            return None
+        spans = [*(each.names[0] for each in around[:-1] if each.names), *filter(None, [around[-1].owner])]
+        return [self.text.string[start:end] for start, end in spans]
+
+
+class Sheets:
+    """The sheets of one call. Only the last few are kept, since each holds a syntax tree."""
+
+    _KEPT: Final = 48
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._sheets: dict[Path, Sheet] = {}
+
+    def __getitem__(self, file: Path) -> Sheet:
+        sheet = self._sheets[file] = self._sheets.pop(file) if file in self._sheets else Sheet(self._workspace, file)
+        if len(self._sheets) > self._KEPT:
+            del self._sheets[next(iter(self._sheets))]
+        return sheet

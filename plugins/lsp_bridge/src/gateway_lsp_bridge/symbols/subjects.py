@@ -1,0 +1,117 @@
+"""The symbol that a question is about, and whether a definition of the same name is that symbol too."""
+
+import enum
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from gateway.api import Language, Location, UnreadableFile, Workspace
+from gateway_lsp_bridge.symbols.outline import CALLABLE, Symbol, holds, word_pattern
+from gateway_lsp_bridge.symbols.overrides import Hierarchy, Name
+from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
+
+
+class Scope(enum.Enum):
+    LOCAL = enum.auto()
+    MEMBER = enum.auto()
+    MODULE = enum.auto()
+
+
+class Subject(msgspec.Struct):
+    word: str
+    language: Language
+    homes: list[Name]
+    """Where it is defined."""
+    scope: Scope
+    is_callable: bool
+    """Of a function, a method or a type: no keyword argument can mean it."""
+    is_provider: bool
+    """A framework passes it to the parameters of its name, as pytest does a fixture."""
+    qualifiers: set[str]
+    """The words that can stand before it in a dotted path."""
+
+
+def name_at(sheets: Sheets, location: Location, word: str, asked: Sheet | None = None) -> Name | None:
+    """The word within a server's range, or else the start of the range. None in a file that cannot be read."""
+    try:
+        sheet = asked if asked and location.path == asked.path else sheets[location.path]
+    except UnreadableFile:
+        return None
+    start, end = (sheet.text.offset(location.range[side]) for side in ("start", "end"))
+    found = word_pattern(word).search(sheet.text.string, start, end + 1)
+    return sheet.file, found.start() if found and found.start() < end else start
+
+
+def subject_of(sheet: Sheet, word: str, homes: list[Name], symbols: Sequence[Symbol]) -> Subject:
+    """`sheet` and `symbols` are those of the first home."""
+    at = homes[0][1]
+    position, defined = sheet.text.position(at), sheet.defined_at(at)
+    own = next((each for each in symbols if each.position == position), None)
+    holders = [each for each in symbols if each is not own and holds(each.range, position)]
+    is_held = bool(sheet.type_of_member(at) or (defined and (defined[-1].is_item or defined[-1].owner)))
+    if is_held or sheet.is_member(at):
+        scope = Scope.MEMBER
+    elif own is None or own.is_local:
+        scope = Scope.LOCAL if holders and holders[-1].kind in CALLABLE else Scope.MEMBER if holders else Scope.MODULE
+    else:
+        scope = Scope.MEMBER if len(own.names) > 1 else Scope.MODULE
+    return Subject(
+        word,
+        sheet.language,
+        homes,
+        scope,
+        is_callable=own is not None and own.kind in (*CALLABLE, "class"),
+        is_provider=sheet.facts.roles.get(at) == "provider",
+        qualifiers={*(own.names[:-1] if own else ()), *module_words(sheet.language, sheet.file)},
+    )
+
+
+def module_words(language: Language, path: Path) -> set[str]:
+    return {language.import_word(path), path.name.partition(".")[0]}
+
+
+class Kinship:
+    """Tells the subject's own definitions from its namesakes."""
+
+    def __init__(self, workspace: Workspace, sheets: Sheets, subject: Subject, *, whole_family: bool) -> None:
+        self._workspace, self._sheets, self._subject, self._whole_family = workspace, sheets, subject, whole_family
+        self.hierarchy = Hierarchy(workspace, sheets)
+        self.kin: set[Name] = set(subject.homes)
+
+    async def gather(self, candidates: set[Name]) -> None:
+        """Add to `kin` the definitions that are the subject again, that it overrides, and that override it.
+
+        The whole family also has the kin of those, such as another override of the same method.
+        """
+        rest, known = candidates - self.kin, list(self._subject.homes)
+        for one in known:
+            for other in sorted(rest):
+                is_twin = self._is_twin(one, other)
+                if is_twin or await self._is_related(one, other):
+                    rest.remove(other)
+                    self.kin.add(other)
+                    known += [other] if is_twin or self._whole_family else []
+
+    def _is_twin(self, one: Name, other: Name) -> bool:
+        """Whether one name is defined twice: as for two platforms, or in a source and its declarations."""
+        own, others = self._sheets[one[0]], self._sheets[other[0]]
+        if self._subject.scope is Scope.LOCAL or not own.facts.is_parsed:
+            return False
+        modules = own.language.modules_type(self._workspace.root_of(own.file))
+        if not (modules.is_one_module(own.file, others.file) or modules.is_one_module(others.file, own.file)):
+            return False
+        if own.file == others.file and (holder := own.type_of_member(one[1])):
+            return holder == own.type_of_member(other[1])
+        return (qualifier := own.qualifier(one[1])) is not None and qualifier == others.qualifier(other[1])
+
+    async def _is_related(self, one: Name, other: Name) -> bool:
+        if self._subject.scope is not Scope.MEMBER or not self._may_be_member(other):
+            return False
+        return await self.hierarchy.overrides(one, other) or await self.hierarchy.overrides(other, one)
+
+    def _may_be_member(self, name: Name) -> bool:
+        sheet = self._sheets[name[0]]
+        if sheet.language.has_bases:
+            return sheet.type_of_member(name[1]) is not None
+        return not sheet.facts.is_parsed or bool(sheet.defined_at(name[1]))

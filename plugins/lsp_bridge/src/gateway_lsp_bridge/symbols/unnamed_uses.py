@@ -1,0 +1,142 @@
+"""The uses that do not hold the name: those of an alias, the calls of a constructor's class, and operators."""
+
+import functools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Final
+
+import msgspec
+
+from gateway.api import Language, Text, Workspace
+from gateway_lsp_bridge.answers import Spot
+from gateway_lsp_bridge.symbols.overrides import Hierarchy, Name, unless_refused
+from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
+from gateway_lsp_bridge.symbols.subjects import name_at
+from gateway_lsp_bridge.symbols.targets import Target
+from gateway_lsp_bridge.symbols.uses import Uses, in_order, subject_at, uses_by_name
+
+TYPE_DEFINITION: Final = "textDocument/typeDefinition"
+
+_ALIAS: Final = re.compile(r"\s++as\s++([\w$]++)")
+_BLANK_LINE: Final = re.compile(r"\n\r?\n(?=\S)")
+_NAME: Final = re.compile(r"[\w$]++")
+_CALL: Final = re.compile(r"(?:\[[^\[\]]*+\]|<[^<>()]*+>)?\s*+\(")
+_OPERAND: Final = r"(?<![\w.])(?:\w++\.)*(?P<operand>\w++)(?P<call>\([^()]*+\))?"
+
+
+async def all_uses(workspace: Workspace, target: Target) -> Uses:
+    """`uses_by_name`, and those that do not hold the name."""
+    uses = await uses_by_name(workspace, target)
+    language, more = workspace.language(target.path), list[Uses]()
+    for alias in _aliases(workspace, uses):
+        more.append(await uses_by_name(workspace, alias))
+    if uses.word in language.constructors or _operators(language, uses.word):
+        more.append(await _through_class(workspace, target, uses.word))
+    if not more:
+        return uses
+    sure = {path: list(spots) for path, spots in uses.sure.items()}
+    for path, spots in (item for each in more for item in each.sure.items()):
+        sure.setdefault(path, []).extend(spots)
+    possible = uses.possible | {place: why for each in more for place, why in each.possible.items()}
+    ordered = sorted(
+        (each for each in possible if each[1] not in sure.get(each[0], ())), key=lambda it: (str(it[0]), it[1])
+    )
+    return msgspec.structs.replace(uses, sure=in_order(sure), possible={place: possible[place] for place in ordered})
+
+
+def is_implicit(language: Language, word: str) -> bool:
+    """Whether the language itself may call a definition of this name."""
+    return bool(language.implicit) and re.fullmatch(language.implicit, word) is not None
+
+
+def is_call(sheet: Sheet, at: int, word: str) -> bool:
+    """By the brackets after a name, or the mark of a decorator or an element before it."""
+    mask = sheet.facts.mask
+    return bool(
+        _CALL.match(mask, at + len(word)) or re.search(r"(?:^\s*+@|(?<![\w)\]])<)[\w.]*+\Z", _line_before(mask, at))
+    )
+
+
+def _line_before(mask: str, at: int) -> str:
+    return mask[max(at - 200, 0) : at].rpartition("\n")[2]
+
+
+def _aliases(workspace: Workspace, uses: Uses) -> Iterator[Target]:
+    """The other names that imports give a symbol."""
+    for path in uses.sure.keys() & uses.named.keys():
+        text = workspace.text(path)
+        for line, character in (spot for spot in uses.sure[path] if " as " in text.line(spot[0])):
+            at = text.offset({"line": line, "character": character})
+            alias = _ALIAS.match(text.string, at + len(uses.word)) if text.string.startswith(uses.word, at) else None
+            if alias and alias[1] != uses.word and _is_import(workspace.language(path), text, at):
+                yield Target(path, text, text.position(alias.start(1)))
+
+
+@functools.lru_cache(64)
+def _is_import(language: Language, text: Text, at: int) -> bool:
+    """Only the start of the file is read, as far as the blank line after the offset."""
+    end = _BLANK_LINE.search(text.string, at)
+    statements = language.read(text.string[: end.start() if end else None]).import_statements
+    return not language.modules_type.extracts and any(start <= at < stop for start, stop in statements)
+
+
+def _operators(language: Language, word: str) -> list[re.Pattern[str]]:
+    found = (code for names, code in language.operators.items() if re.fullmatch(names, word))
+    return [re.compile(code.replace("OPERAND", _OPERAND)) for code in found]
+
+
+async def _through_class(workspace: Workspace, target: Target, word: str) -> Uses:
+    """For a method: the calls of its class if it is a constructor, and its operators in the files that name the class.
+
+    The class counts with those that inherit the method.
+    """
+    sheets = Sheets(workspace)
+    subject, hierarchy = await subject_at(workspace, sheets, target, word), Hierarchy(workspace, sheets)
+    classes = list(filter(None, [hierarchy.type_of(subject.homes[0])]))
+    found, files = Uses(word, {}, {}), dict[Path, None]()
+    for file, offset in classes:
+        sheet = sheets[file]
+        uses = await all_uses(workspace, Target(file, sheet.text, sheet.text.position(offset)))
+        places = {(path, spot): "" for path, spots in uses.sure.items() for spot in spots} | uses.possible
+        for (path, spot), doubt in places.items():
+            files[path], sheet = None, sheets[path]
+            if (
+                (at := sheet.offset(spot)) is None
+                or sheet.defined_at(at)
+                or not (name := _NAME.match(sheet.text.string, at))
+            ):
+                continue
+            heirs = [
+                (path, each.names[0][0]) for each in sheet.around(at)[-1:] if at in each.bases and sheet.path == path
+            ]
+            classes += (each for each in heirs if each not in classes and not hierarchy.members_named(each, word))
+            if word in subject.language.constructors and not heirs and _CALL.match(sheet.facts.mask, name.end()):
+                if doubt:
+                    found.possible[path, spot] = doubt
+                else:
+                    found.sure.setdefault(path, []).append(spot)
+    for path in files:
+        if spots := await _operands(workspace, sheets, sheets[path], _operators(subject.language, word), classes):
+            found.sure.setdefault(path, []).extend(spots)
+    return found
+
+
+async def _operands(
+    workspace: Workspace, sheets: Sheets, sheet: Sheet, operators: list[re.Pattern[str]], classes: list[Name]
+) -> list[Spot]:
+    """The operands of some operators whose type is one of the classes."""
+    names = {name[0] for file, at in classes if (name := _NAME.match(sheets[file].text.string, at))}
+    matches = (each for pattern in operators for each in pattern.finditer(sheet.facts.mask))
+    operands = [
+        each.start("operand") for each in matches if each["operand"] not in names or each.groupdict().get("call")
+    ]
+    found: list[Spot] = []
+    with unless_refused():
+        server = await workspace.server(sheet.path, TYPE_DEFINITION)
+        async with sheet.shown_to(server):
+            for at in operands:
+                types = await server.locations(TYPE_DEFINITION, sheet.params(at))
+                if any(name_at(sheets, each, name, sheet) in classes for each in types for name in names):
+                    found.append(sheet.spot(at))
+    return found

@@ -1,0 +1,186 @@
+"""Never less than grep: a symbol's uses, with every place where its name stands accounted for.
+
+The server lists the uses that it knows. Each other place where the word stands is judged by itself, so a file that the
+server leaves out costs time and not truth. Those verdicts are kept until a file changes.
+"""
+
+import itertools
+from collections.abc import Hashable, Iterable, Mapping
+from pathlib import Path
+from typing import Final
+
+import msgspec
+
+from gateway.api import GatewayError, Location, RpcError, Server, Workspace
+from gateway_lsp_bridge import answers
+from gateway_lsp_bridge.answers import Spot
+from gateway_lsp_bridge.symbols.outline import OUTLINE, order, outline
+from gateway_lsp_bridge.symbols.overrides import Name, unless_refused
+from gateway_lsp_bridge.symbols.places import Places, admit_what_is_unread, places_of
+from gateway_lsp_bridge.symbols.references import REFERENCES, covered
+from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
+from gateway_lsp_bridge.symbols.subjects import Kinship, Subject, module_words, name_at, subject_of
+from gateway_lsp_bridge.symbols.targets import DEFINITION, Target
+from gateway_lsp_bridge.symbols.verdicts import NO_TIME, Judge, Place, Verdict
+
+_KEPT: Final = 16
+
+
+class Uses(msgspec.Struct, frozen=True):
+    word: str
+    sure: Places
+    """The definition among them. Not all need hold the word."""
+    possible: dict[Place, str] = {}
+    """With the reason for each."""
+    prose: list[Place] = []
+    named: Places = {}
+    """Every place where the word stands."""
+    kin: list[Place] = []
+    """The other definitions that count as the symbol: its overrides, what it overrides, its twins."""
+
+
+class _Judged(msgspec.Struct):
+    """The uses that followed from these facts."""
+
+    listed: Places
+    places: Places
+    epochs: list[tuple[Path, Hashable]]
+    """Of each server that was asked, with one of its files."""
+    uses: Uses
+
+    async def holds(self, workspace: Workspace, listed: Places, places: Places) -> bool:
+        is_same = (self.listed, self.places) == (listed, places)
+        return is_same and self.epochs == await _epochs(workspace, (path for path, _ in self.epochs))
+
+
+_judged: dict[tuple[Path, Spot, bool], _Judged] = {}
+
+
+async def uses_by_name(workspace: Workspace, target: Target, *, whole_family: bool = False) -> Uses:
+    """The uses that the server lists or that hold the name. `whole_family` adds the overrides of what it overrides."""
+    server, params, word = await covered(workspace, target, REFERENCES)
+    languages = workspace.languages(root := workspace.root_of(target.path))
+    found = await _listed(workspace, server, target, params)
+    listed = {path: spots for path, spots in answers.by_file(found) if not languages.of(path).modules_type.extracts}
+    places = await places_of(workspace, root, word)
+    await admit_what_is_unread(
+        workspace, root, word, lambda path: languages.of(path) in languages.users(languages.of(target.path))
+    )
+    if listed == places or not (unlisted := _unlisted(places, listed, found)):
+        return Uses(word, listed, named=places)
+    key = target.path, order(target.position), whole_family
+    if (known := _judged.get(key)) and await known.holds(workspace, listed, places):
+        return known.uses
+    uses, asked = await _judge(workspace, server, target, Uses(word, listed, named=places), unlisted, whole_family)
+    _judged.pop(key, None)
+    if NO_TIME not in uses.possible.values():
+        _judged[key] = _Judged(listed, places, await _epochs(workspace, asked), uses)
+    if len(_judged) > _KEPT:
+        del _judged[next(iter(_judged))]
+    return uses
+
+
+async def declarations(workspace: Workspace, target: Target) -> set[Place]:
+    """The places that only declare a symbol, such as a prototype or an overload. They are references, but no users."""
+    server = await workspace.server(target.path, REFERENCES)
+    params = await target.params(server)
+    both = [
+        await _locations(server, REFERENCES, params | {"context": {"includeDeclaration": it}}) for it in (True, False)
+    ]
+    with_them, without = ({(each.path, order(each.range["start"])) for each in found or ()} for found in both)
+    # Some servers take an import for a declaration, though it fails without the definition.
+    return {(path, spot) for path, spot in with_them - without if not _is_a_use(Sheet(workspace, path), spot)}
+
+
+def _is_a_use(sheet: Sheet, spot: Spot) -> bool:
+    return (at := sheet.offset(spot)) is None or (sheet.facts.is_parsed and not sheet.defined_at(at))
+
+
+async def subject_at(workspace: Workspace, sheets: Sheets, target: Target, word: str) -> Subject:
+    """What a target means, by its definition."""
+    homes: list[Name] = []
+    here = target.path, target.text.offset(target.position)
+    for server in await workspace.servers(target.path):
+        if server.options(DEFINITION) is not None and not homes:
+            found = await _locations(server, DEFINITION, await target.params(server))
+            homes = list(filter(None, (name_at(sheets, each, word) for each in found or ())))
+    if target.symbol or not homes:  # Asked at a definition, a server may lead to a prototype, or nowhere.
+        start = target.text.string.rfind(word, 0, here[1] + len(word))
+        homes = list(dict.fromkeys([(target.path, start if start > here[1] - len(word) - 1 else here[1]), *homes]))
+    sheet, symbols = sheets[homes[0][0]], []
+    with unless_refused():  # Without an outline it counts as a module's name, which rules out least.
+        server = await workspace.server(sheet.path, OUTLINE)
+        symbols = await outline(server, await server.open(sheet.path))
+    return subject_of(sheet, word, homes, symbols)
+
+
+async def _listed(workspace: Workspace, server: Server, target: Target, params: dict[str, object]) -> list[Location]:
+    found = await _locations(server, REFERENCES, params | {"context": {"includeDeclaration": True}})
+    if found == []:
+        workspace.caveats.append(f"{server.name} found nothing, not even the definition: is this a name in code?")
+    return [Location(target.path, {"start": target.position, "end": target.position})] if found is None else found
+
+
+async def _locations(server: Server, method: str, params: object) -> list[Location] | None:
+    """None if the server will not speak about the file, as when a build tag leaves it out."""
+    try:
+        return await server.locations(method, params)
+    except GatewayError as error:
+        if isinstance(error.__cause__, RpcError):
+            return None
+        raise
+
+
+def _unlisted(places: Places, listed: Places, found: list[Location]) -> Places:
+    """A server's range may start before the word, as at a quote or a module's name."""
+    unlisted: Places = {}
+    for path, spots in places.items():
+        if spots != (own := listed.get(path, [])) and (rest := sorted(set(spots).difference(own))):
+            unlisted[path] = rest
+    for each in found if unlisted else ():
+        if (rest := unlisted.get(each.path, [])) and (start := order(each.range["start"])) not in places[each.path]:
+            first = next((spot for spot in places[each.path] if start < spot < order(each.range["end"])), None)
+            if first in rest and first[0] == start[0]:
+                rest.remove(first)
+    return {path: spots for path, spots in unlisted.items() if spots}
+
+
+async def _judge(
+    workspace: Workspace, server: Server, target: Target, listed: Uses, unlisted: Places, whole_family: bool
+) -> tuple[Uses, list[Path]]:
+    """With one file for each server that was asked."""
+    sheets = Sheets(workspace)
+    subject = await subject_at(workspace, sheets, target, listed.word)
+    subject.qualifiers.update(word for path in listed.sure for word in module_words(workspace.language(path), path))
+    kinship = Kinship(workspace, sheets, subject, whole_family=whole_family)
+    judge = Judge(workspace, sheets, subject, kinship)
+    await judge.judge(unlisted, listed.sure)
+    sure = {path: list(spots) for path, spots in listed.sure.items()}
+    possible, prose = {}, []
+    for place, verdict in sorted(judge.verdicts.items(), key=lambda each: (str(each[0][0]), each[0][1])):
+        if verdict is Verdict.USE:
+            sure.setdefault(place[0], []).append(place[1])
+        elif verdict is Verdict.PROSE:
+            prose.append(place)
+        elif isinstance(verdict, str):
+            possible[place] = verdict
+    kin = [(path, sheets[path].spot(at)) for path, at in sorted(kinship.kin.difference(subject.homes))]
+    uses = Uses(listed.word, in_order(sure), possible, prose, listed.named, kin)
+    return uses, [target.path, *judge.servers.values()]
+
+
+def listing(
+    workspace: Workspace, sure: Places, possible: Mapping[Place, str], limit: int | None, offset: int = 0
+) -> list[str]:
+    """A page of places: the sure ones, and then the possible ones with their reasons."""
+    doubtful = [(path, [spot for _, spot in run]) for path, run in itertools.groupby(possible, lambda each: each[0])]
+    marks = [f" (possible: {reason})" for reason in possible.values()]
+    return answers.listing(workspace, [*sure.items(), *doubtful], limit, offset, marks)[0]
+
+
+def in_order(places: Places) -> Places:
+    return {path: sorted(set(places[path])) for path in sorted(places, key=str)}
+
+
+async def _epochs(workspace: Workspace, paths: Iterable[Path]) -> list[tuple[Path, Hashable]]:
+    return [(path, tuple(server.epoch for server in await workspace.servers(path))) for path in paths]

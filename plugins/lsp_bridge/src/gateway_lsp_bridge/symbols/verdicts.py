@@ -1,0 +1,198 @@
+"""The class of each place that a server did not list: a use, a namesake, prose, or a possible use with its reason.
+
+A place is asked about only after its text has had its say, and ends as a possible use whenever nothing else is known.
+"""
+
+import contextlib
+import enum
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Final
+
+import trio
+
+from gateway.api import Facts, GatewayError, Incomplete, NoServer, Server, UnreadableFile, Workspace, gather
+from gateway_lsp_bridge.answers import Spot
+from gateway_lsp_bridge.symbols import prose
+from gateway_lsp_bridge.symbols.overrides import Name
+from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
+from gateway_lsp_bridge.symbols.subjects import Kinship, Scope, Subject, name_at
+from gateway_lsp_bridge.symbols.targets import DEFINITION
+
+
+class Verdict(enum.Enum):
+    USE = enum.auto()
+    NAMESAKE = enum.auto()
+    PROSE = enum.auto()
+
+
+Place = tuple[Path, Spot]
+Verdicts = dict[Place, Verdict | str]
+"""A string is the reason why the place is a possible use."""
+
+NO_TIME: Final = "there was no time to ask"
+_SHARE_OF_TIME: Final = 0.6
+_FILES_AT_ONCE: Final = 16
+_RECEIVER: Final = re.compile(r"([\w$]++(?:\(\)|\[\])?)\s*+[?!]?(?:\.|->)\s*+\Z")
+_RENAMED_TO: Final = re.compile(r"\bas\s++\Z")
+
+
+class Judge:
+    """For one subject and one call."""
+
+    def __init__(self, workspace: Workspace, sheets: Sheets, subject: Subject, kinship: Kinship) -> None:
+        self._workspace, self._sheets, self._subject, self._kinship = workspace, sheets, subject, kinship
+        languages = workspace.languages(workspace.root_of(subject.homes[0][0]))
+        self._users = {each.name for each in languages.users(subject.language)} | {subject.language.name}
+        self.verdicts: Verdicts = {}
+        self.servers: dict[Server, Path] = {}
+        """Those that were asked, each with one of its files."""
+        self._leads: dict[Place, tuple[Name, list[Name]]] = {}
+        """For each place that was asked about: its own name, and the definitions to which it leads."""
+        self._exported: list[Place] = []
+
+    async def judge(self, unlisted: Mapping[Path, list[Spot]], listed: Mapping[Path, Collection[Spot]]) -> None:
+        self.verdicts = {(path, spot): NO_TIME for path, spots in unlisted.items() for spot in spots}
+        now, paths = trio.current_time(), sorted(unlisted, key=str)
+        with trio.move_on_at(now + _SHARE_OF_TIME * (self._workspace.deadline - now)):
+            for start in range(0, len(paths), _FILES_AT_ONCE):
+                await self._ask_about({path: unlisted[path] for path in paths[start : start + _FILES_AT_ONCE]})
+        definitions = {each for _, leads in self._leads.values() for each in leads}
+        own = {name for name in definitions if self._declares_it(name, listed)}
+        await self._kinship.gather(set(filter(self._holds_word, definitions)))
+        for place, (name, leads) in self._leads.items():
+            is_ours = any(each in own or each in self._kinship.kin for each in leads)
+            self.verdicts[place] = Verdict.USE if is_ours else self._of_another(name, leads)
+        self._judge_exports(listed)
+
+    def _declares_it(self, name: Name, listed: Mapping[Path, Collection[Spot]]) -> bool:
+        """Whether a definition is on the server's list. That of a member also has the variables that unpack it."""
+        sheet, at = self._sheets[name[0]], name[1]
+        if sheet.spot(at) not in listed.get(sheet.file, ()):
+            return False
+        is_member = self._subject.scope is Scope.MEMBER and sheet.facts.is_parsed
+        return not is_member or (bool(sheet.defined_at(at)) and sheet.facts.roles.get(at) != "unpacked")
+
+    async def _ask_about(self, files: Mapping[Path, list[Spot]]) -> None:
+        """The files are opened first and asked about together, since some servers start over after each that opens."""
+        questions: list[tuple[Server, Sheet, Spot, int]] = []
+        async with contextlib.AsyncExitStack() as stack:
+            for path, spots in files.items():
+                left = dict.fromkeys(spots, 0)
+                try:
+                    if left := self._by_text(sheet := self._sheets[path], spots):
+                        server = await self._workspace.server(sheet.path, DEFINITION)
+                        await stack.enter_async_context(sheet.shown_to(server))
+                        self.servers.setdefault(server, sheet.path)
+                        questions += ((server, sheet, *each) for each in left.items())
+                except GatewayError as error:
+                    self.verdicts |= {(path, spot): self._unasked(path, spot, error) for spot in left}
+            await gather(lambda each: self._ask(*each), questions, width=8)
+
+    def _by_text(self, sheet: Sheet, spots: list[Spot]) -> dict[Spot, int]:
+        """Judge what the text alone can. Returns the rest, with their offsets."""
+        subject, left = self._subject, {}
+        is_user = sheet.language.name in self._users
+        for spot in spots:
+            place = sheet.file, spot
+            if (at := sheet.offset(spot)) is None:
+                self.verdicts[place] = Verdict.PROSE
+            elif not is_user:
+                otherwise = Verdict.PROSE if sheet.language.kind == "data" else Verdict.NAMESAKE
+                self.verdicts[place] = prose.in_other_file(sheet, at, subject) or otherwise
+            elif (mark := sheet.facts.mask[at]) in (Facts.COMMENT, Facts.STRING) and sheet.facts.is_sure(at, at):
+                reason = mark == Facts.STRING and prose.in_string(sheet, at, subject)
+                self.verdicts[place] = reason or Verdict.PROSE
+                self._exported += [place] if reason and sheet.facts.roles.get(at) == "exported" else []
+            elif subject.scope is Scope.LOCAL and not self._may_be_the_local(sheet, at):
+                self.verdicts[place] = Verdict.NAMESAKE
+            else:
+                left[spot] = at
+        return left
+
+    def _may_be_the_local(self, sheet: Sheet, at: int) -> bool:
+        """Outside its function, only a keyword argument can name a parameter."""
+        if sheet.facts.roles.get(at) == "label":
+            return True
+        return sheet.file == self._subject.homes[0][0] and not sheet.is_member(at)
+
+    async def _ask(self, server: Server, sheet: Sheet, spot: Spot, at: int) -> None:
+        try:
+            found = await server.locations(DEFINITION, sheet.params(at))
+        except Incomplete:
+            raise
+        except GatewayError as error:
+            self.verdicts[sheet.file, spot] = self._unasked(sheet.file, spot, error)
+        else:
+            names = (name_at(self._sheets, each, self._subject.word, sheet) for each in found)
+            self._leads[sheet.file, spot] = (sheet.file, at), list(filter(None, names))
+
+    def _unasked(self, path: Path, spot: Spot, error: GatewayError) -> Verdict | str:
+        """For a place whose server is missing, or will not speak about its file."""
+        if isinstance(error, UnreadableFile):
+            return "the file cannot be read as UTF-8"
+        sheet = self._sheets[path]
+        if isinstance(error, NoServer):
+            return f"no server for {sheet.language.name}"
+        return f"its server cannot say: {str(error).rpartition('error: ')[2].replace(f'file://{path}', path.name)[:80]}"
+
+    def _of_another(self, name: Name, leads: list[Name]) -> Verdict | str:
+        """For a place that does not lead to the subject."""
+        (sheet, at), subject = (self._sheets[name[0]], name[1]), self._subject
+        role, others = sheet.facts.roles.get(at), [each for each in leads if each != name]
+        if subject.is_provider and any(
+            self._sheets[file].facts.roles.get(at) == "injected" for file, at in leads or [name]
+        ):
+            return "a parameter that may be given it"
+        if any(map(self._is_unresolved_import, leads)):
+            return "the import cannot be resolved"
+        if role == "unpacked" and subject.scope is not Scope.LOCAL and not any(map(self._is_not_a_variable, others)):
+            return "the type of what is unpacked is unknown"
+        if others:
+            return Verdict.NAMESAKE
+        if sheet.is_member(at) or role == "member":
+            receiver = _RECEIVER.search(sheet.text.string[max(at - 80, 0) : at])
+            is_own = leads and sheet.type_of_member(at)
+            return (
+                Verdict.NAMESAKE
+                if is_own
+                else f"the type of {f'`{receiver[1]}`' if receiver else 'the value'} is unknown"
+            )
+        if leads or sheet.defined_at(at):
+            return Verdict.NAMESAKE
+        if role == "label":
+            return Verdict.NAMESAKE if subject.is_callable else "an argument of an unknown function"
+        return "the import cannot be resolved" if sheet.is_in_import(at) else "its server cannot resolve it"
+
+    def _is_unresolved_import(self, name: Name) -> bool:
+        """A server leads to an import only where it cannot follow it, or the import gives the name."""
+        sheet, at = self._sheets[name[0]], name[1]
+        if not self._holds_word(name) or self._subject.scope is not Scope.MODULE or not sheet.is_in_import(at):
+            return False
+        return not (_RENAMED_TO.search(sheet.text.string[max(at - 20, 0) : at]) or sheet.language.package_is_folder)
+
+    def _is_not_a_variable(self, name: Name) -> bool:
+        sheet = self._sheets[name[0]]
+        around = sheet.defined_at(name[1])
+        return bool(around) and (len(around) == 1 or around[-1].is_item or sheet.type_of_member(name[1]) is not None)
+
+    def _holds_word(self, name: Name) -> bool:
+        return self._sheets[name[0]].text.string.startswith(self._subject.word, name[1])
+
+    def _judge_exports(self, listed: Mapping[Path, Collection[Spot]]) -> None:
+        """An exported name means what that name does in its file."""
+        for place in self._exported:
+            sheet, ours = self._sheets[place[0]], listed.get(place[0], ())
+            spots = [*ours, *(spot for path, spot in self._leads if path == sheet.file)]
+            binding = (it for it in spots if (at := sheet.offset(it)) is not None and _binds(sheet, at))
+            bindings = [it in ours or self.verdicts[sheet.file, it] is Verdict.USE for it in binding]
+            if self._subject.scope is not Scope.MODULE:
+                self.verdicts[place] = Verdict.NAMESAKE
+            elif bindings:
+                self.verdicts[place] = Verdict.USE if any(bindings) else Verdict.NAMESAKE
+
+
+def _binds(sheet: Sheet, at: int) -> bool:
+    """Whether a place gives its file a name at the top level."""
+    return len(sheet.defined_at(at)) == 1 or (sheet.is_in_import(at) and not sheet.around(at))
