@@ -8,7 +8,8 @@ import pytest
 import trio
 
 from gateway.api import LSP, GatewayError, Peer, RpcError, hookimpl, path_to_uri
-from gateway.lsp.editor.session import feed, requests, serve_editor
+from gateway.lsp.editor import feed, requests
+from gateway.lsp.editor.session import serve_editor
 from gateway.protocol.jsonrpc import load
 from gateway.runtime.tasks import Signal
 from gateway.runtime.transports import Memory

@@ -38,6 +38,29 @@ class Move(msgspec.Struct):
 Operation = Rewrite | Create | Move
 
 
+class Inverse(msgspec.Struct):
+    operations: list[Operation]
+    folders: list[Path]
+    """Those that the edit makes, the innermost first."""
+
+
+def inverse(operations: Sequence[Operation]) -> Inverse | None:
+    """What takes back some operations that are about to be committed. None if they create or delete a file."""
+    moves = [(each.path, each.to) for each in operations if isinstance(each, Move) and each.to]
+    rewrites = [each for each in operations if isinstance(each, Rewrite)]
+    if len(moves) + len(rewrites) < len(operations):
+        return None
+
+    def moved(path: Path) -> Path:
+        for old, new in moves:
+            path = new / path.relative_to(old) if path.is_relative_to(old) else path
+        return path
+
+    back: list[Operation] = [Rewrite(moved(each.path), each.after, each.before) for each in rewrites]
+    folders = {folder for _, new in moves for folder in new.parents if not folder.exists()}
+    return Inverse([*back, *(Move(new, old) for old, new in reversed(moves))], sorted(folders, reverse=True))
+
+
 def commit(operations: Sequence[Operation], journals: Path, *, anchor: Path) -> None:
     """Take all operations, in order, or none. `anchor` is the root of their project."""
     mark = os.urandom(6).hex()

@@ -91,6 +91,11 @@ class Tree:
             and not (self._walk.watches(path) and os.path.lexists(path))
         ]
 
+    async def links(self) -> list[Path]:
+        """The symlinks under the root, after a barrier."""
+        await self.settle()
+        return sorted(map(Path, self._walk.links))
+
     async def doubts(self) -> list[str]:
         """Why files may be left out, after a barrier: a sentence for each repository where git does not answer."""
         await self.settle()

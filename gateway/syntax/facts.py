@@ -26,6 +26,10 @@ class Definition(msgspec.Struct, frozen=True):
     names: list[Span]
     bases: list[int]
     """Of a type: the offset of the name of each type that it derives from."""
+    kind: str
+    """The grammar's name for it."""
+    container: Span
+    """Of the list, block or file that it stands in."""
     owner: Span | None
     """Of a method that stands outside its type: the name of that type."""
     is_type: bool
@@ -78,6 +82,9 @@ class Facts(abc.ABC):
     def roles(self) -> Mapping[int, str]:
         """By offset, the names that the query gives a role: `exported` for `@role.exported`."""
         return {}
+
+    def with_role(self, role: str) -> Sequence[Span]:
+        return ()
 
     @abc.abstractmethod
     def is_sure(self, start: int = 0, end: int | None = None) -> bool:

@@ -73,6 +73,12 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     """Two definitions in one scope may share a name."""
     implicit: str = ""
     """A pattern for the names of definitions that the language calls without naming them."""
+    tests: str = ""
+    """A pattern for the names by which a test runner finds tests."""
+    registers: str = ""
+    """A pattern for a decorator that may hand its definition to a framework, which then needs no use of the name."""
+    provider_files: Sequence[str] = ()
+    """The names of the files whose providers, such as pytest's fixtures, serve their folder and all under it."""
     constructors: Sequence[str] = ()
     """The names of the methods that a call of their class runs."""
     operators: Mapping[str, str] = {}
@@ -124,7 +130,8 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     def check(self) -> None:
         """Raise a `GatewayError` that names a key whose value cannot work."""
         patterns = {"imports": self.imports, "identifier": self.identifier, "defines": self.defines}
-        patterns |= {"templates": self.templates, "implicit": self.implicit}
+        patterns |= {"templates": self.templates, "implicit": self.implicit, "tests": self.tests}
+        patterns |= {"registers": self.registers}
         patterns |= {f"operators.{key}": f"{key}|{value}" for key, value in self.operators.items()}
         patterns |= {f"heads.{key}": value for key, value in msgspec.structs.asdict(self.heads).items()}
         patterns |= {"comments.patterns": "|".join(self.comments.patterns)}

@@ -84,17 +84,20 @@ class Modules:
         """The `TextEdit`s that keep the imports in `texts` right when a file or folder moves. None asks the server."""
         return None
 
-    def declared_in(self, folder: Path) -> Iterable[Path]:
-        """The files outside a folder that declare the modules in it, without naming the folder."""
+    def moves_along(self, old: Path, new: Path) -> Iterable[tuple[Path, Path]]:
+        """The files and folders that are one module with a file or folder that moves, if they exist; and where to."""
         return ()
 
     def meanings(self, literal: str, written: str) -> Iterable[str]:
         """The files that a relative path in code may mean besides `literal`, as when its extension is left out."""
         return ()
 
-    def imports_as_is(self, written: str, target: Path) -> bool:
-        """Whether an import surely means the file at that relative path, and so can be rewritten without a server."""
-        return False
+    def respelled(self, written: str, target: Path, path: str) -> str | None:
+        """What an import becomes that was `written` and meant `target`, which now has the relative `path`.
+
+        None if the import may not start at its own file, so that only a server can rewrite it.
+        """
+        return None
 
     def may_name(self, module: Path, before: str, after: str, *, in_code: bool) -> bool:
         """Whether a module's name, between two pieces of a line, may mean that module and not a namesake."""

@@ -88,6 +88,9 @@ class Parsed(Facts):
         found = self._tokens.items()
         return {span[0]: name[5:] for name, spans in found if name.startswith("role.") for span in spans}
 
+    def with_role(self, role: str) -> Sequence[Span]:
+        return self._tokens.get(f"role.{role}", ())
+
     def is_sure(self, start: int = 0, end: int | None = None) -> bool:
         end = len(self.code) if end is None else end
         for part in self._cuts:
@@ -184,7 +187,7 @@ def _definitions(matches: "list[dict[str, list[Node]]]", offset: int) -> Iterato
             for definition in match.get("definition", ()):
                 parts.setdefault(definition, defaultdict(set))[name].update(nodes)
     for node, own in parts.items():
-        is_type = node in captured["type"]
+        is_type, kind = node in captured["type"], node.type
         # A wrapper that goes on beyond the definition, as a group in brackets does, is no part of it.
         while (
             (outer := node.parent) and outer in captured["wrapper"] and outer.end_byte - node.end_byte <= _mark(outer)
@@ -196,6 +199,8 @@ def _definitions(matches: "list[dict[str, list[Node]]]", offset: int) -> Iterato
             (offset + node.start_byte, offset + node.end_byte),
             sorted((offset + each.start_byte, offset + each.end_byte) for each in own["name"]),
             sorted(offset + each.start_byte for each in own["base"]),
+            kind,
+            (offset + (outer or node).start_byte, offset + (outer or node).end_byte),
             next(iter(owners), None),
             is_type=is_type,
             is_item=outer in captured["list"],

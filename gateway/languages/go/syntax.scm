@@ -2,6 +2,9 @@
 [(interpreted_string_literal) (raw_string_literal) (rune_literal)] @string
 ((comment) @decorator (#match? @decorator "^//(go:(?!build\\b)\\w|export \\w)"))
 
+(const_spec . (identifier) @role.counted !value)
+((const_spec . (identifier) @role.indexed value: (_) @_value) (#match? @_value "\\biota\\b"))
+
 (import_declaration) @import
 (import_spec path: (_ (_) @import.path))
 

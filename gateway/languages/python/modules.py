@@ -63,6 +63,10 @@ class PythonModules(Modules):
         """No open-source server for Python updates imports."""
         return moves.after_move(texts, old, new, self.root)
 
+    def moves_along(self, old: Path, new: Path) -> Iterable[tuple[Path, Path]]:
+        """A module's stub."""
+        return [(old.with_suffix(".pyi"), new.with_suffix(".pyi"))] if old.suffix == new.suffix == ".py" else []
+
     def may_name(self, module: Path, before: str, after: str, *, in_code: bool) -> bool:
         """A module is named with the folder that holds it; after another name, the word is another module."""
         if after.startswith(".py"):  # A script may be run from any folder that it is copied to.

@@ -15,7 +15,9 @@
  (#eq? @_all "__all__"))
 (keyword_argument name: (identifier) @role.label)
 
-; pytest gives a test or a fixture the fixtures that its parameters name.
+((assignment left: (_) @role.counted right: (call function: (_) @_auto)) (#match? @_auto "\\bauto$"))
+
+; pytest gives a test or a fixture the results of the fixtures that its parameters name.
 ((decorated_definition (decorator) @_marks definition: (function_definition name: (_) @role.provider))
  (#match? @_marks "^@[\\w.]*fixture\\b"))
 ((decorated_definition
@@ -27,6 +29,8 @@
   name: (_) @_test
   parameters: (parameters [(identifier) @role.injected (typed_parameter (identifier) @role.injected)]))
  (#match? @_test "^test"))
+(return_statement (_) @role.result)
+(yield (_) @role.result)
 
 ; What they import is read by modules.py, which is ten times as quick.
 [(import_statement) (import_from_statement) (future_import_statement)] @import

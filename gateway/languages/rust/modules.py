@@ -22,5 +22,8 @@ class RustModules(Modules):
     def embedded(cls, code: str) -> Iterable[tuple[int, str]]:
         return [(max(found.start(1), found.start()), found[1] or "") for found in _INCLUDE.finditer(code)]
 
-    def declared_in(self, folder: Path) -> Iterable[Path]:
-        return [folder.with_name(f"{folder.name}.rs")]
+    def moves_along(self, old: Path, new: Path) -> Iterable[tuple[Path, Path]]:
+        """`net.rs` declares the modules in the folder `net`."""
+        if old.is_dir():
+            return [(old.with_name(f"{old.name}.rs"), new.with_name(f"{new.name}.rs"))]
+        return [] if old.stem == "mod" or new.stem == "mod" else [(old.with_suffix(""), new.with_suffix(""))]

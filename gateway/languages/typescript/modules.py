@@ -3,14 +3,16 @@
 import functools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Final
 
+from gateway.syntax.facts import Facts
 from gateway.syntax.modules import ANYTHING, Anything, Modules
 
 SOURCES: Final = (".ts", ".tsx", ".mts", ".cts")
 _SCRIPTS: Final = (*SOURCES, ".js", ".jsx", ".mjs", ".cjs")
+_EXTENSION: Final = re.compile(r"(\.d)?\.[cm]?[jt]sx?\Z")
 
 
 class ScriptModules(Modules):
@@ -57,12 +59,26 @@ class ScriptModules(Modules):
         starts = (re.sub(r"\.[cm]?jsx?\Z", "", literal), f"{literal}/index") if written.startswith(".") else ()
         return [start + suffix for start in starts for suffix in (".d.ts", *_SCRIPTS)]
 
-    def imports_as_is(self, written: str, target: Path) -> bool:
-        """Which script an import means is for the server to say; any other file is the one of that name."""
-        return written.startswith(("./", "../")) and target.is_file() and not target.name.endswith(_SCRIPTS)
+    def respelled(self, written: str, target: Path, path: str) -> str | None:
+        """In the manner of the old one: with `.js` for `.ts`, without an extension, or without `index`."""
+        if not written.startswith(("./", "../")) or not target.is_file():
+            return None
+        if (last := written.rpartition("/")[2]) == target.name:
+            return path
+        stem = _EXTENSION.sub("", path)
+        if emitted := re.search(r"\.[cm]?jsx?\Z", last):
+            return stem + emitted[0]
+        return stem if last == "index" or stem.count("/") < 2 else stem.removesuffix("/index")
 
     def _finds_library(self, folder: Path, package: str) -> bool:
         """A package of the same repository is a link out of `node_modules`, and so no library."""
         if os.path.isdir(installed := folder / "node_modules" / package):
             return "node_modules" in installed.resolve().parts
         return folder != folder.parent and self._is_library(folder.parent, package)
+
+
+class ComponentModules(ScriptModules):
+    @classmethod
+    def imports(cls, data: bytes, read: Callable[[], Facts]) -> Iterable[Anything]:
+        """A framework may give a component names that it does not import."""
+        return [ANYTHING]

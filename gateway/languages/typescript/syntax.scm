@@ -20,7 +20,7 @@
 ((comment) @import.comment (#match? @import.comment "^///\\s*<reference\\s+(path|types)|@import\\b|\\{[^}]*\\bimport\\("))
 
 ; A file that is no module is a script, whose names are global.
-[(import_statement) (export_statement)] @module
+(program [(import_statement) (export_statement)] @module)
 ((call_expression function: (identifier) @module) (#eq? @module "require"))
 
 [

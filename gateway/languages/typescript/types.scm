@@ -29,5 +29,6 @@
 (interface_declaration
   (extends_type_clause [(type_identifier) @base (generic_type name: (type_identifier) @base)])) @definition
 [(ambient_declaration) (expression_statement)] @wrapper
+(enum_body name: (_) @role.counted)
 (enum_body) @list
 [(abstract_class_declaration) (interface_declaration)] @type

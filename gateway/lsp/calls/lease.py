@@ -212,6 +212,10 @@ class Server:
                 break
         raise GatewayError(f"nothing was written: the server may have had an older text of {unsure[0]}; call again")
 
+    def can_try(self, path: Path) -> bool:
+        """Whether it judges the whole project by a `trial` of this file, as it would by the same text on the disk."""
+        return not (self._instance.launch.server.compiles_on_save or self._connection.adapter.trial_caveat(path))
+
     @contextlib.asynccontextmanager
     async def trial(self, path: Path, text: str) -> AsyncIterator[None]:
         """Give the server another text of a file for the length of the block. Nobody else hears of it.

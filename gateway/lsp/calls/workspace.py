@@ -51,6 +51,7 @@ class Workspace:
         self._servers: dict[Instance, Server] = {}
         self._selected: tuple[Path, Selection] | None = None
         self._has_written = False
+        self._undoing: tuple[Plan, transaction.Inverse | None] | None = None
 
     @property
     def caveats(self) -> list[str]:
@@ -219,6 +220,10 @@ class Workspace:
             found.update(filter(tree.ignores, own))
         return found
 
+    async def links(self, root: Path) -> list[Path]:
+        """The symlinks among a project's files and folders."""
+        return await (await self._call.project(root)).tree.links()
+
     def is_dependency(self, path: Path) -> bool:
         """Whether a file belongs to an installed library, or lies outside the project in another way."""
         real, root = path.resolve(), self.root_of(path)
@@ -264,8 +269,24 @@ class Workspace:
         """Write all of an edit or none of it. If this returns, it is written."""
         await trio.lowlevel.checkpoint_if_cancelled()
         self._permit(plan)
-        transaction.commit(plan.operations(), self._pool.journal, anchor=self.root_of(_paths(plan)[0]))
+        operations = plan.operations()
+        self._undoing = plan, transaction.inverse(operations)
+        self._commit(operations, plan)
         self._has_written = True
+
+    def undo(self, plan: Plan) -> None:
+        """Take back the edit that was last applied, all of it or none. Raises if one of its files has changed since."""
+        last, inverse = self._undoing or (None, None)
+        if last is not plan or inverse is None:
+            raise GatewayError("only the last edit can be undone, and only if it deleted nothing")
+        self._commit(inverse.operations, plan)
+        self._undoing, self._has_written = None, False
+        for folder in inverse.folders:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+
+    def _commit(self, operations: list[transaction.Operation], plan: Plan) -> None:
+        transaction.commit(operations, self._pool.journal, anchor=self.root_of(_paths(plan)[0]))
         for server in self._servers.values():
             server._fresh = False
 

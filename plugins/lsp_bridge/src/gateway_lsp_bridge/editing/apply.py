@@ -30,59 +30,58 @@ def in_turn(tool: Callable[..., Awaitable[str]]) -> Callable[..., Awaitable[str]
 
 
 @contextlib.contextmanager
-def whole_or_refused(workspace: Workspace) -> Iterator[None]:
-    """Around the making of a plan: what would be an incomplete answer is, for an edit, a refusal."""
+def whole_or_refused(workspace: Workspace, *, force: bool = False) -> Iterator[None]:
+    """Around the making of a plan: what would be an incomplete answer is, for an edit, a refusal.
+
+    With `force`, only the lack of a plan is.
+    """
     try:
         yield
     except Incomplete as error:
         workspace.caveats.append(str(error))
-    if workspace.caveats:
+        force = False
+    if workspace.caveats and not force:
         raise GatewayError(
             f"refused, and nothing was written, since this is incomplete: {'; '.join(workspace.caveats)}"
         )
 
 
-def preview(workspace: Workspace, plan: Plan) -> str:
-    workspace.check(plan)
-    diff = answers.clipped(plan.diff(workspace.name), "all of the edit is made when you leave out dry_run")
-    return answers.answer(workspace, diff)
+def diff(workspace: Workspace, plan: Plan) -> str:
+    return answers.clipped(plan.diff(workspace.name), "all of the edit is made when you leave out dry_run")
 
 
-async def carry_out(
-    workspace: Workspace,
-    plan: Plan,
-    done: str,
-    *,
-    at_risk: Sequence[Path] | None = None,
-    spell: Callable[[str], str] = str,
-) -> list[str]:
-    """Apply a plan; the lines of its result. `at_risk` are the files that it can break, by default all dependents."""
-    workspace.check(plan)
-    touched = [each.old_path for each in plan.files if each.old_path]
-    for folder in [path for path in touched if path.is_dir()]:
-        touched += await workspace.files(folder)
-    others = await affected(workspace, touched) if at_risk is None else at_risk
-    paths = [path for path in dict.fromkeys([*touched, *others]) if path.is_file()]
-    before = await problems.check(workspace, paths, share=0.4)
-    moved = {new: before[old] for old in before if (new := plan.destination(old))}
-    moved |= {each.new_path: [] for each in plan.files if each.new_path and not each.old_path}
-    await workspace.apply(plan)
-    after = await problems.check(workspace, list(moved))
-    earlier = {path: [msgspec.structs.replace(each, path=path) for each in found] for path, found in moved.items()}
+async def touched(workspace: Workspace, plan: Plan) -> list[Path]:
+    """The files that a plan changes or moves, with those in its folders."""
+    paths = [each.old_path for each in plan.files if each.old_path]
+    return [file for path in paths for file in (await workspace.files(path) if path.is_dir() else [path])]
+
+
+def described(workspace: Workspace, plan: Plan, done: str) -> list[str]:
     edits = sum(each.edits for each in plan.files)
     return [
         f"{done}: {answers.count(edits, 'edit')} in {answers.count(len(plan.files), 'file')}",
         *answers.first_few(plan.files, lambda each: _described(workspace, each), 2000),
-        *problems.difference(workspace, earlier, after, spell),
     ]
 
 
 async def conclude(
     workspace: Workspace, plan: Plan, done: str, dry_run: bool, at_risk: Sequence[Path] | None = None
 ) -> str:
+    """Write an edit that may add problems, and say which came and went. By default all dependents are `at_risk`."""
+    workspace.check(plan)
     if dry_run:
-        return preview(workspace, plan)
-    return answers.answer(workspace, *await carry_out(workspace, plan, done, at_risk=at_risk))
+        return answers.answer(workspace, diff(workspace, plan))
+    own = await touched(workspace, plan)
+    others = await affected(workspace, own) if at_risk is None else at_risk
+    old = await problems.check(
+        workspace, [path for path in dict.fromkeys([*own, *others]) if path.is_file()], share=0.4
+    )
+    moved = {new: old[path] for path in old if (new := plan.destination(path))}
+    moved |= {each.new_path: [] for each in plan.files if each.new_path and not each.old_path}
+    await workspace.apply(plan)
+    after = await problems.check(workspace, list(moved))
+    before = {path: [msgspec.structs.replace(each, path=path) for each in found] for path, found in moved.items()}
+    return answers.answer(workspace, *described(workspace, plan, done), *problems.difference(workspace, before, after))
 
 
 def _described(workspace: Workspace, edit: FileEdit) -> str:

@@ -1,12 +1,19 @@
 """The code that a caller gives for a definition, read where it will stand: a method alone is no valid file."""
 
 import re
+import textwrap
+from typing import Final
 
 import msgspec
 
-from gateway.api import Facts, Language, Text
+from gateway.api import Definition, Facts, Language, Text
 from gateway_lsp_bridge.editing.extents import Extent
 from gateway_lsp_bridge.editing.indentation import fitted, indent_of, inside_strings, lines_of
+from gateway_lsp_bridge.symbols.outline import CALLABLE, word_pattern
+from gateway_lsp_bridge.symbols.targets import Target
+
+_OPENING: Final = re.compile(r"[^{;=\n]*+(?:\n[^{;=\n(]*+\([^{;=\n]*+)?")
+_STATEMENT: Final = re.compile(r"(?i)(?:return|if|for|while|switch|print|call|echo)\b")
 
 
 class Draft(msgspec.Struct, frozen=True):
@@ -59,3 +66,49 @@ def with_old_head(new: Draft, text: Text, extent: Extent) -> list[str]:
     margin = indent_of(text.line(extent.first)) if starts_as_before else extent.head.indent
     before = code[new.start : head.start].rstrip(" \t")
     return re.split(r"\r\n?|\n", "".join([before, margin, *(part for _, part in parts), code[head.body : new.end]]))
+
+
+def misfit(new: Draft, code: str, extent: Extent, language: Language) -> str:
+    """Why code that is sound by itself cannot stand in this place, as a function cannot in a group of types."""
+    if not extent.definition:
+        return ""
+    names = (new.facts.code[start:end] for each in _definitions(new) for start, end in each.names)
+    fits = new.facts.is_parsed and not any(name in language.keywords for name in names)
+    alone = language.read(textwrap.dedent(code) + "\n")
+    return "" if fits or not alone.is_sure() else "is not valid there, as in a group or a type's body"
+
+
+def is_only_a_body(new: Draft, target: Target, extent: Extent) -> bool:
+    """Whether a replacement for a function or type lacks the line that defines one."""
+    assert target.symbol is not None
+    name, mask = target.symbol.names[-1], new.facts.mask
+    if target.symbol.kind not in (*CALLABLE, "class"):
+        return False
+    if extent.definition and new.facts.is_parsed:
+        own = _definitions(new)
+        if any(new.facts.code[start:end] == name for each in own for start, end in each.names):
+            return False
+        ends_there = bool(own) and not mask[own[-1].span[1] : new.facts.code_end(new.start, new.end)].strip(",; ")
+        return not (ends_there and any(each.kind == extent.definition.kind for each in own))
+    head = mask[new.facts.head(new.start, new.end, new.start).body : new.end]
+    return not _opens_like(head, extent.around.facts.mask[extent.head.body :], name)
+
+
+def _opens_like(new: str, old: str, name: str) -> bool:
+    """Without a grammar: whether code begins as a definition does, with the old one's name or its first word."""
+    opening, old_opening = (found[0] if (found := _OPENING.match(each)) else "" for each in (new, old))
+    has_keyword = not word_pattern(name).match(old_opening)
+    if _STATEMENT.match(new) or (has_keyword and re.match(r"[\w.]++\s*+\(", new)):  # That is a call.
+        return False
+    if word_pattern(name).search(opening):
+        return True
+    return "(" in opening if "(" in old_opening else opening.split()[:1] == old_opening.split()[:1]
+
+
+def _definitions(new: Draft) -> list[Definition]:
+    """Those of the new code that no other of its definitions holds."""
+    found: list[Definition] = []
+    for each in new.facts.definitions:
+        if new.start <= each.span[0] < new.end and not (found and each.span[0] < found[-1].span[1]):
+            found.append(each)
+    return found

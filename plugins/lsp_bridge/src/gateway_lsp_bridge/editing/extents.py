@@ -11,6 +11,7 @@ from typing import Final
 import msgspec
 
 from gateway.api import Definition, Facts, Head, Language, Position, Text
+from gateway_lsp_bridge.editing import short_ranges
 from gateway_lsp_bridge.symbols import neighbours
 from gateway_lsp_bridge.symbols.outline import Symbol, order
 from gateway_lsp_bridge.symbols.targets import Target
@@ -48,8 +49,10 @@ class Extent(msgspec.Struct, frozen=True):
     """It is an item of a list, such as a method in an object literal, and a comma follows it."""
     comma_due: Position | None
     """It is the last item, and a comma goes here if another follows."""
-    is_alone: bool = False
-    """It is all that a block holds."""
+    definition: Definition | None = None
+    """As the grammar has it, in `around`."""
+    may_go_on: bool = False
+    """Its server's range is too short, and where it ends cannot be told."""
     holds_more: bool = False
     """Its statement does more than define it, as a loop or an assignment to a pattern does."""
     declared_with: list[str] = []
@@ -107,7 +110,7 @@ def _from_grammar(target: Target, around: Surroundings, definition: Definition) 
     return msgspec.structs.replace(
         extent,
         shares_line=extent.shares_line or extent.head.body < start,
-        is_alone=definition.is_alone,
+        definition=definition,
         declared_with=others if len(definition.names) > 1 else [],
     )
 
@@ -117,6 +120,8 @@ def _from_lexer(
 ) -> Extent:
     text, symbol, (floor, ceiling) = target.text, target.symbol, bounds
     assert symbol is not None
+    if (true_end := short_ranges.true_end(target, language, *span)) != span[1]:
+        span, ceiling = (span[0], true_end or span[1]), _paragraph(text, language, span[1], true_end or span[1])[1]
     piece = text.string[floor:ceiling]
     if floor and text.string[floor - 1] not in "\r\n":
         piece, floor = f"{text.string[floor - 1]}{piece}" if text.string[floor - 1] in ";{}" else f"_{piece}", floor - 1
@@ -127,7 +132,10 @@ def _from_lexer(
     others = neighbours.declared_with(symbol, symbols, text)
     goes_on = any(order(each.range["end"]) > order(symbol.range["end"]) for each in others)
     return msgspec.structs.replace(
-        extent, shares_line=extent.shares_line or goes_on, declared_with=[each.names[-1] for each in others]
+        extent,
+        may_go_on=true_end is None,
+        shares_line=extent.shares_line or goes_on,
+        declared_with=[each.names[-1] for each in others],
     )
 
 

@@ -38,10 +38,12 @@ class Problem(msgspec.Struct, frozen=True, gc=False):
 class Report(dict[Path, list[Problem]]):
     """The problems of each file that was checked in full, or that its server skips."""
 
-    def __init__(self, problems: Mapping[Path, list[Problem]] = {}, skipped: Mapping[Path, str] = {}) -> None:
+    def __init__(self, problems: Mapping[Path, list[Problem]] = {}) -> None:
         super().__init__(problems)
-        self.skipped = dict(skipped)
+        self.skipped: dict[Path, str] = {}
         """With the server's name and its reason. Only a companion can have problems for such a file."""
+        self.is_cut = False
+        """The time ran out, or a server failed, before all files had been checked."""
 
 
 async def check_file(workspace: Workspace, path: Path, report: Report, text: Text | None = None) -> None:
@@ -93,6 +95,7 @@ async def check(
         try:
             await gather(check_one, group, width=4)
         except GatewayError as error:
+            report.is_cut = True
             workspace.caveats.append(
                 f"{answers.count(sum(path not in report for path in group), 'file')} unchecked: {error}"
             )
@@ -101,11 +104,15 @@ async def check(
     with trio.move_on_at(now + share * (workspace.deadline + 1 - now)) as scope:
         await gather(check_group, groups)
     if scope.cancelled_caught:
+        report.is_cut = True
         workspace.caveats.append(f"only {len(report)} of {total} files were checked in time")
     if refused := [path for path in paths if path in refusals]:
         names = answers.some([workspace.name(path) for path in refused])
         workspace.caveats.append(f"{answers.count(len(refused), 'file')} unchecked ({names}): {refusals[refused[0]]}")
-    return Report({path: report[path] for path in paths if path in report}, report.skipped)
+    for path in paths:  # Into the order in which they were asked for.
+        if path in report:
+            report[path] = report.pop(path)
+    return report
 
 
 def at_least(severity: Severity, problems: Iterable[Problem]) -> list[Problem]:
@@ -142,27 +149,25 @@ def summary(workspace: Workspace, problems: list[Problem], report: Report) -> st
     tally = Counter(each.rank for each in problems)
     nouns = ("error", "warning", "note", "hint")
     counts = ", ".join(answers.count(tally[rank], nouns[rank]) for rank in sorted(tally))
-    return f"{counts or 'no problems'} in {_checked(workspace, report, report)}"
+    return f"{counts or 'no problems'} in {checked(workspace, report, report)}"
 
 
-def _checked(workspace: Workspace, paths: Collection[Path], report: Report) -> str:
+def checked(workspace: Workspace, paths: Collection[Path], report: Report) -> str:
     """How many of some files were checked, and which were skipped."""
     skipped = [workspace.name(path) for path in paths if path in report.skipped]
-    checked = f"{answers.count(sum(path not in report.skipped for path in paths), 'file')} checked"
+    counted = f"{answers.count(sum(path not in report.skipped for path in paths), 'file')} checked"
     return (
-        f"{checked}; {len(skipped)} skipped by the server's settings ({answers.some(skipped)})" if skipped else checked
+        f"{counted}; {len(skipped)} skipped by the server's settings ({answers.some(skipped)})" if skipped else counted
     )
 
 
-def difference(
-    workspace: Workspace, before: Mapping[Path, list[Problem]], after: Report, spell: Callable[[str], str] = str
-) -> list[str]:
+def difference(workspace: Workspace, before: Mapping[Path, list[Problem]], after: Report) -> list[str]:
     """The lines that say which problems an edit added and removed. Only files in both reports count."""
     both = [path for path in after if path in before]
-    added = at_least("warning", (p for path in both for p in missing_from(before[path], after[path], spell)))
-    removed = at_least("warning", (p for path in both for p in missing_from(after[path], before[path], spell)))
+    added = at_least("warning", (p for path in both for p in missing_from(before[path], after[path])))
+    removed = at_least("warning", (p for path in both for p in missing_from(after[path], before[path])))
     return [
         *answers.first_few(added, lambda each: each.show(workspace, " (new)"), 3500),
         *answers.first_few(removed, lambda each: each.show(workspace, " (fixed)"), 1500),
-        f"{answers.count(len(added), 'problem')} added, {len(removed)} removed, in {_checked(workspace, both, after)}",
+        f"{answers.count(len(added), 'problem')} added, {len(removed)} removed, in {checked(workspace, both, after)}",
     ]

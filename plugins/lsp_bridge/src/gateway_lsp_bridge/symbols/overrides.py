@@ -9,6 +9,7 @@ from gateway.api import Definition, GatewayError, Incomplete, Workspace
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
 from gateway_lsp_bridge.symbols.targets import DEFINITION
 
+DECLARATION: Final = "textDocument/declaration"
 IMPLEMENTATION: Final = "textDocument/implementation"
 
 Name = tuple[Path, int]
@@ -42,7 +43,8 @@ class Hierarchy:
             found = self._ancestries[start] = {start}
             sheet = self._sheets[start[0]]
             for base in (base for each in sheet.defined_at(start[1])[-1:] for base in each.bases):
-                leads = await self._asked(sheet, DEFINITION, base)
+                # A library's type may have its source as its definition, while its members lead to its stub.
+                leads = [*await self._asked(sheet, DEFINITION, base), *await self._asked(sheet, DECLARATION, base)]
                 if all(self._sheets[file].is_in_import(at) for file, at in leads):
                     self.unknown_bases[start] = base
                 for each in filter(self._is_type, leads):

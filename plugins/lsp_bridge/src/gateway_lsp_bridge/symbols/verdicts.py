@@ -15,6 +15,7 @@ import trio
 from gateway.api import Facts, GatewayError, Incomplete, NoServer, Server, UnreadableFile, Workspace, gather
 from gateway_lsp_bridge.answers import Spot
 from gateway_lsp_bridge.symbols import prose
+from gateway_lsp_bridge.symbols.injected import Injected
 from gateway_lsp_bridge.symbols.overrides import Name
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
 from gateway_lsp_bridge.symbols.subjects import Kinship, Scope, Subject, name_at
@@ -58,6 +59,11 @@ class Judge:
         with trio.move_on_at(now + _SHARE_OF_TIME * (self._workspace.deadline - now)):
             for start in range(0, len(paths), _FILES_AT_ONCE):
                 await self._ask_about({path: unlisted[path] for path in paths[start : start + _FILES_AT_ONCE]})
+            unknown = {name: place for place, (name, leads) in self._leads.items() if not leads}
+            for name, leads in (
+                await Injected(self._workspace, self._sheets, self._subject.word).leads(unknown)
+            ).items():
+                self._leads[unknown[name]] = name, leads
         definitions = {each for _, leads in self._leads.values() for each in leads}
         own = {name for name in definitions if self._declares_it(name, listed)}
         await self._kinship.gather(set(filter(self._holds_word, definitions)))
@@ -181,16 +187,24 @@ class Judge:
         return self._sheets[name[0]].text.string.startswith(self._subject.word, name[1])
 
     def _judge_exports(self, listed: Mapping[Path, Collection[Spot]]) -> None:
-        """An exported name means what that name does in its file."""
+        """An exported name means what that name does in its file. If the file does not bind it, it has it through a
+        wildcard import, and means the subject unless some module has another of that name.
+        """
+        if not self._exported:
+            return
+        places = [*((path, spot) for path, spots in listed.items() for spot in spots), *self._leads]
+        bindings = [
+            it
+            for it in places
+            if (at := self._sheets[it[0]].offset(it[1])) is not None and _binds(self._sheets[it[0]], at)
+        ]
+        is_ours = {place: self.verdicts.get(place, Verdict.USE) is Verdict.USE for place in bindings}
         for place in self._exported:
-            sheet, ours = self._sheets[place[0]], listed.get(place[0], ())
-            spots = [*ours, *(spot for path, spot in self._leads if path == sheet.file)]
-            binding = (it for it in spots if (at := sheet.offset(it)) is not None and _binds(sheet, at))
-            bindings = [it in ours or self.verdicts[sheet.file, it] is Verdict.USE for it in binding]
-            if self._subject.scope is not Scope.MODULE:
+            own = [ours for (path, _), ours in is_ours.items() if path == place[0]]
+            if self._subject.scope is not Scope.MODULE or (own and not any(own)):
                 self.verdicts[place] = Verdict.NAMESAKE
-            elif bindings:
-                self.verdicts[place] = Verdict.USE if any(bindings) else Verdict.NAMESAKE
+            elif own or all(is_ours.values()):
+                self.verdicts[place] = Verdict.USE
 
 
 def _binds(sheet: Sheet, at: int) -> bool:

@@ -3,22 +3,24 @@
 import re
 import textwrap
 from pathlib import Path
-from typing import Any, Final, Literal
+from typing import Final
 
-from gateway.api import GatewayError, Language, Position, Server, Text, Workspace
+from gateway.api import GatewayError, Language, Workspace, path_to_uri
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Spot
-from gateway_lsp_bridge.editing import apply, drafts, leftovers
+from gateway_lsp_bridge.editing import apply, drafts, hidden_users, leftovers, refactoring
+from gateway_lsp_bridge.editing.drafts import Draft
 from gateway_lsp_bridge.editing.extents import Extent, extent_of
-from gateway_lsp_bridge.editing.indentation import indent_of
-from gateway_lsp_bridge.symbols.outline import OUTLINE, holds, outline
-from gateway_lsp_bridge.symbols.targets import DEFINITION, Target, resolve
+from gateway_lsp_bridge.editing.line_edits import Action, deletion, edits_for
+from gateway_lsp_bridge.editing.refactoring import Force, Refactoring, refusal
+from gateway_lsp_bridge.served import code_among
+from gateway_lsp_bridge.symbols.entries import entry_for
+from gateway_lsp_bridge.symbols.outline import OUTLINE, outline
+from gateway_lsp_bridge.symbols.sheets import Sheets
+from gateway_lsp_bridge.symbols.targets import Target, resolve
 from gateway_lsp_bridge.symbols.unnamed_uses import all_uses
-from gateway_lsp_bridge.symbols.uses import declarations, listing
+from gateway_lsp_bridge.symbols.uses import Uses, declarations, listing, subject_at
 
-Action = Literal["replace", "insert_before", "insert_after", "delete"]
-
-_USES_SHOWN: Final = 30
 _LEFTOVERS_SHOWN: Final = 10
 
 
@@ -31,15 +33,20 @@ async def edit_symbol(
     column: int | None = None,
     text: str = "",
     dry_run: bool = False,
+    include_possible: bool = False,
+    force: Force = False,
 ) -> str:
     """Edit the whole definition of a TARGET, without quoting the old code. text is indented to fit. replace keeps
     decorators and comments above unless text has its own; delete is refused while there are users.
     """
     if (action == "delete") == bool(text.strip()):
         raise GatewayError("delete takes no text" if action == "delete" else f"{action} needs text")
-    with apply.whole_or_refused(workspace):
+    with apply.whole_or_refused(workspace, force=force):
         named = await resolve(workspace, symbol, file_path, line, column)
-        target = await _definition(workspace, named, action, line is None)
+        if action in ("insert_before", "insert_after"):  # Never between the overloads of one name.
+            target = await entry_for(workspace, named, "first" if action == "insert_before" else "last")
+        else:
+            target = await entry_for(workspace, named, "only" if line is None else "that")
         server = await workspace.server(target.path, OUTLINE)
         document = await target.document(server)
         extent = extent_of(target, language := workspace.language(target.path), await outline(server, document))
@@ -54,22 +61,25 @@ async def edit_symbol(
             )
         _refuse_if_entangled(extent, name, action, text)
         if action == "delete":
-            await _refuse_if_used(workspace, target, extent, name)
-        edits = _edits(document.text, language, extent, action, text)
-        plan = workspace.plan({"changes": {document.uri: edits}}, {target.path: document.text})
-    notes = [] if language.has_syntax else [f"note: the lines are those that {server.name} gives, without comments"]
-    if dry_run:
-        return "\n".join([*notes, apply.preview(workspace, plan)])
-    done = {"replace": "replaced", "delete": "deleted"}.get(action) or action.replace("insert_", "inserted ")
-    lines = await apply.carry_out(workspace, plan, f"{done} {name}")
-    if action == "delete" and not target.symbol.is_local:
-        lines += await _leftovers(workspace, server, target.symbol.names[-1])
-    return answers.answer(workspace, *notes, *lines)
+            removal = await _deletion(workspace, target, extent, name, force)
+        else:
+            edits = edits_for(
+                document.text, language, extent, action, _draft(target, language, extent, action, text, name)
+            )
+            plan = workspace.plan({"changes": {document.uri: edits}}, {target.path: document.text})
+    note = "" if language.has_syntax else f"note: the comments of {language.name} are not known, so none was moved\n"
+    if action != "delete":
+        done = "replaced" if action == "replace" else action.replace("insert_", "inserted ")
+        return note + await apply.conclude(workspace, plan, f"{done} {name}", dry_run)
+    lines = await refactoring.carry_out(workspace, removal, force=force, dry_run=dry_run)
+    if not (dry_run or target.symbol.is_local):
+        lines += await _leftovers(workspace, target, target.symbol.names[-1])
+    return note + answers.answer(workspace, *lines)
 
 
-async def _leftovers(workspace: Workspace, server: Server, word: str) -> list[str]:
-    """A server sees no use that the build leaves out. A name that stands in many places has namesakes: count those."""
-    *places, count = await leftovers.of_name(workspace, server, word)
+async def _leftovers(workspace: Workspace, target: Target, word: str) -> list[str]:
+    """A name that stands in many places has namesakes, which are only counted."""
+    *places, count = await leftovers.of_name(workspace, workspace.root_of(target.path), word)
     return [*places, count] if len(places) <= _LEFTOVERS_SHOWN else [count]
 
 
@@ -79,6 +89,8 @@ def _refuse_if_entangled(extent: Extent, name: str, action: Action, code: str) -
     lost = [each for each in extent.declared_with if not re.search(rf"\b{re.escape(each)}\s*+\{{", code)]
     if removes and lost:
         reason = f"is declared together with {answers.some(lost)}"
+    elif extent.may_go_on and action != "insert_before":
+        reason = "may end further down than its server says"
     elif extent.shares_line or (removes and extent.holds_more):
         reason = "shares a line or a statement with other code"
     elif not extent.head.is_sure and action != "insert_after":
@@ -100,49 +112,30 @@ def _means_an_import(language: Language, use: Target, action: Action, code: str,
     return by_line and action.startswith("insert") and any(start <= at < end for start, end in statements)
 
 
-async def _definition(workspace: Workspace, target: Target, action: Action, by_name: bool) -> Target:
-    """The entry in an outline that a target is, or leads to."""
-    found = await _entries_at(workspace, target)
-    if not found:
-        server = await workspace.server(target.path, DEFINITION)
-        for each in await server.locations(DEFINITION, await target.params(server)):
-            found += await _entries_at(workspace, Target(each.path, workspace.text(each.path), each.range["start"]))
-    if not found:
-        raise GatewayError(f"no definition to edit at {answers.place(workspace, target.path, target.position)}")
-    first = found[0]
-    assert first.symbol is not None
-    if by_name:  # Overloads, or a getter and its setter, are one symbol but several definitions.
-        server = await workspace.server(first.path, OUTLINE)
-        symbols = await outline(server, await first.document(server))
-        found = [
-            Target(first.path, first.text, s.position, s)
-            for s in symbols
-            if s.is_named and s.names == first.symbol.names
-        ]
-    if len(found) > 1 and not (by_name and action.startswith("insert")):
-        places = [answers.place(workspace, each.path, each.position) for each in found]
-        raise GatewayError(
-            "\n".join([f"{first.symbol.names[-1]} has {len(found)} definitions; add the line of one:", *places])
-        )
-    return found[-1 if action == "insert_after" else 0]
-
-
-async def _entries_at(workspace: Workspace, target: Target) -> list[Target]:
-    server = await workspace.server(target.path, OUTLINE)
-    return [
-        Target(target.path, target.text, each.position, each)
-        for each in await outline(server, await target.document(server))
-        if each.is_named
-        and holds({"start": each.position, "end": _after(each.position, each.names[-1])}, target.position)
-    ]
-
-
-def _after(position: Position, name: str) -> Position:
-    return {"line": position["line"], "character": position["character"] + len(name)}
-
-
-async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, name: str) -> None:
+async def _deletion(workspace: Workspace, target: Target, extent: Extent, name: str, force: bool) -> Refactoring:
+    assert target.symbol is not None
+    server, sheets = await workspace.server(target.path, OUTLINE), Sheets(workspace)
+    subject = await subject_at(workspace, sheets, target, target.symbol.names[-1])
     uses = await all_uses(workspace, target)
+    if not force:
+        await _refuse_if_used(workspace, target, extent, name, uses)
+        symbols = await outline(server, await target.document(server))
+        reason = hidden_users.of_position(target, extent, symbols) or hidden_users.of_decorators(subject, extent)
+        if reason := reason or await hidden_users.of_name(workspace, sheets, subject):
+            raise refusal(reason)
+    edit = {"changes": {path_to_uri(target.path): [deletion(target.text, subject.language, extent)]}}
+    at_risk = [
+        *uses.sure,
+        *(path for path, _ in uses.possible),
+        *await hidden_users.of_its_type(workspace, sheets, subject),
+    ]
+    plan = workspace.plan(edit, {target.path: target.text})
+    return Refactoring(
+        plan=plan, done=f"deleted {name}", at_risk=code_among(workspace, workspace.root_of(target.path), at_risk)
+    )
+
+
+async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, name: str, uses: Uses) -> None:
     no_users = await declarations(workspace, target)
 
     def is_user(path: Path, spot: Spot) -> bool:
@@ -151,42 +144,15 @@ async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, 
     sure = {path: found for path, spots in uses.sure.items() if (found := [it for it in spots if is_user(path, it)])}
     possible = {place: reason for place, reason in uses.possible.items() if is_user(*place)}
     if total := sum(map(len, sure.values())) + len(possible):
-        head = f"nothing was written: {name} {'still has' if sure else 'may have'} {answers.count(total, 'use')}:"
-        raise GatewayError("\n".join([head, *listing(workspace, sure, possible, _USES_SHOWN)]))
+        reason = f"{name} {'still has' if sure else 'may have'} {answers.count(total, 'use')}"
+        advice = f"a delete cannot change them, even with include_possible: remove them first, or {refactoring.FORCE}"
+        raise refusal(reason, listing(workspace, sure, possible, refactoring.SHOWN), advice)
 
 
-def _edits(text: Text, language: Language, extent: Extent, action: Action, code: str) -> list[dict[str, Any]]:
-    if action == "delete":
-        return [_deletion(text, language, extent)]
-    new = drafts.draft(code, text, extent, language)
-    if extent.has_comma or (extent.comma_due and action == "insert_before"):
-        new = drafts.placed(new.with_comma(), text, extent, language)
-    if action == "replace":
-        return [_lines_edit(text, extent.first, extent.end, drafts.with_old_head(new, text, extent))]
-    lines, apart = new.lines, 1 if extent.head.indent else language.blank_lines
-    gap = [""] * (0 if len(lines) == 1 and extent.is_one_line else apart)
-    if action == "insert_before":
-        return [_lines_edit(text, extent.first, extent.first, lines + gap)]
-    comma = (
-        [{"range": {"start": extent.comma_due, "end": extent.comma_due}, "newText": ","}] if extent.comma_due else []
-    )
-    return [*comma, _lines_edit(text, extent.end, extent.end, gap + lines)]
-
-
-def _deletion(text: Text, language: Language, extent: Extent) -> dict[str, Any]:
-    """With the blank lines on one side of it, so that its neighbours stay as far apart as each was from it."""
-    start, end, last, indent = extent.first, extent.end, text.line_count, extent.head.indent
-    above = next((index for index in range(start - 1, -1, -1) if text.line(index).strip()), -1)
-    below = next((index for index in range(end, last) if text.line(index).strip()), last)
-    ends_block = below == last or len(indent_of(text.line(below))) < len(indent)
-    if extent.is_alone and language.empty_block:
-        return _lines_edit(text, start, end, [indent + language.empty_block])
-    keeps_gap_below = ends_block or (below - end > start - above - 1 > 0)
-    return _lines_edit(text, above + 1, end, []) if keeps_gap_below else _lines_edit(text, start, below, [])
-
-
-def _lines_edit(text: Text, start: int, end: int, lines: list[str]) -> dict[str, Any]:
-    """A `TextEdit` that puts whole lines in place of those from `start` up to `end`."""
-    lead = "\n" if start >= text.line_count else ""  # After a last line that has no ending.
-    span = {"start": {"line": start, "character": 0}, "end": {"line": end, "character": 0}}
-    return {"range": span, "newText": lead + "".join(f"{line}\n" for line in lines)}
+def _draft(target: Target, language: Language, extent: Extent, action: Action, code: str, name: str) -> Draft:
+    new = drafts.draft(code, target.text, extent, language)
+    if action == "replace" and drafts.is_only_a_body(new, target, extent):
+        raise GatewayError(f"nothing was written: the text is only a body; give all of {name}, from its first line")
+    if reason := drafts.misfit(new, code, extent, language):
+        raise GatewayError(f"nothing was written: in the place of {name}, the text {reason}; edit it as text")
+    return new

@@ -1,14 +1,40 @@
-"""rename_symbol. It is refused unless all uses are known."""
+"""rename_symbol. It changes every sure use, and is refused if it would leave a possible one or add an error."""
 
+import functools
 import re
 from typing import Any, Final
 
-from gateway.api import GatewayError, Language, Plan, Server, Workspace, joined
+from gateway.api import (
+    GatewayError,
+    Language,
+    Plan,
+    RpcError,
+    Server,
+    Text,
+    Workspace,
+    apply_edits,
+    joined,
+    uri_to_path,
+)
 from gateway_lsp_bridge import answers
-from gateway_lsp_bridge.editing import apply, leftovers
-from gateway_lsp_bridge.symbols.outline import OUTLINE, outline, word_pattern
-from gateway_lsp_bridge.symbols.targets import DEFINITION, Target, resolve, word_at
-from gateway_lsp_bridge.symbols.uses import uses_by_name
+from gateway_lsp_bridge.editing import apply, clashes, hidden_users, leftovers, refactoring
+from gateway_lsp_bridge.editing.name_edits import NameEdits
+from gateway_lsp_bridge.editing.refactoring import Force, IncludePossible, Refactoring, refusal
+from gateway_lsp_bridge.secrets import may_hold_secrets
+from gateway_lsp_bridge.served import by_server, code_among
+from gateway_lsp_bridge.symbols.outline import word_pattern
+from gateway_lsp_bridge.symbols.places import places_of
+from gateway_lsp_bridge.symbols.sheets import Sheets
+from gateway_lsp_bridge.symbols.subjects import Subject
+from gateway_lsp_bridge.symbols.targets import (
+    DEFINITION,
+    Target,
+    definitions_named,
+    resolve,
+    sources_mentioning,
+    word_at,
+)
+from gateway_lsp_bridge.symbols.uses import Uses, listing, subject_at, uses_by_name
 from gateway_lsp_bridge.tools.rename_file import WILL_RENAME
 
 _RENAME: Final = "textDocument/rename"
@@ -22,52 +48,53 @@ async def rename_symbol(
     line: int | None = None,
     column: int | None = None,
     dry_run: bool = False,
+    include_possible: IncludePossible = False,
+    force: Force = False,
 ) -> str:
-    """Rename a TARGET in all files or none. Safer than search and replace; lists where the old name remains."""
-    with apply.whole_or_refused(workspace):
+    """Rename a TARGET in all files or none. Refused if it would break code, so safer than search and replace."""
+    with apply.whole_or_refused(workspace, force=force):
         target = await resolve(workspace, symbol, file_path, line, column)
         server = await workspace.server(target.path, _RENAME)
-        document = await target.document(server)
-        old_name = word_at(document, target.position)
-        _check_name(new_name, old_name, language := workspace.language(target.path))
+        old_name = word_at(await target.document(server), target.position)
+        _check_name(new_name, old_name, workspace.language(target.path))
         target = await _at_definition(workspace, server, target, old_name)
-        if not language.overloads:
-            await _refuse_a_clash(server, target, new_name)
-        uses = await uses_by_name(workspace, target, whole_family=True)
-        kin = [Target(path, workspace.text(path), {"line": at[0], "character": at[1]}) for path, at in uses.kin]
-        family = [target, *kin]
-        for path in uses.sure:
-            await server.open(path)  # Some servers rename only in open files.
-
-        async def renamed() -> Any:
-            edits = [
-                await server.request(_RENAME, await each.params(server) | {"newName": new_name}) for each in family
-            ]
-            return edits[0] if len(edits) == 1 else _as_one(edits)
-
-        plan = await server.plan(renamed)
-        if plan.files and not any(each.edits for each in plan.files) and server.options(WILL_RENAME) is not None:
-            plan = await _with_text_edits(server, plan)
+        uses, sheets = await uses_by_name(workspace, target, whole_family=True), Sheets(workspace)
+        subject = await subject_at(workspace, sheets, target, old_name)
+        taken = await places_of(workspace, root := workspace.root_of(target.path), new_name)
+        if not subject.language.overloads:
+            await clashes.refuse_a_sibling(server, target, new_name)
+            await clashes.refuse_an_override(workspace, sheets, subject, new_name, taken)
+        _refuse_a_librarys_name(workspace, uses)
+        if not force:
+            await _refuse_what_may_break(workspace, sheets, subject, uses, new_name, include_possible)
+        edits = await _edits(workspace, target, subject, uses, new_name)
+        if include_possible:
+            edits.add(place for place in uses.possible if not may_hold_secrets(workspace, place[0]))
+        built = await workspace.ignored(path for path, _ in uses.kin)
+        edit = joined(
+            edits.edit(path for path in list(edits.by_file) if path not in built), {"documentChanges": edits.structure}
+        )
+        plan = workspace.plan(edit, edits.texts)
     if not plan.files:
         where = answers.place(workspace, target.path, target.position)
         raise GatewayError(f"nothing was written: {server.name} has no edits to rename {where}")
-    if dry_run:
-        return apply.preview(workspace, plan)
-    # Only a file with one of the two names in it can be affected.
-    holding = [
-        path
-        for name in (old_name, new_name)
-        for path in await workspace.mentioning(name, server.root, sources_only=True)
-    ]
     either = re.compile(f"{word_pattern(old_name).pattern}|{word_pattern(new_name).pattern}")
-    lines = await apply.carry_out(
-        workspace,
-        plan,
-        f"renamed {old_name} to {new_name}",
-        at_risk=list(filter(server.serves, holding)),
-        spell=lambda words: either.sub("", words),
+    at_risk = [*(path for path, _ in uses.possible), *await hidden_users.of_its_type(workspace, sheets, subject)]
+    rename = Refactoring(
+        plan=plan,
+        done=f"renamed {old_name} to {new_name}",
+        at_risk=code_among(workspace, root, at_risk),
+        rebuilt={
+            path: Text(apply_edits(edits.texts[path], [*edits.by_file[path].values()]))
+            for path in built
+            if path in edits.texts
+        },
+        spell=functools.partial(either.sub, ""),
+        verify=clashes.against_capture(workspace, edits, new_name, taken),
     )
-    return answers.answer(workspace, *lines, *await leftovers.of_name(workspace, server, old_name))
+    lines = await refactoring.carry_out(workspace, rename, force=force, dry_run=dry_run)
+    lines += [f"note: build again, for {answers.some([*map(workspace.name, built)])}"] if built and not dry_run else []
+    return answers.answer(workspace, *lines, *([] if dry_run else await leftovers.of_name(workspace, root, old_name)))
 
 
 def _check_name(new: str, old: str, language: Language) -> None:
@@ -78,31 +105,97 @@ def _check_name(new: str, old: str, language: Language) -> None:
 
 
 async def _at_definition(workspace: Workspace, server: Server, target: Target, name: str) -> Target:
-    """Asked at a use, TypeScript would only give the import an alias."""
-    if server.options(DEFINITION) is not None:
-        for each in await server.locations(DEFINITION, await target.params(server)):
-            document = await server.open(each.path) if server.serves(each.path) else None
-            if document and word_at(document, each.range["start"]) == name:
-                if not each.path.is_relative_to(server.root):
-                    raise GatewayError(f"nothing was written: {name} is defined outside the project, in {each.path}")
-                return Target(each.path, document.text, each.range["start"])
+    """Asked at a use, a server may only give the import an alias."""
+    if server.options(DEFINITION) is None or target.symbol:
+        return await _at_source(workspace, target, name)
+    for each in await server.locations(DEFINITION, await target.params(server)):
+        document = await server.open(each.path) if server.serves(each.path) else None
+        if document and word_at(document, each.range["start"]) == name:
+            return await _at_source(workspace, Target(each.path, document.text, each.range["start"]), name)
     return target
 
 
-async def _refuse_a_clash(server: Server, target: Target, new_name: str) -> None:
-    document = await target.document(server)
-    if server.options(OUTLINE) is None:
-        return
-    symbols = await outline(server, document)
-    for own in [each for each in symbols if each.position == target.position]:
-        if twin := next((each for each in symbols if each.names == (*own.names[:-1], new_name)), None):
-            raise GatewayError(
-                f"nothing was written: {'.'.join(twin.names)} exists, on line {twin.position['line'] + 1}"
-            )
+async def _at_source(workspace: Workspace, definition: Target, name: str) -> Target:
+    """A definition in the project's own files: this one, or the one from which it was built."""
+    path, root = definition.path, workspace.root_of(definition.path)
+    if workspace.is_dependency(path):
+        where = "an installed dependency" if path.is_relative_to(root) else "a file outside the project"
+        raise GatewayError(f"nothing was written: {name} is defined in {where}, {path}")
+    if not await workspace.ignored([path]):
+        return definition
+    sheets, modules = Sheets(workspace), workspace.language(path).modules_type(root)
+    sources = [each for each in await sources_mentioning(workspace, name, root) if modules.is_one_module(each, path)]
+    qualifier = sheets[path].qualifier(definition.text.offset(definition.position))
+    found = await definitions_named(workspace, ".".join([*(qualifier or ()), name]), sources)
+    if len({each.path for each in found}) != 1:
+        advice = "rename it in the file from which that is made"
+        raise refusal(f"{name} is defined in {workspace.name(path)}, which git ignores", advice=advice)
+    return found[0]
+
+
+def _refuse_a_librarys_name(workspace: Workspace, uses: Uses) -> None:
+    if theirs := [
+        answers.places(workspace, path, [spot])[0] for path, spot in uses.kin if workspace.is_dependency(path)
+    ]:
+        raise refusal(f"{uses.word} is also a library's name for it", theirs[:3], "to part from that, edit it as text")
+
+
+async def _refuse_what_may_break(
+    workspace: Workspace, sheets: Sheets, subject: Subject, uses: Uses, new_name: str, include_possible: bool
+) -> None:
+    tests = subject.language.tests
+    if subject.is_callable and tests and re.fullmatch(tests, subject.word) and not re.fullmatch(tests, new_name):
+        raise refusal(f"a test runner finds {subject.word} by its name, and would not find {new_name}")
+    if reason := await hidden_users.of_name(workspace, sheets, subject):
+        raise refusal(reason)
+    if uses.possible and not include_possible:
+        places = listing(workspace, {}, uses.possible, refactoring.SHOWN)
+        raise refusal(f"{uses.word} has {answers.count(len(uses.possible), 'possible use')}", places, refactoring.BOTH)
+
+
+async def _edits(workspace: Workspace, target: Target, subject: Subject, uses: Uses, new_name: str) -> NameEdits:
+    edits = NameEdits(workspace, subject, new_name)
+    for path in (path for group in by_server(workspace, uses.sure)[0] for path in group):
+        await (await workspace.servers(path))[0].open(path)  # Some servers rename only in open files.
+    kin = [Target(path, workspace.text(path), {"line": spot[0], "character": spot[1]}) for path, spot in uses.kin]
+    for each in [target, *kin]:
+        if (each.position["line"], each.position["character"]) in edits.by_file[each.path]:
+            continue
+        try:
+            plan = await _servers_plan(workspace, each, new_name)
+        except GatewayError as error:
+            if not isinstance(error.__cause__, RpcError):
+                raise
+            if not kin:  # With kin, a server refuses what would part a method from its interface; we rename both.
+                raise GatewayError(f"nothing was written: {error}") from None
+        else:
+            edits.take(plan.edit, plan.texts)
+    if any(edits.by_file.values()) or edits.structure or kin:
+        edits.add((path, spot) for path, spots in uses.sure.items() for spot in spots)
+    return edits
+
+
+async def _servers_plan(workspace: Workspace, target: Target, new_name: str) -> Plan:
+    server = await workspace.server(target.path, _RENAME)
+
+    async def renamed() -> Any:
+        edit = joined(await server.request(_RENAME, await target.params(server) | {"newName": new_name}))
+        return {"documentChanges": [each for each in edit["documentChanges"] if not _is_in_a_notebook(workspace, each)]}
+
+    plan = await server.plan(renamed)
+    if plan.files and not any(each.edits for each in plan.files) and server.options(WILL_RENAME) is not None:
+        return await _with_text_edits(server, plan)
+    return plan
+
+
+def _is_in_a_notebook(workspace: Workspace, change: dict[str, Any]) -> bool:
+    """There a server counts in the cells' code, and not in the file."""
+    path = uri_to_path(change["textDocument"]["uri"]) if "textDocument" in change else None
+    return path is not None and workspace.language(path).modules_type.extracts
 
 
 async def _with_text_edits(server: Server, moves: Plan) -> Plan:
-    """When a rename moves files, rust-analyzer holds back the text edits until it is asked about those moves."""
+    """When a rename moves files, a server may hold back the text edits until it is asked about those moves."""
     changes = moves.edit["documentChanges"]
     pairs = [{"oldUri": each["oldUri"], "newUri": each["newUri"]} for each in changes if each.get("kind") == "rename"]
 
@@ -113,11 +206,3 @@ async def _with_text_edits(server: Server, moves: Plan) -> Plan:
     if not any(each.edits for each in plan.files):
         raise GatewayError(f"nothing was written: {server.name} would move files, but leave the name in the code")
     return plan
-
-
-def _as_one(edits: list[Any]) -> dict[str, Any]:
-    """Renames that were all computed for the same texts."""
-    by_uri: dict[str, list[Any]] = {}
-    for change in joined(*edits)["documentChanges"]:
-        by_uri.setdefault(change["textDocument"]["uri"], []).extend(change["edits"])
-    return {"changes": {uri: list({str(each): each for each in found}.values()) for uri, found in by_uri.items()}}

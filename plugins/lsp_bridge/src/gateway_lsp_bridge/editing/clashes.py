@@ -1,0 +1,78 @@
+"""Refusing a new name that is taken. A clash often compiles, and then silently changes what the code means."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Final
+
+from gateway.api import Server, Workspace
+from gateway_lsp_bridge import answers
+from gateway_lsp_bridge.answers import Spot
+from gateway_lsp_bridge.editing.name_edits import NameEdits
+from gateway_lsp_bridge.editing.refactoring import refusal
+from gateway_lsp_bridge.symbols.outline import OUTLINE, order, outline, word_pattern
+from gateway_lsp_bridge.symbols.overrides import Hierarchy, unless_refused
+from gateway_lsp_bridge.symbols.sheets import Sheets
+from gateway_lsp_bridge.symbols.subjects import Subject
+from gateway_lsp_bridge.symbols.targets import DEFINITION, Target
+from gateway_lsp_bridge.symbols.verdicts import Place
+
+_ANOTHER: Final = "choose another name"
+
+
+async def refuse_a_sibling(server: Server, target: Target, new_name: str) -> None:
+    if server.options(OUTLINE) is None:
+        return
+    symbols = await outline(server, await target.document(server))
+    for own in [each for each in symbols if each.position == target.position]:
+        if twin := next((each for each in symbols if each.names == (*own.names[:-1], new_name)), None):
+            raise refusal(f"{'.'.join(twin.names)} exists, on line {twin.position['line'] + 1}", advice=_ANOTHER)
+
+
+async def refuse_an_override(
+    workspace: Workspace, sheets: Sheets, subject: Subject, new_name: str, places: Mapping[Path, list[Spot]]
+) -> None:
+    """Under its new name, a member must not override another, nor be overridden. `places` are those of that name."""
+    hierarchy = Hierarchy(workspace, sheets)
+    if not subject.language.has_bases or (own := hierarchy.type_of(subject.homes[0])) is None:
+        return
+    found = await hierarchy.inherited(subject.homes[0], new_name)
+    for path in [path for path in places if workspace.language(path).has_bases]:
+        for member in ((path, at) for at in sheets[path].definitions_of(new_name)):
+            if (holder := hierarchy.type_of(member)) and own in await hierarchy.ancestry(holder):
+                found.append(member)
+    if found:
+        listed = [answers.places(workspace, path, [sheets[path].spot(at)])[0] for path, at in found]
+        raise refusal(f"a type in the same hierarchy has a member {new_name}", listed, _ANOTHER)
+
+
+def against_capture(
+    workspace: Workspace, edits: NameEdits, new_name: str, holding: Mapping[Path, object]
+) -> Callable[[], Awaitable[None]]:
+    """A check for when the servers have the new code: no old place of the new name leads where a renamed one does.
+
+    `holding` are the files in which that name stands already.
+    """
+
+    async def verify() -> None:
+        renamed: set[Place] = set()
+        others: dict[Place, set[Place]] = {}
+        for path in [path for path in holding if edits.by_file.get(path) and path.exists()]:
+            own = edits.new_spots(path)
+            with unless_refused():
+                server = await workspace.server(path, DEFINITION)
+                document = await server.open(path)
+                mask = workspace.language(path).read(document.text.string).mask
+                for position in (
+                    document.text.position(each.start()) for each in word_pattern(new_name).finditer(mask)
+                ):
+                    found = await server.locations(DEFINITION, document.params(position))
+                    leads = {(each.path, order(each.range["start"])) for each in found}
+                    if order(position) in own:
+                        renamed |= leads
+                    else:
+                        others[path, order(position)] = leads or {(path, order(position))}
+        if captured := [place for place, leads in others.items() if leads & renamed]:
+            listed = [f"{workspace.name(path)}:{spot[0] + 1}" for path, spot in captured]
+            raise refusal(f"{new_name} means something else already, in {answers.some(listed, 10)}", advice=_ANOTHER)
+
+    return verify

@@ -1,0 +1,88 @@
+"""What depends on a definition without a use of its name: the language, a framework, a base type, the next member."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from gateway.api import Definition, Workspace
+from gateway_lsp_bridge import answers
+from gateway_lsp_bridge.editing.extents import Extent
+from gateway_lsp_bridge.symbols.outline import Symbol, holds, order
+from gateway_lsp_bridge.symbols.overrides import Hierarchy
+from gateway_lsp_bridge.symbols.sheets import Sheets
+from gateway_lsp_bridge.symbols.subjects import Scope, Subject
+from gateway_lsp_bridge.symbols.targets import Target
+from gateway_lsp_bridge.symbols.unnamed_uses import is_implicit
+
+
+async def of_name(workspace: Workspace, sheets: Sheets, subject: Subject) -> str:
+    """Why a definition needs its name though nothing in the project may use it; empty if it does not."""
+    if is_implicit(subject.language, subject.word):
+        return f"{subject.language.name} may call {subject.word} without naming it"
+    if subject.scope is not Scope.MEMBER:
+        return ""
+    hierarchy = Hierarchy(workspace, sheets)
+    for path, at in await hierarchy.inherited(subject.homes[0], subject.word):
+        if workspace.is_dependency(path):
+            (place,) = answers.places(workspace, path, [sheets[path].spot(at)])
+            return f"a library may call {subject.word}, which overrides {place}"
+    for (path, _), base in hierarchy.unknown_bases.items():
+        if not workspace.is_dependency(path):
+            (place,) = answers.places(workspace, path, [sheets[path].spot(base)])
+            return f"{subject.word} may override a member of a type that cannot be found, at {place}"
+    return ""
+
+
+def of_decorators(subject: Subject, extent: Extent) -> str:
+    pattern = subject.language.registers
+    found = (text.strip() for kind, text in extent.head.parts if kind.name == "DECORATOR")
+    decorator = next((each for each in found if pattern and re.match(pattern, each)), "")
+    return decorator and f"`{decorator.splitlines()[0][:80]}` may hand {subject.word} to a framework"
+
+
+def of_position(target: Target, extent: Extent, symbols: Sequence[Symbol]) -> str:
+    """Why later members need this one in its place: their values are counted."""
+    later = (
+        _counted_by_grammar(extent, extent.definition) if extent.definition else _counted_by_outline(target, symbols)
+    )
+    return later and f"the value of {later} would shift, unless you first give it its own"
+
+
+def _counted_by_grammar(extent: Extent, own: Definition) -> str:
+    facts = extent.around.facts
+    later = [
+        each.names[0]
+        for each in facts.definitions
+        if each.container == own.container and each.span > own.span and each.names
+    ]
+    shifted = (
+        span for index, span in enumerate(later) if facts.roles.get(span[0]) in ("indexed", "counted" * (not index))
+    )
+    return next((facts.code[start:end] for start, end in shifted), "")
+
+
+def _counted_by_outline(target: Target, symbols: Sequence[Symbol]) -> str:
+    own, text = target.symbol, target.text
+    assert own is not None
+    enums = [each for each in symbols if each.kind == "enum" and each.depth == own.depth - 1]
+    members = [
+        each
+        for each in symbols
+        for enum in enums
+        if holds(enum.range, own.position) and holds(enum.range, each.position)
+    ]
+    following = next(
+        (each for each in members if each.depth == own.depth and order(each.position) > order(own.position)), None
+    )
+    if following is None or following.kind not in ("member", "enum", "constant"):
+        return ""
+    code = text.string[text.offset(following.range["start"]) : text.offset(following.range["end"])]
+    return "" if "=" in code else following.names[-1]
+
+
+async def of_its_type(workspace: Workspace, sheets: Sheets, subject: Subject) -> list[Path]:
+    """The files that name a member's type. There it may stand for an interface that asks for the member."""
+    path, at = subject.homes[0]
+    if subject.scope is not Scope.MEMBER or not (qualifier := sheets[path].qualifier(at)):
+        return []
+    return await workspace.mentioning(qualifier[-1], workspace.root_of(path), sources_only=True)

@@ -1,0 +1,80 @@
+"""Where a module that moves is named by no relative path, and by no import that a server updates.
+
+That is a dotted name or an aliased path in a string, an entry point, and any import in a file that has no server.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Final
+
+from gateway.api import Facts, Language, Range, Workspace
+from gateway_lsp_bridge.answers import Spot
+from gateway_lsp_bridge.editing.relative_paths import Stray
+from gateway_lsp_bridge.served import by_server, import_word
+from gateway_lsp_bridge.symbols.places import admit_what_is_unread, places_of
+from gateway_lsp_bridge.symbols.sheets import Sheet
+
+_REACH: Final = 200
+_ONE_WORD_STRING: Final = re.compile(r"""(["'`])([\w./:@{}$~#-]++)\1""")
+_ENTRY_POINT: Final = re.compile(r":[A-Za-z_]")
+
+
+class ModuleNames:
+    """For one move. `moved` are the languages of the code that moves; none for data."""
+
+    def __init__(self, workspace: Workspace, old: Path, new: Path, moved: list[Language]) -> None:
+        self._workspace, self._old, self._new, self._root = workspace, old, new, workspace.root_of(old)
+        self._word = import_word(workspace, old)
+        self._modules = [language.modules_type(self._root) for language in moved]
+        self._users = {user for language in moved for user in workspace.languages(self._root).users(language)}
+
+    async def astray(self) -> list[Stray]:
+        workspace, old, new = self._workspace, self._old, self._new
+        await admit_what_is_unread(workspace, self._root, self._word, self._can_import_it)
+        new_word = new.name if old.is_dir() else import_word(workspace, new)
+        is_in_a_package = old.is_file() and workspace.language(old).imported_as == "folder"
+        if is_in_a_package or (old.parent, self._word) == (new.parent, new_word):
+            return []
+        places = await places_of(workspace, self._root, self._word)
+        served = {path for group in by_server(workspace, places)[0] for path in group}
+        found = []
+        for path in sorted(places, key=str):
+            text = workspace.text(path)
+            for (line, character), reason in self._in_file(Sheet(workspace, path), places[path], path in served):
+                start = text.offset({"line": line, "character": character})
+                span: Range = {"start": text.position(start), "end": text.position(start + len(self._word))}
+                found.append(Stray(path, span, reason, new_word if old.parent == new.parent else None))
+        return found
+
+    def _can_import_it(self, path: Path) -> bool:
+        language = self._workspace.language(path)
+        return language in self._users if self._modules else language.kind != "data"
+
+    def _in_file(self, sheet: Sheet, spots: list[Spot], is_served: bool) -> Iterator[tuple[Spot, str]]:
+        offsets = {spot: at for spot in spots if (at := sheet.offset(spot)) is not None}
+        offsets = {spot: at for spot, at in offsets.items() if sheet.facts.mask[at] != Facts.COMMENT}
+        # Without a server or a grammar to read its imports, any mention in code may be one.
+        imports_it = self._modules and not is_served and self._can_import_it(sheet.file) and not sheet.language.imports
+        imports_it = imports_it and (not sheet.facts.is_parsed or any(map(sheet.is_in_import, offsets.values())))
+        for spot, at in offsets.items():
+            if imports_it and sheet.facts.mask[at] != Facts.STRING:
+                yield spot, f"no server for {self._workspace.language(sheet.file).name}"
+            elif not (is_served and self._modules and sheet.is_in_import(at)) and (reason := self._quoted(sheet, at)):
+                yield spot, reason
+
+    def _quoted(self, sheet: Sheet, at: int) -> str:
+        """Only a string that is a path or a dotted name counts. But the bare name of data is a path."""
+        code, end, in_code = sheet.text.string, at + len(self._word), self._can_import_it(sheet.file)
+        before, after = code[max(at - _REACH, 0) : at].rpartition("\n")[2], code[end : end + _REACH]
+        if self._modules and not any(
+            each.may_name(self._old, before, after, in_code=in_code) for each in self._modules
+        ):
+            return ""
+        if self._modules and not in_code:
+            is_entry_point = _ENTRY_POINT.match(after) and sheet.language.kind == "data" and sheet.language.strings.line
+            return "an entry point" if is_entry_point else ""
+        strings = _ONE_WORD_STRING.finditer(code, at - len(before), end + _REACH) if in_code else ()
+        string = next((each[2] for each in strings if each.start() < at < each.end()), "")
+        is_name = string and not string.startswith(("./", "../")) and (string != self._word or not self._modules)
+        return "a string that may name it" if is_name else ""

@@ -1,0 +1,83 @@
+"""The edits that give a name's places a new one: the server's where it has them, and ours for those that it lacks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from gateway.api import Text, Workspace, joined, path_to_uri, uri_to_path
+from gateway_lsp_bridge.answers import Spot
+from gateway_lsp_bridge.symbols.outline import order, word_pattern
+from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
+from gateway_lsp_bridge.symbols.subjects import Scope, Subject
+from gateway_lsp_bridge.symbols.verdicts import Place
+
+Json = dict[str, Any]
+
+
+class NameEdits:
+    def __init__(self, workspace: Workspace, subject: Subject, new: str) -> None:
+        self._workspace, self._subject, self._new = workspace, subject, new
+        self.by_file: defaultdict[Path, dict[Spot, Json]] = defaultdict(dict)
+        """Each `TextEdit`, by its start."""
+        self.structure: list[Json] = []
+        """The files that move with the name."""
+        self.texts: dict[Path, Text] = {}
+        self._keeps_a_key = False
+        """The server has left the old name as the key of a shorthand, so what reads that key must keep it too."""
+
+    def take(self, edit: Json, texts: dict[Path, Text]) -> None:
+        """Add a server's `WorkspaceEdit`, which was computed for `texts`. Its edits come before its moves."""
+        old, new = self._subject.word, self._new
+        for change in joined(edit)["documentChanges"]:
+            if "edits" not in change:
+                self.structure += [] if change in self.structure else [change]
+            elif (path := uri_to_path(change["textDocument"]["uri"])) in texts:
+                self.texts[path] = texts[path]
+                for each in change["edits"]:
+                    # An export under the old name would spare the importers, which are uses like any other.
+                    text = new if re.fullmatch(rf"{re.escape(new)}\s+as\s+{re.escape(old)}", each["newText"]) else None
+                    self._keeps_a_key |= each["newText"].startswith(f"{old}:")
+                    self.by_file[path].setdefault(
+                        order(each["range"]["start"]), each | {"newText": text or each["newText"]}
+                    )
+
+    def add(self, places: Iterable[Place]) -> None:
+        """Rename places that hold the old name, unless an edit is there already."""
+        sheets = Sheets(self._workspace)
+        for path, spot in places:
+            edits = self.by_file[path]
+            if spot in edits or any(start <= spot < order(each["range"]["end"]) for start, each in edits.items()):
+                continue
+            text = self.texts.setdefault(path, self._workspace.text(path))
+            at = text.offset({"line": spot[0], "character": spot[1]})
+            if text.string.startswith(self._subject.word, at) and (new := self._text_for(sheets[path], spot)):
+                span = {"start": text.position(at), "end": text.position(at + len(self._subject.word))}
+                edits[spot] = {"range": span, "newText": new}
+
+    def edit(self, paths: Iterable[Path]) -> Json:
+        """The `WorkspaceEdit` for some of the files."""
+        changes = {path_to_uri(path): list(self.by_file[path].values()) for path in paths if self.by_file[path]}
+        return joined({"changes": changes})
+
+    def new_spots(self, path: Path) -> set[Spot]:
+        """Where the new name will stand in a file, because of these edits. None of them changes a line's number."""
+        found, line, shift = set(), -1, 0
+        for start, each in sorted(self.by_file[path].items()):
+            shift, line, end = shift if start[0] == line else 0, start[0], order(each["range"]["end"])
+            added = Text(each["newText"])
+            words = word_pattern(self._new).finditer(added.string)
+            found |= {(line, start[1] + shift + added.position(word.start())["character"]) for word in words}
+            shift += added.position(len(added.string))["character"] - (end[1] - start[1])
+        return found
+
+    def _text_for(self, sheet: Sheet, spot: Spot) -> str | None:
+        """A shorthand names both a member and a variable, and only one of them is renamed."""
+        old, new, at = self._subject.word, self._new, sheet.offset(spot) or 0
+        role = sheet.facts.roles.get(at)
+        if self._subject.scope is Scope.MEMBER:
+            return f"{new}: {old}" if role in ("packed", "unpacked") else new
+        if self._keeps_a_key and (sheet.is_member(at) or role in ("unpacked", "member")):
+            return None
+        return f"{old}: {new}" if role == "packed" else new

@@ -1,0 +1,129 @@
+"""A refactoring is tried before it stands, and refused if it leaves a possible use or adds an error.
+
+The servers try it in memory. What they cannot try, such as a move or what a compiler reads from the disk, is written,
+checked, and taken back.
+"""
+
+import contextlib
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Final
+
+import msgspec
+
+from gateway.api import GatewayError, Plan, Server, Text, Workspace
+from gateway_lsp_bridge import answers
+from gateway_lsp_bridge.editing import apply
+from gateway_lsp_bridge.impact import problems
+from gateway_lsp_bridge.impact.problems import Report
+from gateway_lsp_bridge.served import by_server
+
+IncludePossible = Annotated[bool, "Change possible uses too"]
+Force = Annotated[bool, "Write despite possible uses or new errors"]
+
+SHOWN: Final = 30
+"""How many places a refusal lists."""
+FORCE: Final = "pass force=true to write it all the same"
+BOTH: Final = "pass include_possible=true to change them too, or force=true to leave them"
+
+
+def refusal(reason: str, places: Iterable[str] = (), advice: str = FORCE) -> GatewayError:
+    listed = list(places)
+    return GatewayError(
+        "\n".join(
+            [f"nothing was written: {reason}{':' if listed else f'; {advice}'}", *listed, *[advice] * bool(listed)]
+        )
+    )
+
+
+class Refactoring(msgspec.Struct, kw_only=True):
+    plan: Plan
+    done: str
+    """What it is, for the first line of the answer."""
+    at_risk: Sequence[Path] = ()
+    """The files that it can break, besides those that it changes."""
+    rebuilt: Mapping[Path, Text] = {}
+    """Build output as the next build will leave it. It is tried along with the plan, and not written."""
+    spell: Callable[[str], str] = str
+    """Makes a problem's words the same before and after."""
+    verify: Callable[[], Awaitable[None]] | None = None
+    """Runs while the servers have the new code, and may raise a refusal."""
+
+
+async def carry_out(workspace: Workspace, refactoring: Refactoring, *, force: bool, dry_run: bool) -> list[str]:
+    """The lines of the answer."""
+    plan = refactoring.plan
+    workspace.check(plan)
+    touched = await apply.touched(workspace, plan)
+    paths = [
+        path for group in by_server(workspace, dict.fromkeys([*touched, *refactoring.at_risk]))[0] for path in group
+    ]
+    texts = _new_texts(refactoring, paths)
+    servers = {path: await workspace.servers(path) for group in by_server(workspace, texts)[0] for path in group}
+    stays = all(each.old_path == each.new_path for each in plan.files)
+    if stays and all(server.can_try(path) for path, own in servers.items() for server in own):
+        lines = await _in_memory(workspace, refactoring, paths, texts, servers, force)
+        if not dry_run:
+            await workspace.apply(plan)
+    elif not dry_run:
+        lines = await _on_disk(workspace, refactoring, [path for path in paths if path.is_file()], force)
+    return [apply.diff(workspace, plan)] if dry_run else [*apply.described(workspace, plan, refactoring.done), *lines]
+
+
+def _new_texts(refactoring: Refactoring, paths: list[Path]) -> dict[Path, Text]:
+    """By each of a file's names, of which symlinks give it several."""
+    plan = refactoring.plan
+    real = {each.old_path.resolve(): Text(each.after) for each in plan.files if each.old_path and each.edits}
+    named = {path: real[path.resolve()] for path in (*plan.texts, *paths) if path.resolve() in real}
+    return named | dict(refactoring.rebuilt)
+
+
+async def _in_memory(
+    workspace: Workspace,
+    refactoring: Refactoring,
+    paths: list[Path],
+    texts: Mapping[Path, Text],
+    servers: Mapping[Path, list[Server]],
+    force: bool,
+) -> list[str]:
+    """The old text is checked only where the new one has problems."""
+    async with contextlib.AsyncExitStack() as stack:
+        for path, own in servers.items():
+            for server in own:
+                await stack.enter_async_context(server.trial(path, texts[path].string))
+        after = await problems.check(workspace, paths, texts=texts, share=0.6)
+        if refactoring.verify and not force:
+            await refactoring.verify()
+    suspects = [path for path, found in after.items() if problems.at_least("warning", found)]
+    before = await problems.check(workspace, suspects, share=0.9)
+    return _judged(workspace, refactoring, before, after, force)
+
+
+async def _on_disk(workspace: Workspace, refactoring: Refactoring, paths: list[Path], force: bool) -> list[str]:
+    plan = refactoring.plan
+    old = await problems.check(workspace, paths, share=0.4)
+    before = Report({new: found for path, found in old.items() if (new := plan.destination(path))})
+    before.is_cut = old.is_cut
+    await workspace.apply(plan)
+    try:
+        after = await problems.check(workspace, list(filter(None, map(plan.destination, paths))), share=0.9)
+        if refactoring.verify and not force:
+            await refactoring.verify()
+        return _judged(workspace, refactoring, before, after, force)
+    except GatewayError:
+        if not force:
+            workspace.undo(plan)
+        raise
+
+
+def _judged(workspace: Workspace, refactoring: Refactoring, before: Report, after: Report, force: bool) -> list[str]:
+    """The lines that say which problems it adds. Raises if one is an error, or if the check was cut short."""
+    new = (problems.missing_from(before[path], after[path], refactoring.spell) for path in after if path in before)
+    added = problems.at_least("warning", (problem for found in new for problem in found))
+    if not force and (errors := problems.at_least("error", added)):
+        listed = answers.first_few(errors, lambda each: each.show(workspace), answers.BUDGET - 500)
+        raise refusal(f"it would add {answers.count(len(errors), 'error')}", listed)
+    if not force and (before.is_cut or after.is_cut):
+        raise refusal(f"it could not be tried in full ({workspace.caveats[-1]})")
+    lines = answers.first_few(added, lambda each: each.show(workspace, " (new)"), 3500)
+    return [*lines, f"{answers.count(len(added), 'problem')} added, in {problems.checked(workspace, after, after)}"]
