@@ -18,7 +18,7 @@ from tests.support import program
 
 PUSH_ONLY = {
     "textDocument": {"publishDiagnostics": {"versionSupport": True}},
-    "workspace": {"configuration": True, "applyEdit": True},
+    "workspace": {"configuration": True, "applyEdit": True, "workspaceEdit": {"documentChanges": True}},
     "window": {"workDoneProgress": True},
     "general": {"positionEncodings": ["utf-8", "utf-16"]},
 }
@@ -47,9 +47,9 @@ class Editor:
     def uri(self, name):
         return name if ":" in name else path_to_uri(self.root / name)
 
-    def open(self, name, text=None):
+    def open(self, name, text=None, language="python"):
         text = (self.root / name).read_text() if text is None else text
-        item = {"uri": self.uri(name), "languageId": "python", "version": next(self.versions), "text": text}
+        item = {"uri": self.uri(name), "languageId": language, "version": next(self.versions), "text": text}
         self.peer.notify("textDocument/didOpen", {"textDocument": item})
 
     def type(self, name, line, character, text):
@@ -74,8 +74,9 @@ class Editor:
 
 
 @contextlib.asynccontextmanager
-async def connected(gateway, root, name="s"):
+async def connected(gateway, root, name="s", tap=lambda near, far: None):
     editor, core = Editor(root), gateway._gateway
+    tap(editor.transport, editor.far_end)
     client = core.client()
     client.root = None
     async with trio.open_nursery() as nursery:
@@ -176,7 +177,7 @@ async def test_agents_that_came_first_do_not_notice_the_restart(tmp_path):
         async with editing(agent, tmp_path) as editor:
             assert await seen_by(agent) == "one\ntwo" and path_to_uri(tmp_path / "b.py") in server.texts
             hello = [params for method, params in server.received if method == "initialize"][-1]["capabilities"]
-            assert hello["general"]["positionEncodings"] == ["utf-16"] and "codeAction" not in hello["textDocument"]
+            assert hello["general"]["positionEncodings"] == ["utf-16"] and "codeAction" in hello["textDocument"]
             assert await server.request("workspace/configuration", {"items": [{"section": "x"}]}) == [
                 {"from": "editor", "by": "user"}
             ]

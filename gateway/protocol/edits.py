@@ -5,7 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, Final
 
+import msgspec
+
 from gateway.protocol.errors import GatewayError
+from gateway.protocol.jsonrpc import Json
 from gateway.protocol.positions import Encoding, Position, Text, characters, units
 
 _ENDING: Final = re.compile(r"\r\n|\r|\n")
@@ -23,6 +26,14 @@ def apply_changes(text: Text, changes: Iterable[Mapping[str, Any]], encoding: En
             start, end = text.offset(span["start"], encoding), text.offset(span["end"], encoding)
             text = Text(text.string[:start] + change["text"] + text.string[max(start, end) :])
     return text
+
+
+def document_changes(edit: Mapping[str, object]) -> list[Json]:
+    """The steps of a `WorkspaceEdit`, whichever of its two forms it has."""
+    if (changes := edit.get("documentChanges")) is not None:
+        return msgspec.convert(changes, list[Json])
+    by_uri = msgspec.convert(edit.get("changes") or {}, dict[str, list[Json]])
+    return [{"textDocument": {"uri": uri, "version": None}, "edits": edits} for uri, edits in by_uri.items()]
 
 
 def apply_edits(text: Text, edits: Iterable[Mapping[str, Any]], encoding: Encoding = "utf-16") -> str:

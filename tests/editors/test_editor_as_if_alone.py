@@ -299,11 +299,11 @@ async def test_edits_are_not_asked_for_in_parts_and_reports_carry_the_editors_ve
         return report
 
     async with echoing(tmp_path) as (server, agent), editing(agent, tmp_path) as editor:
-        server.on("textDocument/codeAction", lambda params: list(params))
+        server.on("textDocument/codeAction", lambda params: [{"title": key, "command": "x"} for key in params])
         server.on("workspace/diagnostic", reports)
         editor.open("a.py")
         uri, version = editor.uri("a.py"), editor.type("a.py", 0, 0, "x")
-        assert "partialResultToken" not in await editor.ask("codeAction", "a.py", partialResultToken=1)
+        assert "partialResultToken" not in str(await editor.ask("codeAction", "a.py", partialResultToken=1))
         whole = await editor.peer.request("workspace/diagnostic", {"partialResultToken": 1})
         assert whole["items"][0]["version"] == version and editor.told("$/progress") == [{"token": 1, "value": whole}]
 

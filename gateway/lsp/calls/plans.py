@@ -9,10 +9,11 @@ from pathlib import Path
 import msgspec
 
 from gateway.protocol.diffs import hunks
-from gateway.protocol.edits import Splice, edit_file_text
+from gateway.protocol.edits import Splice, document_changes, edit_file_text
 from gateway.protocol.errors import GatewayError
 from gateway.protocol.jsonrpc import Json
 from gateway.protocol.positions import Text
+from gateway.protocol.snippets import plain_edits
 from gateway.protocol.uris import uri_to_path
 from gateway.runtime import files
 from gateway.runtime.transaction import Create, Move, Operation, Rewrite
@@ -42,15 +43,19 @@ class _Content(msgspec.Struct, eq=False):
 
 
 def _changes(edit: Mapping[str, object]) -> list[Json]:
-    if (changes := edit.get("documentChanges")) is not None:
-        return msgspec.convert(changes, list[Json])
-    by_uri = msgspec.convert(edit.get("changes") or {}, dict[str, list[Json]])
-    return [{"textDocument": {"uri": uri}, "edits": edits} for uri, edits in by_uri.items()]
+    """Without the snippets that a server writes once an editor has said that it takes them."""
+    try:
+        return [
+            change | {"edits": plain_edits(change["edits"])} if change.get("edits") else change
+            for change in document_changes(edit)
+        ]
+    except GatewayError as error:
+        raise GatewayError(f"nothing was written: {error}") from None
 
 
 def joined(*edits: Json | None) -> Json:
     """Several `WorkspaceEdit`s as one, in order."""
-    return {"documentChanges": [change for edit in edits if edit for change in _changes(edit)]}
+    return {"documentChanges": [change for edit in edits if edit for change in document_changes(edit)]}
 
 
 def _path(uri: str) -> Path:

@@ -10,7 +10,10 @@ from typing import Any, Final
 import trio
 
 from gateway.lsp.description import merged
+from gateway.lsp.editor.edit_forms import EditForms
 from gateway.lsp.editor.fitting import STATUS, complaint, dig, registered
+from gateway.lsp.editor.folders import CHANGE_FOLDERS
+from gateway.lsp.editor.forms import Forms
 from gateway.lsp.editor.progress import CREATE, REPORT, Progress
 from gateway.lsp.editor.translation import CHANGED_OUTSIDE, OUR_TOKENS, Translation, decoded
 from gateway.lsp.freshness import diagnostics
@@ -48,6 +51,7 @@ class Feed:
         replay: Callable[[Connection], None],
     ) -> None:
         self.names = names
+        self.forms, self.edit_forms = Forms(capabilities), EditForms(capabilities)
         self.progress = Progress(peer, self._tell)
         self.settings: Any = None
         """What the editor last pushed."""
@@ -126,7 +130,7 @@ class Feed:
             if path := uri_to_path(params["uri"]):
                 self.publish(connection, path)
             elif not self.names.is_anothers(params["uri"]):
-                self._send(PUBLISH, self.names.for_editor(params))
+                self._send(PUBLISH, self.names.for_editor(self.forms.diagnostics(params)))
         elif message.method == STATUS:
             self._tell_status(jsonrpc.load(message.params))
         else:
@@ -136,7 +140,7 @@ class Feed:
         names = self.names
         if isinstance(token, str) and token.startswith(OUR_TOKENS):
             if token in names.tokens:  # Else it is another editor's, or its request is over.
-                value = names.for_editor(names.reports_for_editor(value))
+                value = names.for_editor(self.reports(value))
                 self._peer.notify(REPORT, {"token": names.tokens[token], "value": value})
         elif self._initialized.is_set() and isinstance(value, dict) and self.declares("window", "workDoneProgress"):
             self.progress.report(token, value)
@@ -169,7 +173,24 @@ class Feed:
         ):
             params["version"] = version
         self._published[path] = items
-        self._send(PUBLISH, params | {"diagnostics": self.names.for_editor(items)})
+        self._send(PUBLISH, params | {"diagnostics": self.names.for_editor(self.forms.diagnostics(items))})
+
+    def reports(self, payload: object) -> object:
+        """The answer to `workspace/diagnostic`, or a part of it, as the editor should get it."""
+        return self.forms.diagnostics(self.names.reports_for_editor(payload))
+
+    def with_data(self, path: Path, params: object) -> object:
+        """A request for code actions, with the `data` of its diagnostics, which we have promised to hand back."""
+        if self.declares("textDocument", "publishDiagnostics", "dataSupport"):
+            return params
+        if not (published := [item for item in self._published.get(path, ()) if "data" in item]):
+            return params
+        params = decoded(params)
+        for theirs in dig(params, "context", "diagnostics") or ():
+            for ours in published:
+                if all(theirs.get(key) == ours[key] for key in ("range", "message")):
+                    theirs.setdefault("data", ours["data"])
+        return params
 
     def closed(self, connection: Connection, path: Path) -> None:
         if self._pulled.pop(path, None):
@@ -212,8 +233,11 @@ class Feed:
         if self._has_left:
             return ours()
         if method == "workspace/applyEdit":
+            if not self.declares("workspace", "applyEdit"):
+                return {"applied": False, "failureReason": "the editor does not apply edits"}
             try:
                 self.names.edits_for_editor(params, self.objection)
+                params["edit"] = self.edit_forms.edit(params["edit"])
             except RpcError as refusal:
                 return {"applied": False, "failureReason": refusal.message}
         try:
@@ -256,7 +280,8 @@ class Feed:
         return [_laid_over(below, above) for below, above in zip(theirs, own, strict=True)]
 
     def _register(self, connection: Connection, registrations: list[Json]) -> None:
-        kept = (WATCHED_FILES,) if self.pulls(connection) else (WATCHED_FILES, PULL)
+        wanted = {PULL: self.pulls(connection), CHANGE_FOLDERS: self.declares("workspace", "workspaceFolders")}
+        kept = [WATCHED_FILES, *(method for method, is_wanted in wanted.items() if not is_wanted)]
         if any(each["method"] == PULL for each in registrations):
             self.edited()
         if theirs := [registered(each) for each in registrations if each["method"] not in kept]:

@@ -1,9 +1,9 @@
 """The gateway declares more to a server than an editor did, and needs more of an editor than a server may.
 
-Here that difference is made up, so that the editor gets only forms that it knows.
+Here that difference is made up in the handshake and in registrations; `forms` and `edit_forms` do so in answers.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Final
 
 from gateway.protocol.jsonrpc import Json
@@ -45,18 +45,6 @@ def registered(registration: Json) -> Json:
         return registration
     options = registration.get("registerOptions") or {"documentSelector": None}
     return registration | {"registerOptions": options | {"includeText": True}}
-
-
-def flattened(symbols: list[Json], uri: str, container: str = "") -> Iterator[Json]:
-    """A tree of `DocumentSymbol`s as a list of `SymbolInformation`."""
-    for symbol in symbols:
-        if "location" in symbol:
-            yield symbol
-            continue
-        flat: Json = {key: symbol[key] for key in ("name", "kind", "tags", "deprecated") if key in symbol}
-        flat["location"] = {"uri": uri, "range": symbol["range"]}
-        yield flat | ({"containerName": container} if container else {})
-        yield from flattened(symbol.get("children") or [], uri, symbol["name"])
 
 
 def complaint(status: Json) -> Json | None:

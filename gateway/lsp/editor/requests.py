@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from pathlib import Path
 from typing import Final
 
@@ -10,9 +10,10 @@ import msgspec
 import trio
 
 from gateway.lsp.editor.commands import EXECUTE, Commands
+from gateway.lsp.editor.edit_forms import ACTIONS, FollowUp
 from gateway.lsp.editor.feed import Feed
-from gateway.lsp.editor.fitting import flattened
-from gateway.lsp.editor.translation import CHANGED_OUTSIDE, CONTENT_MODIFIED, Translation, decoded
+from gateway.lsp.editor.forms import Fit
+from gateway.lsp.editor.translation import CHANGED_OUTSIDE, CONTENT_MODIFIED, REQUEST_FAILED, Translation, decoded
 from gateway.lsp.freshness.buffers import same_lines
 from gateway.lsp.process.connection import Connection
 from gateway.lsp.process.instance import Instance
@@ -21,8 +22,6 @@ from gateway.protocol.jsonrpc import RpcError
 from gateway.protocol.uris import path_to_uri
 from gateway.runtime.peer import Disconnected, Pending, Relay, Request
 from gateway.runtime.tasks import Signal
-
-REQUEST_FAILED: Final = -32803
 
 _SHUT_DOWN: Final = "the editor has shut down"
 _UNSENT_SECONDS: Final = 1
@@ -33,8 +32,6 @@ _NEEDS_OWN_TEXT: Final = re.compile(
 _RETURNS_EDITS: Final = re.compile(
     r".*([fF]ormatting|/rename|codeAction|WaitUntil)|codeAction/resolve|workspace/will.*"
 )
-
-Fit = Callable[[object], object]
 
 
 class _Named(msgspec.Struct):
@@ -80,15 +77,19 @@ class Requests:
         path, (needs_own_text, returns_edits) = self._open_document(request), _kind(method)
         if path and (connection.documents.get(path) is None or (needs_own_text and not self._feed.has_text_of(path))):
             raise RpcError(CONTENT_MODIFIED, CHANGED_OUTSIDE)
-        fit = self._edits_fit(connection, path) if returns_edits else self._form_fit(method, path)
+        feed = self._feed
+        fit = self._edits_fit(method, connection, path) if returns_edits else feed.forms.fit(method, path)
         # Parts that came as progress would pass by `fit`. Without the token, a server sends all in its answer.
         params, tokens = self._names.request_for_server(request.message.params, in_parts=fit is None)
         if method == "workspace/diagnostic":
-            fit = self._names.reports_for_editor
-        if self._instance.traffic.interceptors or method == EXECUTE:
+            fit = feed.reports
+        elif method == ACTIONS and path:
+            params = feed.with_data(path, params)
+        follow_up = feed.edit_forms.follow_up(method, connection) if returns_edits else None
+        if self._instance.traffic.interceptors or method == EXECUTE or follow_up:
             self.unsent += 1
             self._answering.add(scope := trio.CancelScope())
-            return self._answer(self._put_off(method, params), fit, tokens, scope)
+            return self._answer(self._put_off(method, params, follow_up), fit, tokens, scope)
         self._relayed.add(pending := connection.peer.ask(method, params))
 
         def answered(outcome: object) -> object:
@@ -116,7 +117,7 @@ class Requests:
             raise RpcError(CONTENT_MODIFIED, "the editor has this file open twice, and the other text is newer")
         return path
 
-    def _edits_fit(self, connection: Connection, path: Path | None) -> Fit:
+    def _edits_fit(self, method: str, connection: Connection, path: Path | None) -> Fit:
         """Edits are for the texts that the server had at some time between the question and the answer."""
         feed, trials = self._feed, self._instance.trials
         before = {uri: feed.objection(uri) for uri in map(path_to_uri, connection.documents)}
@@ -131,18 +132,13 @@ class Requests:
                 if path and (reason := objection(path_to_uri(path))):
                     raise RpcError(CONTENT_MODIFIED, reason)
                 self._names.edits_for_editor(result, objection)
+                return feed.edit_forms.result(method, result)
             return result
 
         return fit
 
-    def _form_fit(self, method: str, path: Path | None) -> Fit | None:
-        trees = ("textDocument", "documentSymbol", "hierarchicalDocumentSymbolSupport")
-        if method != "textDocument/documentSymbol" or path is None or self._feed.declares(*trees):
-            return None
-        return lambda result: (symbols := decoded(result)) and list(flattened(symbols, path_to_uri(path)))
-
-    async def _put_off(self, method: str, params: object) -> object:
-        """Send a request that first passes the interceptors, or waits for its turn."""
+    async def _put_off(self, method: str, params: object, follow_up: FollowUp | None) -> object:
+        """Send a request that first passes the interceptors, or waits for its turn, or is followed by others."""
         unsent, instance = True, self._instance
 
         def sent() -> None:
@@ -156,7 +152,8 @@ class Requests:
                 sent()
                 return pending.result()
 
-            return decoded(await (self._commands.run(send) if message.method == EXECUTE else send()))
+            result = decoded(await (self._commands.run(send) if message.method == EXECUTE else send()))
+            return await follow_up(self._connection(), result) if follow_up else result
 
         try:
             message = LspMessage(instance.name, instance.root, "client", method, decoded(params))

@@ -12,9 +12,9 @@ from gateway.lsp.description import merged
 from gateway.lsp.editor.feed import Feed
 from gateway.lsp.editor.fitting import dig, offered
 from gateway.lsp.editor.folders import CHANGE_FOLDERS, Folders
-from gateway.lsp.editor.requests import REQUEST_FAILED, Requests
+from gateway.lsp.editor.requests import Requests
 from gateway.lsp.editor.texts import Texts
-from gateway.lsp.editor.translation import Translation
+from gateway.lsp.editor.translation import REQUEST_FAILED, Translation
 from gateway.lsp.editor.upkeep import Upkeep
 from gateway.lsp.process.capabilities import WATCHED_FILES
 from gateway.lsp.process.connection import Connection

@@ -21,12 +21,14 @@ from gateway.protocol.uris import path_to_uri, uri_to_path
 from gateway.runtime.files import inside
 
 CONTENT_MODIFIED: Final = -32801
+REQUEST_FAILED: Final = -32803
 CHANGED_OUTSIDE: Final = "the file has changed outside this editor: reload it"
 OUR_TOKENS: Final = "gateway/"
+OPAQUE_KEYS: Final = frozenset({"data", "arguments"})
+"""What these hold is the server's own, and comes back to it as it was."""
 
 _URI_KEYS: Final = frozenset({"uri", "targetUri", "oldUri", "newUri", "scopeUri", "baseUri", "target", "rootUri"})
 _TOKEN_KEYS: Final = ("workDoneToken", "partialResultToken")
-_OPAQUE_KEYS: Final = frozenset({"data", "arguments"})  # The server's own, which come back to it as they were.
 _HAS_TOKEN: Final = re.compile(rb'Token"')
 _VERSIONS_KEPT: Final = 32
 _TEXTS_KEPT: Final = 1024
@@ -180,7 +182,7 @@ def _respelled(value: Any, spell: Callable[[str], str]) -> Any:
             spell(item)
             if key in _URI_KEYS and isinstance(item, str)
             else item
-            if key in _OPAQUE_KEYS
+            if key in OPAQUE_KEYS
             else _respelled(item, spell)
         )
         for key, item in value.items()

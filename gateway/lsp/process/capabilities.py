@@ -1,11 +1,13 @@
 """What we tell a server that we can do, and what it has told us, statically or by registration."""
 
 import contextlib
+import copy
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Final
 
+from gateway.lsp.editor.fitting import dig
 from gateway.protocol.globs import glob_matches
 from gateway.protocol.jsonrpc import Json
 from gateway.protocol.uris import uri_to_path
@@ -60,6 +62,9 @@ FOR_AGENTS: Final[Json] = {
         **{name: {} for name in ("rename", "formatting", "callHierarchy", "typeHierarchy")},
     },
 }
+"""What agents need. An editor that takes less gets its answers translated, in `editor/forms` and `edit_forms`."""
+
+_READ_BY_AGENTS: Final = ("label", "labelDetails", "detail", "filterText", "sortText")
 
 # Methods whose capability is not their last word and "Provider".
 _PROVIDERS: Final = {
@@ -73,6 +78,41 @@ _PROVIDERS: Final = {
     "workspace/symbol": ("workspaceSymbolProvider",),
     "workspace/willRenameFiles": ("workspace", "fileOperations", "willRename"),
 }
+
+
+def beside_agents(editor: Json) -> Json:
+    """An editor's capabilities and the agents' together.
+
+    Left out is what would let a server hold something back from agents. The editor then gets that too at once.
+    """
+    both = _widened(copy.deepcopy(editor), FOR_AGENTS)
+    for area, features in FOR_AGENTS.items():
+        for name in features:
+            if isinstance(feature := both[area][name], dict):
+                feature.pop("dynamicRegistration", None)
+    both["workspace"]["symbol"].pop("resolveSupport", None)
+    item = both["textDocument"]["completion"]["completionItem"]
+    if isinstance(late := dig(item, "resolveSupport", "properties"), list):
+        item["resolveSupport"]["properties"] = [name for name in late if name not in _READ_BY_AGENTS]
+    for name in ("publishDiagnostics", "diagnostic"):  # A problem's whole text stays in its message, as a string.
+        if isinstance(feature := both["textDocument"].get(name), dict):
+            feature.pop("relatedInformation", None)
+            feature.pop("markupMessageSupport", None)
+    # Agents are not shown a completion's documentation, and translating it would slow the editor's every keystroke.
+    if isinstance(theirs := dig(editor, "textDocument", "completion", "completionItem"), dict):
+        item["documentationFormat"] = theirs.get("documentationFormat") or ["plaintext"]
+    both.pop("offsetEncoding", None)  # An older way to ask for another encoding than UTF-16.
+    return dict(both)
+
+
+def _widened(theirs: Any, ours: Any) -> Any:
+    """All that either declares. Where the order of a list is a preference, ours come first."""
+    if isinstance(ours, dict):
+        theirs = theirs if isinstance(theirs, dict) else {}
+        return theirs | {key: _widened(theirs.get(key), value) for key, value in ours.items()}
+    if isinstance(ours, list) and isinstance(theirs, list):
+        return [*ours, *(each for each in theirs if each not in ours)]
+    return ours
 
 
 class Capabilities:

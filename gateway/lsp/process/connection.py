@@ -16,7 +16,7 @@ from gateway.lsp.description import merged
 from gateway.lsp.freshness.documents import Documents
 from gateway.lsp.freshness.pushes import Pushes
 from gateway.lsp.process.activity import Activity
-from gateway.lsp.process.capabilities import FOR_AGENTS, HANDLED_BY_US, Capabilities
+from gateway.lsp.process.capabilities import HANDLED_BY_US, Capabilities, beside_agents
 from gateway.lsp.process.launch import Launch
 from gateway.protocol import jsonrpc
 from gateway.protocol.errors import GatewayError
@@ -84,24 +84,21 @@ class Connection:
         self.skips: dict[Path, bool] = {}
         """For the files that its adapter had doubts about: whether it passes over them."""
         self.apply_edit: Callable[[Json], Awaitable[object]] | None = None
-        """Set by whoever is running a command."""
+        """Set while an agent is running a command."""
         self._audience = audience
         self._folders = [{"uri": path_to_uri(self.root), "name": self.root.name}]
         self.adapter = launch.server.adapter_type(link(self))
 
     async def initialize(self, editor: Json | None) -> None:
-        """Shake hands for agents; or with an editor's `initialize` params, and what we handle ourselves on top."""
+        """Shake hands for agents, and for the editor whose `initialize` params are given."""
         uri = path_to_uri(self.root)
-        params = editor or {
-            "clientInfo": {"name": "gateway", "version": gateway.__version__},
-            "capabilities": FOR_AGENTS,
-        }
-        capabilities = merged(merged(params.get("capabilities") or {}, HANDLED_BY_US), self.server.capabilities)
+        params = editor or {"clientInfo": {"name": "gateway", "version": gateway.__version__}, "capabilities": {}}
+        capabilities = merged(merged(beside_agents(params["capabilities"]), HANDLED_BY_US), self.server.capabilities)
         self._folders += (params.get("workspaceFolders") or ())[1:]
-        capabilities.pop("offsetEncoding", None)  # An older way to ask for another encoding than UTF-16.
         theirs = params.get("initializationOptions")
         options = merged(theirs if isinstance(theirs, dict) else {}, self.launch.initialization_options)
-        params = {key: value for key, value in params.items() if key != "workDoneToken"} | {
+        # No `locale`: agents, and the adapters that read a server's messages, expect its own language.
+        params = {key: value for key, value in params.items() if key not in ("workDoneToken", "locale")} | {
             "processId": os.getpid(),
             "rootUri": uri,
             "rootPath": str(self.root),
@@ -194,6 +191,8 @@ class Connection:
                 case "workspace/applyEdit" if self.apply_edit:
                     return self.apply_edit(params)
             self.news.fire()
+            if self.apply_edit and not _concerns_everyone(request.method):  # The user did not run this command.
+                return self._own_answer(request.method, params)
             return self._audience.asked(self, request, lambda: self._own_answer(request.method, params))
         except (LookupError, TypeError, AttributeError, msgspec.ValidationError) as error:
             raise RpcError(jsonrpc.INVALID_PARAMS, f"invalid params: {error!r}") from None
@@ -205,7 +204,11 @@ class Connection:
             return {"applied": False, "failureReason": "nobody is running a command"}
         if method == "window/showDocument":
             return {"success": False}
-        acknowledged = (*_NEED_NO_ANSWER, *self.server.acknowledges)
-        if method in acknowledged or method.startswith("client/") or method.endswith("/refresh"):
+        if method in (*_NEED_NO_ANSWER, *self.server.acknowledges) or _concerns_everyone(method):
             return None
         raise RpcError(jsonrpc.METHOD_NOT_FOUND, f"Method not found: {method}")
+
+
+def _concerns_everyone(method: str) -> bool:
+    """Whether a request of the server is about its own state, and not a step of some client's command."""
+    return method == "workspace/configuration" or method.startswith("client/") or method.endswith("/refresh")

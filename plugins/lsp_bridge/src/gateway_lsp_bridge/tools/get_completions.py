@@ -1,19 +1,45 @@
 """get_completions: what can be written at a position."""
 
 import re
-from typing import Any
+from typing import Any, Final
 
 from gateway.api import Workspace
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Limit, Offset
 from gateway_lsp_bridge.symbols.targets import Target, resolve
 
+Json = dict[str, Any]
 
-async def completions(workspace: Workspace, target: Target) -> tuple[list[dict[str, Any]], bool]:
+_SNIPPET_FORMAT: Final = 2
+_SNIPPET_KIND: Final = 15
+
+
+async def completions(workspace: Workspace, target: Target) -> tuple[list[Json], bool]:
     """The items, and whether the server would offer others after more letters."""
     server = await workspace.server(target.path, "textDocument/completion")
     result = await server.request("textDocument/completion", await target.params(server))
-    return (result["items"], bool(result.get("isIncomplete"))) if isinstance(result, dict) else (result or [], False)
+    found: Json = result if isinstance(result, dict) else {"items": result or []}
+    items = (_plain(item, found.get("itemDefaults") or {}) for item in found["items"])
+    return list(filter(None, items)), bool(found.get("isIncomplete"))
+
+
+def _plain(item: Json, defaults: Json) -> Json | None:
+    """An item without the forms that a server uses for an attached editor. None for a template, which has no other."""
+    item = defaults | item
+    if (span := item.pop("editRange", None)) and not item.get("textEdit"):
+        text = item.pop("textEditText", None) or item["label"]
+        item["textEdit"] = {"range": span.get("insert", span), "newText": text}
+    elif "insert" in (edit := item.get("textEdit") or {}):
+        item["textEdit"] = {"range": edit["insert"], "newText": edit["newText"]}
+    if item.get("insertTextFormat") == _SNIPPET_FORMAT:
+        if item.get("kind") == _SNIPPET_KIND:
+            return None
+        name = item.get("filterText") or item["label"].strip()  # The rest of the snippet is made-up arguments.
+        item |= {"insertTextFormat": 1, "insertText": name}
+        if item.get("textEdit"):
+            item["textEdit"]["newText"] = name
+    item["label"] += (item.pop("labelDetails", None) or {}).get("detail") or ""
+    return item
 
 
 async def get_completions(
@@ -32,7 +58,7 @@ async def get_completions(
     items = [item for item in items if typed in (item.get("filterText") or item["label"]).lower()]
     items.sort(key=lambda item: (not item["label"].lower().startswith(typed), item.get("sortText") or item["label"]))
 
-    def show(item: dict[str, Any]) -> str:
+    def show(item: Json) -> str:
         detail = " ".join((item.get("detail") or "").split())[:100]
         return f"{item['label'].strip()}: {detail}" if detail else str(item["label"].strip())
 
