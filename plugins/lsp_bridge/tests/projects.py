@@ -1,12 +1,14 @@
 """What the tests of lsp_bridge share: small projects with real servers, and reading answers."""
 
 import json
+import os
 import re
 
 import pytest
 
 from gateway.languages.catalogue import catalogue
 from gateway.testing import open_gateway, write_files
+from tests.editors.attached import with_neovim
 from tests.support import commit_all, program
 
 SHOP = {
@@ -35,11 +37,17 @@ CLEAN = "no problems in 1 file checked"
 PYTHON = pytest.mark.parametrize("server", ["ty", "pyright"])
 
 
+def _gateway(root, servers, config=""):
+    """With WITH_NEOVIM set, a real Neovim is attached to each of the servers."""
+    opening = open_gateway(root, "lsp_bridge", servers=servers, config=config)
+    return with_neovim(opening, root, servers) if os.environ.get("WITH_NEOVIM") else opening
+
+
 def shop(root, server="ty", files=SHOP, **config):
     program(catalogue().servers[server].command[0])
     write_files(root, files)
     commit_all(root)
-    return open_gateway(root, "lsp_bridge", servers=[server], config=config)
+    return _gateway(root, [server], config)
 
 
 def broken(answer):
@@ -56,7 +64,7 @@ def project(root, files, *servers):
     for server in servers:
         program(catalogue().servers[server].command[0])
     write_files(root, files)
-    return open_gateway(root, "lsp_bridge", servers=servers or ["ty"])
+    return _gateway(root, servers or ["ty"])
 
 
 def same(root, files):
