@@ -145,6 +145,10 @@ class Adapter:
         """A test for the files that a search for uses, begun in `document`, overlooks unless they are open."""
         return None
 
+    async def has_guessed(self, params: Json) -> bool:
+        """Whether the definition that it gave for a position only has the same spelling."""
+        return False
+
     def trial_caveat(self, path: Path) -> str | None:
         """Why the server may not judge the project by a text of this file that is not on the disk."""
         return None

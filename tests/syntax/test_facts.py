@@ -92,10 +92,11 @@ def test_the_lexer_is_not_sure_of_code_within_a_string():
 def test_long_code_is_read_in_parts_with_the_same_facts(monkeypatch):
     code = "".join(f'import a{n} from "m{n}";\n\n// {n}\nexport const b{n} = `x`;\n' for n in range(40))
     whole = LANGUAGES["typescript"].read(code)
-    expected = whole.mask, whole.imports, whole.definitions
+    expected = whole.mask, whole.imports, [(each.span, each.names) for each in whole.definitions]
     monkeypatch.setattr(parser, "PART", 100)
     parts = LANGUAGES["typescript"].read(code)
-    assert (parts.mask, parts.imports, parts.definitions) == expected and len(parts._cuts) > 10
+    assert (parts.mask, parts.imports, [(each.span, each.names) for each in parts.definitions]) == expected
+    assert len(parts._cuts) > 10
 
 
 def test_a_line_that_is_too_long_to_parse_may_import_anything():

@@ -8,6 +8,7 @@ from typing import Final
 
 from gateway.lsp.adapter import Adapter, Report, Toolchain
 from gateway.lsp.document import Document
+from gateway.protocol.jsonrpc import Json
 from gateway.runtime.tree import Change
 
 _NEVER_INCLUDED: Final = re.compile(
@@ -28,6 +29,10 @@ class Clangd(Adapter):
     async def diagnostics(self, document: Document) -> Report:
         """After a change it first reports, under the new version, what the old headers give. Not after an open."""
         return Report(await self.link.pushed(self.link.reopened(document)))
+
+    async def has_guessed(self, params: Json) -> bool:
+        """In a macro, a template or behind a false `#if` it looks a word up by its spelling. Its hover does not."""
+        return not await self.link.request("textDocument/hover", params)
 
     def trial_caveat(self, path: Path) -> str | None:
         is_header = path.suffix.lower().startswith(".h")

@@ -11,7 +11,7 @@ from typing import Any, Final, TypeVar, TypeVarTuple
 import msgspec
 import trio
 
-from gateway.lsp.adapter import Report
+from gateway.lsp.adapter import Adapter, Report
 from gateway.lsp.calls import plans
 from gateway.lsp.calls.roots import is_dependency, root_of
 from gateway.lsp.calls.state import CallState
@@ -115,6 +115,13 @@ class Server:
                 break
         return found
 
+    async def definitions(self, params: Json) -> list[Location]:
+        """The answer to `textDocument/definition`, unless the server has only guessed it."""
+        if not (found := await self.locations("textDocument/definition", params)):
+            return []
+        with self._bounded():
+            return [] if await self._surely(lambda connection: connection.adapter.has_guessed(params)) else found
+
     async def cover(self, document: Document, word: str) -> list[Path]:
         """Before asking for a name's uses: show the server those files with the word in them that it would overlook.
 
@@ -214,7 +221,10 @@ class Server:
 
     def can_try(self, path: Path) -> bool:
         """Whether it judges the whole project by a `trial` of this file, as it would by the same text on the disk."""
-        return not (self._instance.launch.server.compiles_on_save or self._connection.adapter.trial_caveat(path))
+        adapter = self._connection.adapter
+        only_pushes = self.options(PULL) is None and type(adapter).diagnostics is Adapter.diagnostics
+        may_wait_for_a_save = only_pushes and self.options("textDocument/didSave") is not None
+        return not (may_wait_for_a_save or self._instance.launch.server.compiles_on_save or adapter.trial_caveat(path))
 
     @contextlib.asynccontextmanager
     async def trial(self, path: Path, text: str) -> AsyncIterator[None]:

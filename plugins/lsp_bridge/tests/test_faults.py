@@ -297,9 +297,12 @@ def contents(root):
     return {str(path.relative_to(root)): path.read_text() for path in root.rglob("*") if path.is_file()}
 
 
-async def test_uses_that_a_rename_missed_are_listed(tmp_path):
+async def test_a_use_that_the_servers_edit_lacks_stops_a_rename(tmp_path):
     async with scripted(tmp_path, renaming(lambda server: changes(tmp_path, ["a.foo"]))) as agent:
-        answer = await agent.call("rename_symbol", **AT, new_name="sum")
+        with pytest.raises(GatewayError, match=r"1 possible use:\nb\.foo:1:5: use total \(possible: "):
+            await agent.call("rename_symbol", **AT, new_name="sum")
+        assert contents(tmp_path) == FILES
+        answer = await agent.call("rename_symbol", **AT, new_name="sum", force=True)
     assert answer.endswith("b.foo:1:5: use total\n`total` still stands in 1 place")
 
 
@@ -311,8 +314,8 @@ async def test_an_edit_that_also_renames_a_file(tmp_path):
         {"textDocument": {"uri": new, "version": None}, "edits": [{"range": span(0, 0, 3), "newText": "fun"}]},
     ]
     async with scripted(tmp_path, renaming(lambda server: {"documentChanges": steps})) as agent:
-        assert "a.foo -> new/sum.foo" in await agent.call("rename_symbol", **AT, new_name="sum")
-    assert contents(tmp_path) == {"new/sum.foo": "fun sum\n", "b.foo": "use total\n"}
+        assert "a.foo -> new/sum.foo" in await agent.call("rename_symbol", **AT, new_name="sum", include_possible=True)
+    assert contents(tmp_path) == {"new/sum.foo": "fun sum\n", "b.foo": "use sum\n"}
 
 
 FIVE = {f"{name}.foo": "def total\n" for name in "abcde"}
@@ -418,13 +421,17 @@ async def test_a_rename_never_follows_its_position_into_a_changed_file(tmp_path)
     assert contents(tmp_path)["a.foo"] == "def other\ndef total\n"
 
 
-async def test_an_edit_is_reported_as_written_though_the_server_then_dies(tmp_path):
+async def test_a_rename_whose_check_kills_the_server_is_written_only_by_force(tmp_path):
     server = renaming(lambda server: changes(tmp_path, FILES))
     for method in ("textDocument/didChange", "textDocument/didOpen"):
         publish = server._handlers[method]
         server.on(method, lambda p, publish=publish: server.crash() if "sum" in str(p) else publish(p))
     async with scripted(tmp_path, server) as agent:
-        first, *rest = (await agent.call("rename_symbol", **AT, new_name="sum")).splitlines()
+        with pytest.raises(GatewayError, match="nothing was written: it could not be tried in full"):
+            await agent.call("rename_symbol", **AT, new_name="sum")
+        assert contents(tmp_path) == FILES
+    async with scripted(tmp_path, server) as agent:
+        first, *rest = (await agent.call("rename_symbol", **AT, new_name="sum", force=True)).splitlines()
     assert first.startswith("incomplete: 2 files unchecked") and rest[0] == "renamed total to sum: 2 edits in 2 files"
 
 

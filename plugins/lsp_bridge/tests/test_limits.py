@@ -162,11 +162,12 @@ async def test_pages_of_references_add_up_to_the_whole(tmp_path):
     ]
     server = ScriptedServer(EVERYTHING)
     server.on("textDocument/references", lambda params: places[::-1] + places[:5])
+    at = AT | {"column": 62}
     async with scripted(tmp_path, server, files=files) as agent:
-        *whole, total = (await agent.call("find_references", limit=210, **AT)).splitlines()
+        *whole, total = (await agent.call("find_references", limit=210, **at)).splitlines()
         paged = []
         while len(paged) < 210:
-            answer = await agent.call("find_references", offset=len(paged), **AT)
+            answer = await agent.call("find_references", offset=len(paged), **at)
             assert len(answer.encode()) < 10_000
             paged += answer.splitlines()[:-2]
     assert total == "210 references in 3 files"

@@ -140,7 +140,6 @@ async def test_typescript(tmp_path, ending):
             ("replace", "K.smile", "smile(a: 1) {}", "smile()", "smile(a: 1)"),
             ("replace", "K.smile", "/** A. */\nsmile() {}", smile, f"  /** A. */\n{smile}"),
             ("replace", "K.constructor", "constructor() {}", "(\n    public one: number,\n  )", "()"),
-            ("delete", "K.smile", "", smile, ""),
             ("delete", "first", "", "export const first = 1;\n", ""),
             ("delete", "second", "", "export const second = 2;\n", ""),
             ("delete", "tool", "", "/** A tool. */\nexport function tool() {}\n", ""),
@@ -271,7 +270,9 @@ async def test_c(tmp_path):
         ])  # fmt: skip
         shown = await agent.call("find_symbol", query="debug", include_body=True)
         assert "\n/* One paragraph.\n\n   Another. */\nstatic int debug(void) { return 1; }\n" in shown
-        answer = await agent.call("edit_symbol", symbol="debug", action="delete")
+        with pytest.raises(GatewayError, match=r"debug may have 1 use:\na\.c:34:12: return debug\(\); \(possible: "):
+            await agent.call("edit_symbol", symbol="debug", action="delete")
+        answer = await agent.call("edit_symbol", symbol="debug", action="delete", force=True)
         assert answer.endswith("a.c:30:12: return debug();\n`debug` still stands in 1 place")
         write_files(tmp_path, {"notes.txt": "next\n" * 11})
         answer = await agent.call("edit_symbol", symbol="next", action="delete")

@@ -1,4 +1,4 @@
-"""rename_file: a move is whole, or says what it has left."""
+"""rename_file: a move is whole, or refused."""
 
 import pytest
 
@@ -38,12 +38,17 @@ async def test_moving_a_python_module_updates_every_form_of_import(root):
                 await agent.call("rename_file", file_path="store/tax.py", new_path=new_path)
 
 
-async def test_a_string_that_names_a_moved_module_makes_the_answer_incomplete(root):
+async def test_a_string_that_names_a_moved_module_stops_the_move(root):
     files = {"A-RECORD": "pkg/data\n" * 99, "pkg/data.py": "", "main.py": 'data = __import__("pkg.data")\n'}
     files["run.py"] = 'print("/app/data.py")\n'
     async with project(root, files) as agent:
-        lines = (await agent.call("rename_file", file_path="pkg/data.py", new_path="pkg/facts.py")).splitlines()
-    assert lines[0].startswith("incomplete: 2 strings in code") and lines[4].startswith("main.py:1:24: ")
+        with pytest.raises(GatewayError, match=r"2 possible uses:\nmain\.py:1:24: .*\nrun\.py:1:13: "):
+            await agent.call("rename_file", file_path="pkg/data.py", new_path="pkg/facts.py")
+        same(root, files)
+        await agent.call("rename_file", file_path="pkg/data.py", new_path="pkg/facts.py", include_possible=True)
+    same(
+        root, {"main.py": 'data = __import__("pkg.facts")\n', "run.py": 'print("/app/facts.py")\n', "pkg/facts.py": ""}
+    )
 
 
 async def test_strings_that_name_another_module_or_are_in_another_language_leave_a_move_complete(root):
@@ -51,34 +56,35 @@ async def test_strings_that_name_another_module_or_are_in_another_language_leave
     files["main.py"] = 'print("other.data", "data.size", "test-data")\n'
     async with project(root, files) as agent:
         answer = await agent.call("rename_file", file_path="pkg/data.py", new_path="pkg/facts.py")
-    assert answer.startswith("moved ") and answer.endswith("require('../data')\n`data` still stands in 1 place")
+    assert answer.startswith("moved ") and answer.endswith(" checked")
 
 
 @pytest.mark.parametrize("new_path", ["cmd/run.go", "run_test.go"])
 async def test_the_package_that_a_go_file_leaves_is_checked(tmp_path, new_path):
     files = {"main.go": "package main\n\nfunc main() { run() }\n", "run.go": "package main\n\nfunc run() {}\n"}
     async with project(tmp_path, files | GO_MODULE, "gopls") as agent:
-        answer = await agent.call("rename_file", file_path="run.go", new_path=new_path)
-    assert "main.go:3:15: error: undefined: run" in answer, answer
+        with pytest.raises(GatewayError, match=r"would add 1 error:\nmain.go:3:15: error: undefined: run"):
+            await agent.call("rename_file", file_path="run.go", new_path=new_path)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files | GO_MODULE
 
 
 @pytest.mark.parametrize(
     ("old", "new", "listed"),
     [
-        ("a/d.txt", "a/e.txt", "a/a.go:5:12: //go:embed d.txt static\n`d.txt` still stands in 1 place"),
-        ("a/static", "a/public", "a/a.go:5:18: //go:embed d.txt static\n`static` still stands in 1 place"),
-        ("a/d.txt", "b/d.txt", "a/a.go:5: `d.txt` no longer leads to b/d.txt"),
-        ("a/a.go", "b/a.go", "b/a.go:5: `static` no longer leads to a/static"),
+        ("a/d.txt", "a/e.txt", "a/a.go:5:12: .*`d.txt` would no longer lead to a/e.txt"),
+        ("a/static", "a/public", "a/a.go:5:18: .*`static` would no longer lead to a/public"),
+        ("a/d.txt", "b/d.txt", "a/a.go:5:12: .*`d.txt` would no longer lead to b/d.txt"),
+        ("a/a.go", "b/a.go", "a/a.go:5:18: .*`static` would no longer lead to a/static"),
     ],
 )
-async def test_what_go_embeds_is_listed(tmp_path, old, new, listed):
+async def test_what_go_embeds_stops_a_move(tmp_path, old, new, listed):
     code = 'package a\n\nimport "embed"\n\n//go:embed d.txt static\nvar Files embed.FS\n'
     async with project(tmp_path, {"a/a.go": code, "a/d.txt": "", "a/static/x": ""} | GO_MODULE, "gopls") as agent:
-        answer = await agent.call("rename_file", file_path=old, new_path=new)
-    assert answer.startswith("incomplete: ") and listed in answer, answer
+        with pytest.raises(GatewayError, match=listed):
+            await agent.call("rename_file", file_path=old, new_path=new)
 
 
-async def test_a_moved_script_keeps_its_imports_and_lists_its_other_paths(tmp_path):
+async def test_a_moved_script_keeps_its_imports_and_its_other_paths_are_possible_uses(tmp_path):
     view = (
         'import "./v.css"; import d from "../data.json"; import "./side";\r\n'
         "import icon from './icon.svg?raw';\r\n"
@@ -88,12 +94,11 @@ async def test_a_moved_script_keeps_its_imports_and_lists_its_other_paths(tmp_pa
     others |= {"src/data.json": "{}", "src/v.css": "/* A namesake in the new folder. */"}
     move = {"file_path": "src/view/v.ts", "new_path": "src/v.ts"}
     async with project(tmp_path, {"src/view/v.ts": view} | others | PRESERVE, "typescript") as agent:
-        answers = [await agent.call("rename_file", **move, dry_run=dry_run) for dry_run in (True, False)]
-    assert all(
-        each.startswith("incomplete: the move may break 1 path: `./worker.ts` in src/v.ts:3\n") for each in answers
-    )
-    assert "src/v.ts:3: `./worker.ts` no longer leads to src/view/worker.ts" in answers[1]
-    for name in ("v.css", "side", "icon.svg"):
+        for dry_run in (True, False):
+            with pytest.raises(GatewayError, match=r"1 possible use:\nsrc/view/v.ts:3:29: .*`./worker.ts` would no"):
+                await agent.call("rename_file", **move, dry_run=dry_run)
+        await agent.call("rename_file", **move, include_possible=True)
+    for name in ("v.css", "side", "icon.svg", "worker.ts"):
         view = view.replace(f"./{name}", f"./view/{name}")
     assert sources(tmp_path) == others | {"src/v.ts": view.replace("../data", "./data")}
 
@@ -104,13 +109,15 @@ async def test_paths_that_lead_to_what_moves(tmp_path):
     files |= {"src/lib.ts": "export {};\n", "src/job.ts": "export {};\n"}
     async with project(tmp_path, files | PRESERVE, "typescript") as agent:
         for old, new, listed in [
-            ("src/job.ts", "src/jobs/job.ts", "`./job` in src/main.ts:3"),
-            ("src/lib", "src/pictures", "`lib/dot.png` in src/s.css:1"),
+            ("src/job.ts", "src/jobs/job.ts", "src/main.ts:3:24: "),
+            ("src/lib", "src/pictures", "src/s.css:1:21: "),
         ]:
-            answer = await agent.call("rename_file", file_path=old, new_path=new)
-            assert answer.startswith(f"incomplete: the move may break 1 path: {listed}"), answer
+            with pytest.raises(GatewayError, match=f"1 possible use:\n{listed}"):
+                await agent.call("rename_file", file_path=old, new_path=new)
+            answer = await agent.call("rename_file", file_path=old, new_path=new, force=True)
+            assert listed in answer and answer.endswith("\n1 place left as before"), answer
         answer = await agent.call("rename_file", file_path="src/s.css", new_path="src/t.css")
-        assert answer.startswith("moved") and answer.endswith("`s.css` stands nowhere else"), answer
+        assert answer.startswith("moved") and answer.endswith(" checked"), answer
     assert sources(tmp_path)["src/main.ts"] == main.replace("s.css", "t.css")
 
 
@@ -121,20 +128,21 @@ async def test_a_folder_takes_its_own_paths_along(tmp_path):
     assert sources(tmp_path)["src/ui/view/v.ts"] == 'import "./v.css";\nimport "../../all.css";\n'
 
 
-async def test_a_path_is_listed_at_its_line_after_the_edits(tmp_path):
-    code = 'from . import one, two\nopen("rates.csv")\n'
-    files = {"pkg/__init__.py": "", "pkg/one.py": "", "pkg/two.py": "", "pkg/rates.csv": "", "pkg/tax.py": code}
-    files["pkg/user.py"] = 'from . import one, two\nopen("one.py")\n'
+async def test_a_path_is_mended_in_a_file_whose_imports_change_too(tmp_path):
+    files = {"pkg/__init__.py": "", "pkg/one.py": "", "pkg/two.py": "", "pkg/rates.csv": ""}
+    files["pkg/user.py"] = 'from . import one, two\nopen("one.py"), open("rates.csv")\n'
     async with project(tmp_path, files, "ty") as agent:
-        answer = await agent.call("rename_file", file_path="pkg/one.py", new_path="pkg/sub/one.py")
-        assert (tmp_path / "pkg/user.py").read_text().splitlines()[2] == 'open("one.py")'
-        assert "pkg/user.py:3: `one.py` no longer leads to pkg/sub/one.py" in answer, answer
-        answer = await agent.call("rename_file", file_path="pkg/rates.csv", new_path="pkg/prices.csv")
-        assert answer.endswith('open("rates.csv")\n`rates.csv` still stands in 1 place'), answer
+        for old, new in [("pkg/one.py", "pkg/sub/one.py"), ("pkg/rates.csv", "pkg/prices.csv")]:
+            with pytest.raises(GatewayError, match="1 possible use"):
+                await agent.call("rename_file", file_path=old, new_path=new)
+            await agent.call("rename_file", file_path=old, new_path=new, include_possible=True)
+    assert (tmp_path / "pkg/user.py").read_text().splitlines()[2] == 'open("sub/one.py"), open("prices.csv")'
 
 
-async def test_an_include_in_a_moved_file_is_listed(tmp_path):
+async def test_an_include_in_a_moved_file_is_a_possible_use(tmp_path):
     files = {"sub/l.h": "#define L 1\n", "sub/s.c": '#include "l.h"\nint s = L;\n', "compile_flags.txt": "-w\n"}
     async with project(tmp_path, files, "clangd") as agent:
-        answer = await agent.call("rename_file", file_path="sub/s.c", new_path="s.c")
-    assert answer.startswith("incomplete: the move may break 1 path: `l.h` in s.c:1\n"), answer
+        with pytest.raises(GatewayError, match=r"1 possible use:\nsub/s.c:1:11: "):
+            await agent.call("rename_file", file_path="sub/s.c", new_path="s.c")
+        answer = await agent.call("rename_file", file_path="sub/s.c", new_path="s.c", include_possible=True)
+    assert "0 problems added" in answer and (tmp_path / "s.c").read_text().startswith('#include "sub/l.h"')

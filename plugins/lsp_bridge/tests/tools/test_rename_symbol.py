@@ -42,9 +42,10 @@ async def test_a_rename_is_refused_where_uses_are_unsure_or_not_ours(root):
     async with project(root, files) as agent:
         assert (await agent.call("find_references", symbol="total")).startswith("incomplete: ")
         for arguments, message in [
-            ({"symbol": "total", "new_name": "sum"}, r"old\.py, which is not UTF-8"),
+            ({"symbol": "total", "new_name": "sum"}, r"old\.py:2:17: .*cannot be read as UTF-8"),
+            ({"symbol": "total", "new_name": "sum", "include_possible": True}, r"old\.py.* not UTF-8"),
             ({"symbol": "total", "new_name": "class"}, "not a name in python"),
-            ({"symbol": "loads", "file_path": "lib.py", "new_name": "parse"}, "defined outside the project"),
+            ({"symbol": "loads", "file_path": "lib.py", "new_name": "parse"}, "defined in a file outside the project"),
         ]:
             with pytest.raises(GatewayError, match=message):
                 await agent.call("rename_symbol", **arguments)
@@ -125,15 +126,20 @@ UNTYPED = {
 
 
 @pytest.mark.parametrize(("server", "name"), [("ty", "a.py"), ("pyright", "a.py"), ("typescript", "a.js")])
-async def test_a_use_on_an_untyped_value_stops_a_delete_and_is_named_after_a_rename(root, server, name):
+async def test_a_use_on_an_untyped_value_stops_a_delete_and_a_rename(root, server, name):
     async with project(root, {name: UNTYPED[name]}, server) as agent:
-        with pytest.raises(GatewayError, match=rf"may have, on values whose type is unknown, 2 uses:\n{name}:12:"):
+        with pytest.raises(GatewayError, match=rf"Site.serve may have 2 uses:\n{name}:12:.*type of `site` is unknown"):
             await agent.call("edit_symbol", symbol="Site.serve", action="delete")
         for dry_run in (True, False):
-            answer = await agent.call("rename_symbol", symbol="Site.serve", new_name="host", dry_run=dry_run)
-            assert answer.startswith("incomplete: the rename leaves `.serve` in 2 places")
-        answer = await agent.call("rename_symbol", symbol="Other.serve", new_name="lodge")
-        assert "`.serve` in 2 places" in answer and f"checked\n{name}:12:" in answer
+            with pytest.raises(
+                GatewayError, match=r"(?s)serve has 2 possible uses:.*include_possible=true.*force=true"
+            ):
+                await agent.call("rename_symbol", symbol="Site.serve", new_name="host", dry_run=dry_run)
+        same(root, {name: UNTYPED[name]})
+        answer = await agent.call("rename_symbol", symbol="Other.serve", new_name="lodge", force=True)
+        assert f"checked\n{name}:" in answer and (root / name).read_text().count("lodge") == 2
+        await agent.call("rename_symbol", symbol="Site.serve", new_name="host", include_possible=True)
+        assert (root / name).read_text().count("host") == 3
         assert (await agent.call("edit_symbol", symbol="Site.spare", action="delete")).startswith("deleted ")
         assert (await agent.call("rename_symbol", symbol="Other.spare", new_name="extra")).startswith("renamed ")
 
@@ -159,7 +165,10 @@ async def test_a_rust_module_is_renamed_in_its_files_and_in_the_code(tmp_path):
             assert answer.startswith("renamed") and "0 problems added" in answer, answer
 
         answer = await agent.call("rename_file", file_path="src/web", new_path="src/other")
-        assert "src/web.rs:1:1: error:" in answer, answer
+        assert sources(tmp_path) == {
+            name.replace("web", "other"): t.replace("web", "other") for name, t in files.items()
+        }
+        assert "0 problems added" in answer, answer
 
 
 async def test_a_go_package_gets_its_edits_once(tmp_path):
@@ -173,7 +182,7 @@ async def test_a_go_package_gets_its_edits_once(tmp_path):
 @pytest.mark.parametrize(
     "call", ["template <typename T> int call(T t) { return t.size(); }", "#define call(t) t.size()"]
 )
-async def test_a_name_left_in_a_template_or_macro_makes_the_answer_incomplete(tmp_path, call):
+async def test_a_name_left_in_a_template_or_macro_is_a_possible_use(tmp_path, call):
     namesake = "struct V { int size(); };  // Its size.\ntemplate <typename T> int other(V v) { return v.size(); }\n"
     files = {
         "w.hpp": "struct W { int size() { return 1; } };\n",
@@ -182,6 +191,5 @@ async def test_a_name_left_in_a_template_or_macro_makes_the_answer_incomplete(tm
         "compile_flags.txt": "-std=c++17\n",
     }
     async with project(tmp_path, files, "clangd") as agent:
-        answer = await agent.call("rename_symbol", file_path="w.hpp", symbol="size", new_name="length")
-    first = answer.splitlines()[0]
-    assert first.startswith("incomplete: the rename leaves `.size` in 1 place") and first.endswith("call.hpp:3"), answer
+        with pytest.raises(GatewayError, match=r"size has 1 possible use:\ncall\.hpp:3:"):
+            await agent.call("rename_symbol", file_path="w.hpp", symbol="size", new_name="length")

@@ -22,19 +22,20 @@ class NameEdits:
         self.by_file: defaultdict[Path, dict[Spot, Json]] = defaultdict(dict)
         """Each `TextEdit`, by its start."""
         self.structure: list[Json] = []
-        """The files that move with the name."""
+        """The files that move with the name, and the edits that the server makes to them afterwards."""
         self.texts: dict[Path, Text] = {}
         self._keeps_a_key = False
         """The server has left the old name as the key of a shorthand, so what reads that key must keep it too."""
 
     def take(self, edit: Json, texts: dict[Path, Text]) -> None:
-        """Add a server's `WorkspaceEdit`, which was computed for `texts`. Its edits come before its moves."""
+        """Add a server's `WorkspaceEdit`, which was computed for `texts`."""
         old, new = self._subject.word, self._new
+        self.texts |= texts
         for change in joined(edit)["documentChanges"]:
-            if "edits" not in change:
+            path = uri_to_path(change["textDocument"]["uri"]) if "edits" in change else None
+            if path is None or path not in texts:
                 self.structure += [] if change in self.structure else [change]
-            elif (path := uri_to_path(change["textDocument"]["uri"])) in texts:
-                self.texts[path] = texts[path]
+            else:
                 for each in change["edits"]:
                     # An export under the old name would spare the importers, which are uses like any other.
                     text = new if re.fullmatch(rf"{re.escape(new)}\s+as\s+{re.escape(old)}", each["newText"]) else None
@@ -43,18 +44,24 @@ class NameEdits:
                         order(each["range"]["start"]), each | {"newText": text or each["newText"]}
                     )
 
+    def has(self, place: Place) -> bool:
+        """Whether an edit is there. A file that the server edits only after its move is left to the server."""
+        edits, spot = self.by_file[place[0]], place[1]
+        if not edits:
+            return place[0] in self.texts and any("edits" in each for each in self.structure)
+        return spot in edits or any(start <= spot < order(each["range"]["end"]) for start, each in edits.items())
+
     def add(self, places: Iterable[Place]) -> None:
         """Rename places that hold the old name, unless an edit is there already."""
         sheets = Sheets(self._workspace)
         for path, spot in places:
-            edits = self.by_file[path]
-            if spot in edits or any(start <= spot < order(each["range"]["end"]) for start, each in edits.items()):
+            if self.has((path, spot)):
                 continue
             text = self.texts.setdefault(path, self._workspace.text(path))
             at = text.offset({"line": spot[0], "character": spot[1]})
             if text.string.startswith(self._subject.word, at) and (new := self._text_for(sheets[path], spot)):
                 span = {"start": text.position(at), "end": text.position(at + len(self._subject.word))}
-                edits[spot] = {"range": span, "newText": new}
+                self.by_file[path][spot] = {"range": span, "newText": new}
 
     def edit(self, paths: Iterable[Path]) -> Json:
         """The `WorkspaceEdit` for some of the files."""

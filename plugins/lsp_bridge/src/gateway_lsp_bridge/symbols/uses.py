@@ -58,7 +58,7 @@ _judged: dict[tuple[Path, Spot, bool], _Judged] = {}
 
 async def uses_by_name(workspace: Workspace, target: Target, *, whole_family: bool = False) -> Uses:
     """The uses that the server lists or that hold the name. `whole_family` adds the overrides of what it overrides."""
-    server, params, word = await covered(workspace, target, REFERENCES)
+    server, params, word = await covered(workspace, target, await _references_if_offered(workspace, target))
     languages = workspace.languages(root := workspace.root_of(target.path))
     found = await _listed(workspace, server, target, params)
     listed = {path: spots for path, spots in answers.by_file(found) if not languages.of(path).modules_type.extracts}
@@ -82,8 +82,7 @@ async def uses_by_name(workspace: Workspace, target: Target, *, whole_family: bo
 
 async def declarations(workspace: Workspace, target: Target) -> set[Place]:
     """The places that only declare a symbol, such as a prototype or an overload. They are references, but no users."""
-    server = await workspace.server(target.path, REFERENCES)
-    params = await target.params(server)
+    server, params, _ = await covered(workspace, target, await _references_if_offered(workspace, target))
     both = [
         await _locations(server, REFERENCES, params | {"context": {"includeDeclaration": it}}) for it in (True, False)
     ]
@@ -114,6 +113,14 @@ async def subject_at(workspace: Workspace, sheets: Sheets, target: Target, word:
     return subject_of(sheet, word, homes, symbols)
 
 
+async def _references_if_offered(workspace: Workspace, target: Target) -> str:
+    """Where no server lists uses, every place is judged by itself."""
+    with unless_refused():
+        await workspace.server(target.path, REFERENCES)
+        return REFERENCES
+    return ""
+
+
 async def _listed(workspace: Workspace, server: Server, target: Target, params: dict[str, object]) -> list[Location]:
     found = await _locations(server, REFERENCES, params | {"context": {"includeDeclaration": True}})
     if found == []:
@@ -123,6 +130,8 @@ async def _listed(workspace: Workspace, server: Server, target: Target, params: 
 
 async def _locations(server: Server, method: str, params: object) -> list[Location] | None:
     """None if the server will not speak about the file, as when a build tag leaves it out."""
+    if server.options(method) is None:
+        return None
     try:
         return await server.locations(method, params)
     except GatewayError as error:

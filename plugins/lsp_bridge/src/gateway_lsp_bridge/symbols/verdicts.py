@@ -125,7 +125,7 @@ class Judge:
 
     async def _ask(self, server: Server, sheet: Sheet, spot: Spot, at: int) -> None:
         try:
-            found = await server.locations(DEFINITION, sheet.params(at))
+            found = await server.definitions(sheet.params(at))
         except Incomplete:
             raise
         except GatewayError as error:

@@ -50,5 +50,7 @@ async def apply_code_action(
             plan = await server.plan(edit_of_action)
         else:
             plan = await planned_command(workspace, server, command["command"], command.get("arguments") or [], [])
-    follows = f" (without its follow-up command {command['command']})" if action.get("edit") and command else ""
+    own = (server.options("workspace/executeCommand") or {}).get("commands") or ()  # The others are for an editor.
+    later = command["command"] if action.get("edit") and command else None
+    follows = f" (without its follow-up command {later})" if later in own else ""
     return await apply.conclude(workspace, plan, f"applied {title!r}{follows}", dry_run)

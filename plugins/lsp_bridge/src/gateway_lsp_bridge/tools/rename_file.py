@@ -1,6 +1,8 @@
 """rename_file. It updates what names the file, and is refused if it would leave a possible use or add an error."""
 
 import contextlib
+import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Final
@@ -31,7 +33,8 @@ from gateway_lsp_bridge.symbols.references import cover
 
 WILL_RENAME: Final = "workspace/willRenameFiles"
 
-
+_QUOTED: Final = re.compile(r"""(['"`]).*?\1""")
+"""An old problem quotes the new path after a move, and is the same problem."""
 _Edits = dict[Path, list[dict[str, Any]]]
 
 
@@ -61,7 +64,9 @@ async def rename_file(
         if not force:
             await obstacles.refuse_dangling_links(workspace, root, moved)
         holding = await workspace.mentioning(import_word(workspace, old), root, sources_only=True)
-        edits, texts = await _imports_updated(workspace, members, holding, old, new)
+        # A folder that belongs to a file is a module by that file's name.
+        lead = along[0] if along and old.is_dir() else (old, new)
+        edits, texts = await _imports_updated(workspace, members, holding, *lead)
         texts = _texts(workspace, [*await apply.touched(workspace, bare), *holding], texts) | texts
         strays = await trio.to_thread.run_sync(
             relative_paths.astray, root, workspace.languages(root), _unlinked(texts), moved
@@ -77,7 +82,8 @@ async def rename_file(
         plan = workspace.plan(joined(edit, moves), {path: texts.get(path) or workspace.text(path) for path in edits})
     listed = _listed(workspace, left, moved)
     at_risk = code_among(workspace, root, [*holding, *await _silent_users(workspace, old, new)])
-    move = Refactoring(plan=plan, done=f"moved {workspace.name(old)} to {workspace.name(new)}", at_risk=at_risk)
+    done = f"moved {workspace.name(old)} to {workspace.name(new)}"
+    move = Refactoring(plan=plan, done=done, at_risk=at_risk, spell=functools.partial(_QUOTED.sub, ""))
     lines = await refactoring.carry_out(workspace, move, force=force, dry_run=dry_run)
     return answers.answer(
         workspace, *lines, *listed, *[f"{answers.count(len(left), 'place')} left as before"] * bool(left)

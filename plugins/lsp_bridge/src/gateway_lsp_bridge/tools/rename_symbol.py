@@ -66,18 +66,21 @@ async def rename_symbol(
             await clashes.refuse_an_override(workspace, sheets, subject, new_name, taken)
         _refuse_a_librarys_name(workspace, uses)
         if not force:
-            await _refuse_what_may_break(workspace, sheets, subject, uses, new_name, include_possible)
+            await _refuse_for_hidden_users(workspace, sheets, subject, new_name)
         edits = await _edits(workspace, target, subject, uses, new_name)
+        if not (any(edits.by_file.values()) or edits.structure):
+            where = answers.place(workspace, target.path, target.position)
+            raise GatewayError(f"nothing was written: {server.name} has no edits to rename {where}")
         if include_possible:
             edits.add(place for place in uses.possible if not may_hold_secrets(workspace, place[0]))
+        elif not force and (left := {place: why for place, why in uses.possible.items() if not edits.has(place)}):
+            places = listing(workspace, {}, left, refactoring.SHOWN)
+            raise refusal(f"{old_name} has {answers.count(len(left), 'possible use')}", places, refactoring.BOTH)
         built = await workspace.ignored(path for path, _ in uses.kin)
         edit = joined(
             edits.edit(path for path in list(edits.by_file) if path not in built), {"documentChanges": edits.structure}
         )
         plan = workspace.plan(edit, edits.texts)
-    if not plan.files:
-        where = answers.place(workspace, target.path, target.position)
-        raise GatewayError(f"nothing was written: {server.name} has no edits to rename {where}")
     either = re.compile(f"{word_pattern(old_name).pattern}|{word_pattern(new_name).pattern}")
     at_risk = [*(path for path, _ in uses.possible), *await hidden_users.of_its_type(workspace, sheets, subject)]
     rename = Refactoring(
@@ -140,17 +143,12 @@ def _refuse_a_librarys_name(workspace: Workspace, uses: Uses) -> None:
         raise refusal(f"{uses.word} is also a library's name for it", theirs[:3], "to part from that, edit it as text")
 
 
-async def _refuse_what_may_break(
-    workspace: Workspace, sheets: Sheets, subject: Subject, uses: Uses, new_name: str, include_possible: bool
-) -> None:
+async def _refuse_for_hidden_users(workspace: Workspace, sheets: Sheets, subject: Subject, new_name: str) -> None:
     tests = subject.language.tests
     if subject.is_callable and tests and re.fullmatch(tests, subject.word) and not re.fullmatch(tests, new_name):
         raise refusal(f"a test runner finds {subject.word} by its name, and would not find {new_name}")
     if reason := await hidden_users.of_name(workspace, sheets, subject):
         raise refusal(reason)
-    if uses.possible and not include_possible:
-        places = listing(workspace, {}, uses.possible, refactoring.SHOWN)
-        raise refusal(f"{uses.word} has {answers.count(len(uses.possible), 'possible use')}", places, refactoring.BOTH)
 
 
 async def _edits(workspace: Workspace, target: Target, subject: Subject, uses: Uses, new_name: str) -> NameEdits:
