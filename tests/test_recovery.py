@@ -12,10 +12,10 @@ import time
 
 import pytest
 
-from gateway.runtime import staging
+from gateway.runtime import recovery, staging
 from gateway.runtime.recovery import recover
 from gateway.runtime.transaction import Move, Rewrite, commit
-from gateway.testing import write_files
+from gateway.testing import open_gateway, write_files
 from tests.interruptions import AFTER, BEFORE, contents, is_killed, operations, project
 from tests.support import REPOSITORY, commit_all, git
 
@@ -245,6 +245,16 @@ def test_a_report_lasts_until_it_is_told_once_to_its_project(tmp_path, asked):
         f"the gateway stopped during an edit in {root}; the part that was written has been undone, in a\\nb"
     ]
     assert [each.take([root]) for each in (first, second, third, recover(journals(root)))] == [[]] * 4
+
+
+async def test_the_next_answer_says_what_was_undone(tmp_path, monkeypatch):
+    write_files(root := tmp_path / "project", {"a": "old", "b": "old"})
+    crash(root, [Rewrite(root / name, b"old", b"new") for name in "ab"], puts=1)
+    monkeypatch.setattr(recovery, "recover", lambda folder: recover(journals(root)))
+    async with open_gateway(root, "lsp_bridge") as agent:
+        first, second = [await agent.call("get_status") for _ in range(2)]
+    assert first.startswith("note: the gateway stopped during an edit") and "has been undone, in a\n" in first
+    assert "note:" not in second
 
 
 def crash_of_the_release(root, taken):

@@ -99,6 +99,13 @@ def test_long_code_is_read_in_parts_with_the_same_facts(monkeypatch):
     assert len(parts._cuts) > 10
 
 
+def test_attributes_belong_to_the_head_of_a_c_sharp_method():
+    above = "    int[] other;\n\n"
+    code = f'{above}    /// Rings.\n    [Route("a]")]\n    [Obsolete,\n     Pure]\n    public void Ring() {{}}\n'
+    head = LANGUAGES["csharp"].read(code).head(code.index("public"), code.index("Ring("))
+    assert (head.start, head.body) == (code.index("///"), code.index("public"))
+
+
 def test_a_line_that_is_too_long_to_parse_may_import_anything():
     facts = LANGUAGES["javascript"].read("export const a = [" + "1," * parser.MAX_PART + "];")
     assert [each.written for each in facts.imports] == [None] and not facts.is_sure(5)

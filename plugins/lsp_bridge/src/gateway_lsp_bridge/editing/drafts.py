@@ -53,7 +53,8 @@ def placed(lines: list[str], text: Text, extent: Extent, language: Language) -> 
         )
         for comma in ("", ",") if extent.has_comma else ("",):
             facts = language.read(f"{around.facts.code[:first]}{code}\n{comma}{around.facts.code[end:]}")
-            if facts.is_sure(first, first + len(code) + 1):
+            # The grammar may blame the code around the lines, and read them as if they stood outside it.
+            if facts.is_sure() if around.facts.is_sure() else facts.is_sure(first, first + len(code) + 1):
                 return Draft(lines, facts, first)
     return Draft(lines, language.read(code, parse=False), 0)
 

@@ -1,0 +1,185 @@
+"""A rename, move or delete is tried first. Refused, it leaves every byte as it was."""
+
+import contextlib
+import subprocess
+
+import pytest
+
+from gateway.api import GatewayError
+from gateway.testing import write_files
+from plugins.lsp_bridge.tests.projects import GO_MODULE, PRESERVE, PYTHON, project, same
+from tests.support import commit_all, git, program
+
+
+@contextlib.contextmanager
+def refused(root, message):
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in root.rglob("*") if ".git" not in path.parts}
+
+    before = contents()
+    with pytest.raises(GatewayError, match=f"(?s)nothing was written.*{message}"):
+        yield
+    assert contents() == before
+
+
+@PYTHON
+async def test_a_rename_changes_the_sure_uses_that_the_servers_edit_lacks(root, server):
+    files = {
+        "pyproject.toml": '[tool.pyright]\ninclude = ["shop"]\n[tool.ty.src]\ninclude = ["shop"]\n',
+        "shop/__init__.py": 'from .till import *\n__all__ = ["ring"]\n',
+        "shop/till.py": '__all__ = ["ring"]\ndef ring(): ...\n',
+        "tests/test_a.py": "import shop\r\nprint('😀', shop.ring())",
+        "tool": "#!/usr/bin/python3\nfrom shop import ring\n",
+    }
+    async with project(root, files, server) as agent:
+        await agent.call("rename_symbol", symbol="ring", new_name="chime")
+    same(root, {name: text.replace("ring", "chime") for name, text in files.items()})
+
+
+@PYTHON
+@pytest.mark.parametrize(
+    ("code", "symbol", "message"),
+    [
+        ("def old(): ...\ndef run():\n    new = 1\n    return old(), new\n", "old", "new means something else|add 1"),
+        ("class A:\n    def new(self): ...\nclass B(A):\n    def old(self): ...\n", "old", "same hierarchy"),
+        ("import json\nclass A(json.JSONEncoder):\n    def default(self, o): ...\n", "default", "library"),
+        ("class A:\n    def __len__(self): return 0\n", "__len__", "without naming it"),
+        ("def test_old(): ...\n", "test_old", "test runner"),
+    ],
+)
+async def test_a_rename_that_compiles_but_changes_the_meaning_is_refused(root, server, code, symbol, message):
+    async with project(root, {"a.py": code}, server) as agent:
+        with refused(root, f"({message})"):
+            await agent.call("rename_symbol", symbol=symbol, new_name="new")
+
+
+async def test_an_old_error_stops_nothing_and_a_new_one_needs_force(tmp_path):
+    code = "export const wrong: number = 'x';\nexport class A {\n  one() {}\n  two() {}\n}\n"
+    files = {
+        "src/a.ts": code,
+        "src/b.ts": 'import { A } from "./a";\nexport const b: Record<`t${"wo"}`, {}> = new A();\n',
+    }
+    async with project(tmp_path, files | PRESERVE, "typescript") as agent:
+        assert "0 problems added" in await agent.call("rename_symbol", symbol="wrong", new_name="bad")
+        with refused(tmp_path, r"it would add 1 error:\nsrc/b\.ts:2:.*force=true"):
+            await agent.call("edit_symbol", symbol="A.two", action="delete")
+        assert "b.ts" not in await agent.call("get_diagnostics", file_path="src/b.ts")
+        answer = await agent.call("edit_symbol", symbol="A.two", action="delete", force=True)
+    assert "1 problem added" in answer and "two" not in (tmp_path / "src/a.ts").read_text()
+
+
+async def test_a_rename_at_a_use_of_built_declarations_changes_the_source(tmp_path):
+    options = '{"compilerOptions": {"module": "preserve", "types": [], %s}, "include": ["src"]}'
+    files = {
+        ".gitignore": "dist\nnode_modules\n",
+        "package.json": '{"workspaces": ["lib", "app"]}',
+        "lib/package.json": '{"name": "lib", "types": "dist/index.d.ts"}',
+        "lib/tsconfig.json": options % '"declaration": true, "outDir": "dist"',
+        "lib/src/index.ts": "export function ring() {}\n",
+        "app/tsconfig.json": options % '"noEmit": true',
+        "app/src/main.ts": 'import { ring } from "lib";\nring();\n',
+    }
+    write_files(tmp_path, files)
+    commit_all(tmp_path)
+    (tmp_path / "node_modules").mkdir()
+    (tmp_path / "node_modules/lib").symlink_to("../lib")
+    subprocess.run([program("tsc"), "-p", tmp_path / "lib"], check=True)
+    async with project(tmp_path, {}, "typescript") as agent:
+        answer = await agent.call("rename_symbol", file_path="app/src/main.ts", symbol="ring", new_name="chime")
+    assert "note: build again, for lib/dist/index.d.ts" in answer
+    assert {name: (tmp_path / name).read_text() for name in files} == {
+        name: text.replace("ring", "chime") for name, text in files.items()
+    }
+    assert "ring" in (tmp_path / "lib/dist/index.d.ts").read_text()
+
+
+async def test_a_move_takes_a_components_import_along(tmp_path):
+    view = '<script setup>\nimport { a } from "./a";\n</script>\n'
+    async with project(
+        tmp_path, {"src/a.ts": "export const a = 1;\n", "src/V.vue": view} | PRESERVE, "typescript"
+    ) as agent:
+        await agent.call("rename_file", file_path="src/a.ts", new_path="src/lib/b.ts")
+    assert (tmp_path / "src/V.vue").read_text() == view.replace("./a", "./lib/b")
+
+
+async def test_a_move_is_refused_for_a_symlink_or_a_submodule(root):
+    write_files(root, {"data/rates.txt": "1\n", "main.py": ""})
+    (root / "current").symlink_to("data/rates.txt")
+    commit_all(root)
+    write_files(part := root.with_name("part"), {"x.py": ""})
+    commit_all(part)
+    git(root, "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(part), "vendor/part")
+    async with project(root, {}) as agent:
+        with refused(root, "current -> data/rates.txt"):
+            await agent.call("rename_file", file_path="data", new_path="facts")
+        with refused(root, "vendor/part is a git submodule"):
+            await agent.call("rename_file", file_path="vendor", new_path="third", force=True)
+
+
+@pytest.mark.parametrize(
+    ("server", "files"),
+    [
+        ("typescript", {"src/a.ts": "export enum E {\n  One,\n  Two,\n  Last = 9,\n}\n"} | PRESERVE),
+        ("gopls", {"a.go": "package a\n\nconst (\n\tZero = iota\n\tOne\n\tTwo\n\tLast\n)\n"} | GO_MODULE),
+        ("clangd", {"a.c": "enum E {\n  One,\n  Two,\n  Last = 9,\n};\n", "compile_flags.txt": "-w\n"}),
+    ],
+)
+async def test_a_delete_never_shifts_the_values_of_other_members(tmp_path, server, files):
+    async with project(tmp_path, files, server) as agent:
+        with refused(tmp_path, "the value of Two would shift"):
+            await agent.call("edit_symbol", symbol="One", action="delete")
+        assert (await agent.call("edit_symbol", symbol="Last", action="delete")).startswith("deleted")
+
+
+async def test_a_go_group_takes_no_function(tmp_path):
+    async with project(tmp_path, {"a.go": "package a\n\ntype (\n\tA int\n\tB int\n)\n"} | GO_MODULE, "gopls") as agent:
+        with refused(tmp_path, "as in a group"):
+            await agent.call("edit_symbol", symbol="A", action="insert_after", text="func New() A { return 0 }")
+        await agent.call("edit_symbol", symbol="A", action="replace", text="type A string")
+    assert (tmp_path / "a.go").read_text() == "package a\n\ntype (\n\tA string\n\tB int\n)\n"
+
+
+@pytest.mark.parametrize(
+    ("server", "files", "body"),
+    [
+        ("ty", {"a.py": "def ring():\n    return 1\n"}, "x = 2\nreturn x"),
+        (
+            "typescript",
+            {"src/a.ts": "export function ring() {\n  return 1;\n}\n"} | PRESERVE,
+            "const x = 2;\nreturn x;",
+        ),
+        ("clangd", {"a.c": "int ring(void) {\n  return 1;\n}\n"}, "return 2;"),
+    ],
+)
+async def test_a_replacement_that_is_only_a_body_is_refused(tmp_path, server, files, body):
+    async with project(tmp_path, files, server) as agent:
+        with refused(tmp_path, "only a body"):
+            await agent.call("edit_symbol", symbol="ring", action="replace", text=body)
+
+
+async def test_nothing_is_inserted_between_overloads(root):
+    head = "from typing import overload\n\n\n"
+    run = "@overload\ndef f(a: int) -> int: ...\n@overload\ndef f(a: str) -> str: ...\ndef f(a):\n    return a\n"
+    async with project(root, {"a.py": head + run}) as agent:
+        await agent.call("edit_symbol", symbol="f", action="insert_before", text="A = 1")
+        await agent.call("edit_symbol", symbol="f", action="insert_after", text="B = 1")
+    text = (root / "a.py").read_text()
+    assert text.index("A = 1") < text.index(run) < text.index("B = 1")
+
+
+async def test_a_definition_runs_to_its_end_where_the_servers_range_is_short(tmp_path):
+    ring = "  subroutine ring()\n    print *, 1\n  end subroutine\n"
+    async with project(tmp_path, {"a.f90": f"module a\ncontains\n{ring}end module a\n"}, "fortls") as agent:
+        await agent.call("edit_symbol", symbol="ring", action="replace", text=ring.replace("1", "2"))
+        assert (tmp_path / "a.f90").read_text() == f"module a\ncontains\n{ring.replace('1', '2')}end module a\n"
+        await agent.call("edit_symbol", symbol="ring", action="delete")
+    assert (tmp_path / "a.f90").read_text() == "module a\ncontains\nend module a\n"
+
+
+async def test_a_macro_on_the_line_above_belongs_to_its_function(tmp_path):
+    head, tail = "#define API static\n\n", "int other;\n"
+    async with project(tmp_path, {"a.c": f"{head}API\nint ring(void) {{ return 1; }}\n{tail}"}, "clangd") as agent:
+        await agent.call("edit_symbol", symbol="ring", action="insert_before", text="int first;")
+        assert "int first;\n\nAPI\nint ring" in (tmp_path / "a.c").read_text()
+        await agent.call("edit_symbol", symbol="ring", action="delete")
+    assert (tmp_path / "a.c").read_text().split() == f"{head}int first;\n{tail}".split()

@@ -1,0 +1,193 @@
+"""Every place where a name stands is a use, a possible use, prose or a namesake."""
+
+import json
+import re
+
+import pytest
+
+from gateway.api import GatewayError
+from gateway.testing import write_files
+from plugins.lsp_bridge.tests.projects import GO_MODULE, PYTHON, TSCONFIG, project
+from tests.support import commit_all, git
+
+TILL = {"till.py": "def ring(): ...\n"}
+USER = "from till import ring\nring()\n"
+
+
+async def references(agent, symbol, **more):
+    """The sure places, the possible ones with their reasons, and the last line."""
+    answer = await agent.call("find_references", symbol=symbol, **more)
+    assert not answer.startswith("incomplete"), answer
+    *lines, summary = answer.splitlines()
+    found = [re.fullmatch(r"([^:]+:\d+):\d+.*?(?: \(possible: (.*)\))?", line).groups() for line in lines]
+    return [place for place, why in found if not why], {place: why for place, why in found if why}, summary
+
+
+@PYTHON
+async def test_each_place_gets_its_class_and_sure_uses_come_first(root, server):
+    files = {
+        "a.py": "def untyped(till):\n    till.ring()\n",
+        "b.py": "class Bell:\n    def ring(self): ...\nBell().ring()  # ring\n",
+        "till.py": "class Till:\n    def ring(self): ...\nTill().ring(), getattr(Till(), 'ring'), 'a ring of keys'\n",
+        "README.md": "Then ring.\n",
+    }
+    async with project(root, files, server) as agent:
+        assert await references(agent, "Till.ring") == (
+            ["till.py:2", "till.py:3"],
+            {"a.py:2": "the type of `till` is unknown", "till.py:3": "a string that is the name"},
+            "2 references in 1 file; 2 possible; 3 in comments or text",
+        )
+        pages = [await agent.call("find_references", symbol="Till.ring", limit=1, offset=n) for n in range(4)]
+        whole = await agent.call("find_references", symbol="Till.ring")
+    assert [page.splitlines()[0] for page in pages] == whole.splitlines()[:4]
+
+
+@PYTHON
+async def test_a_verdict_does_not_outlive_a_write_to_a_file_without_the_word(root, server):
+    files = {"till.py": "class Till:\n    def ring(self): ...\n", "make.py": "def make(a): return a\n"}
+    files["use.py"] = "from make import make\ndef run(a): make(a).ring()\n"
+    async with project(root, files, server) as agent:
+        assert list((await references(agent, "Till.ring"))[1]) == ["use.py:2"]
+        write_files(root, {"make.py": "class Bell:\n    def ring(self): ...\ndef make(a) -> Bell: ...\n"})
+        assert (await references(agent, "Till.ring"))[:2] == (["till.py:2"], {})
+        write_files(root, {"make.py": "from till import Till\ndef make(a) -> Till: ...\n"})
+        assert (await references(agent, "Till.ring"))[:2] == (["till.py:2", "use.py:2"], {})
+
+
+@PYTHON
+async def test_uses_in_files_that_the_server_leaves_out(root, server):
+    notebook = {"cells": [{"cell_type": "code", "source": USER.splitlines(True)}], "nbformat": 4, "metadata": {}}
+    files = TILL | {
+        "pyproject.toml": '[tool.pyright]\ninclude = ["till.py"]\n[tool.ty.src]\ninclude = ["till.py"]\n',
+        ".gitignore": "forced.py\nbuilt.py\n",
+        "bin/tool": f"#!/usr/bin/env python3\n{USER}",
+        "plot.ipynb": json.dumps(notebook, indent=1),
+    }
+    files |= dict.fromkeys(["forced.py", "built.py", "dist/user.py", "tests/test_till.py"], USER)
+    write_files(root, files)
+    commit_all(root)
+    git(root, "add", "-f", "forced.py")
+    async with project(root, {}, server) as agent:
+        sure, possible, summary = await references(agent, "ring")
+    users = {"bin/tool", "dist/user.py", "forced.py", "plot.ipynb", "tests/test_till.py", "till.py"}
+    assert ({place.partition(":")[0] for place in sure}, possible) == (users, {})
+    assert summary == "11 references in 6 files"
+
+
+@PYTHON
+async def test_a_call_on_a_fixture_is_resolved_by_what_the_fixture_returns(root, server):
+    fixtures = "".join(f"@pytest.fixture\ndef {name.lower()}():\n    return {name}()\n" for name in ("Till", "Bell"))
+    files = {
+        "shop.py": "class Till:\n    def ring(self): ...\nclass Bell:\n    def ring(self): ...\n",
+        "tests/conftest.py": f"import pytest\nfrom shop import Bell, Till\n{fixtures}",
+        "tests/test_a.py": "def test_a(till, bell, other):\n    till.ring()\n    bell.ring()\n    other.ring()\n",
+    }
+    async with project(root, files, server) as agent:
+        sure, possible, _ = await references(agent, "Till.ring")
+        assert (sure, list(possible)) == (["shop.py:2", "tests/test_a.py:2"], ["tests/test_a.py:4"])
+        with pytest.raises(GatewayError, match=r"tests/test_a\.py:1:12: "):
+            await agent.call("edit_symbol", symbol="till", file_path="tests/conftest.py", action="delete")
+
+
+@PYTHON
+async def test_overrides_constructors_operators_and_aliases_have_users(root, server):
+    files = {
+        "shop.py": """
+            class Base:
+                def price(self): ...
+            class Cart(Base):
+                def __init__(self): ...
+                def price(self): ...
+                def __getitem__(self, index): ...
+            def show(item: Base): item.price()
+            """,
+        "use.py": "from shop import Cart, show as display\ncart = Cart()\ncart[0]\ndisplay(cart)\n[1][0]\n",
+    }
+    async with project(root, files, server) as agent:
+        for symbol, place in [
+            ("Cart.price", "shop.py:7"),
+            ("Cart.__init__", "use.py:2"),
+            ("Cart.__getitem__", "use.py:3"),
+            ("show", "use.py:4"),
+        ]:
+            sure, possible, _ = await references(agent, symbol, file_path="shop.py")
+            assert place in sure and "use.py:5" not in [*sure, *possible], symbol
+            with pytest.raises(GatewayError, match=f"(?s)still has.*{place}:"):
+                await agent.call("edit_symbol", symbol=symbol, file_path="shop.py", action="delete")
+
+
+@PYTHON
+async def test_callers_are_listed_once_with_the_possible_ones(root, server):
+    code = "class A:\n    def ring(self): ...\nclass B(A): ...\ndef sure(): B().ring()\ndef maybe(it): it.ring()\n"
+    async with project(root, {"a.py": code}, server) as agent:
+        answer = await agent.call("get_hierarchy", symbol="A.ring", direction="callers")
+    assert answer.count("a.py:4") == answer.count("a.py:5") == 1, answer
+    assert ["possible" in line for line in answer.splitlines() if "a.py:" in line][-2:] == [False, True], answer
+
+
+async def test_a_use_behind_a_go_build_tag(tmp_path):
+    files = {"a.go": "package a\n\nfunc Ring() {}\n", "b_plan9.go": "package a\n\nfunc b() { Ring() }\n"}
+    files["c.go"] = "//go:build rare\n\npackage a\n\nfunc c() { Ring() }\n"
+    async with project(tmp_path, files | GO_MODULE, "gopls") as agent:
+        sure, possible, _ = await references(agent, "Ring")
+    assert sorted([*sure, *possible]) == ["a.go:3", "b_plan9.go:3", "c.go:5"]
+
+
+async def test_a_component_without_a_server_has_possible_uses_and_a_callback_is_no_definition(tmp_path):
+    files = {"src/a.ts": "export function ring(job: () => void) {}\n"}
+    files["src/b.ts"] = 'import { ring } from "./a";\nring(() => {\n  const inner = 1;\n});\n'
+    files["src/C.vue"] = '<script setup>\nimport { ring } from "./a";\n</script>\n<!-- ring -->\n'
+    async with project(tmp_path, files | TSCONFIG, "typescript") as agent:
+        assert await references(agent, "ring") == (
+            ["src/a.ts:1", "src/b.ts:1", "src/b.ts:2"],
+            {"src/C.vue:2": "no server for vue"},
+            "3 references in 2 files; 1 possible; 1 in comments or text",
+        )
+
+
+async def test_a_c_prototype_is_no_user(tmp_path):
+    files = {"a.c": "static int ring(void);\nstatic int ring(void) { return 1; }\n", "compile_flags.txt": "-w\n"}
+    async with project(tmp_path, files, "clangd") as agent:
+        assert (await agent.call("edit_symbol", symbol="ring", line=2, file_path="a.c", action="delete")).startswith(
+            "deleted"
+        )
+
+
+async def test_a_definition_in_a_language_without_a_server_is_not_ignored(root):
+    async with project(root, TILL | {"bell.go": "package bell\n\nfunc ring() {}\n"}) as agent:
+        with pytest.raises(GatewayError, match=r"bell\.go"):
+            await agent.call("rename_symbol", symbol="ring", new_name="chime")
+        assert (await references(agent, "ring", file_path="till.py"))[:2] == (["till.py:1"], {})
+
+
+async def test_files_that_are_not_checked_out_are_admitted(root):
+    write_files(root, TILL | {"kept/a.py": "", "absent/user.py": USER})
+    commit_all(root)
+    git(root, "sparse-checkout", "set", "kept")
+    async with project(root, {}) as agent:
+        answer = await agent.call("find_references", symbol="ring")
+        assert answer.startswith("incomplete: `ring` was not sought in absent/user.py"), answer
+        with pytest.raises(GatewayError, match=r"nothing was written.*absent/user\.py"):
+            await agent.call("rename_symbol", symbol="ring", new_name="chime")
+
+
+@pytest.mark.parametrize("name", [".env", ".ENV.local", "deploy/prod.env", "secrets.yaml", ".npmrc"])
+async def test_no_answer_quotes_a_file_of_secrets(root, name):
+    async with project(root, TILL | {name: "ring=hunter2\napp=till:ring # hunter2\n"}) as agent:
+        answers = [await agent.call("find_references", symbol="ring")]
+        answers += [
+            await agent.call("rename_symbol", symbol="ring", new_name="chime", force=True, dry_run=dry_run)
+            for dry_run in (True, False)
+        ]
+    assert f"{name}:1:1" in answers[2] and "hunter2" not in "".join(answers)
+
+
+@pytest.mark.parametrize(
+    ("server", "settings"),
+    [("ty", '[tool.ty.src]\nexclude = ["old"]'), ("pyright", '[tool.pyright]\nignore = ["old"]')],
+)
+async def test_a_file_that_its_server_skips_is_not_called_clean(root, server, settings):
+    async with project(root, TILL | {"old/a.py": "undefined\n", "pyproject.toml": settings}, server) as agent:
+        answer = await agent.call("get_diagnostics", file_path="old/a.py")
+        assert "skips" in answer and "in 1 file checked" not in answer, answer
+        assert await agent.call("get_diagnostics", file_path="till.py") == "no problems in 1 file checked"
