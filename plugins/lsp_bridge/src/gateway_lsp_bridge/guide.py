@@ -5,10 +5,10 @@ from typing import Final
 INSTRUCTIONS: Final = """\
 These tools give a compiler's view of the project, current with every write to disk, whoever made it. Prefer them to \
 grep and to reading whole files when the question is about a name in code:
-- who uses it: find_references, which skips comments, strings and other things of the same name
+- who uses it: find_references, which judges every place that grep would find, and marks unsure ones `possible`
 - where and what it is: find_definition, find_symbol, get_info_on_location; a file's structure: get_outline
 - after you edit, call get_diagnostics with no arguments: it checks what changed and all that depends on it
-- rename_symbol and rename_file update every use, all or nothing; check_edit tries an edit without writing it
+- rename_symbol and rename_file update every use, or refuse and say why; check_edit tries an edit without writing it
 Use grep for plain text, comments and configuration.
 A TARGET is `symbol` (exact, or dotted as in Console.print), narrowed if need be by `file_path` and `line`; or \
 `file_path`, `line` and `column`. Lines and columns count from 1. Nothing needs opening or starting first.
@@ -23,7 +23,8 @@ def lsp_guide() -> list[tuple[str, str]]:
 _MORE: Final = """\
 A change, step by step:
 1. get_outline or find_symbol shows what is there; find_references and get_hierarchy show who depends on it.
-2. Edit in any way you like. edit_symbol replaces a whole definition; tools that write take dry_run.
+2. Edit in any way you like. edit_symbol replaces a whole definition; tools that write take dry_run. \
+If a refactoring is refused, read the places that it lists before you pass include_possible or force.
 3. get_diagnostics marks the problems that are new. get_code_actions at a problem's line lists fixes, and \
 apply_code_action takes one. get_completions lists what can stand at a position.
 
