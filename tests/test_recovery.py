@@ -253,7 +253,7 @@ async def test_the_next_answer_says_what_was_undone(tmp_path, monkeypatch):
     monkeypatch.setattr(recovery, "recover", lambda folder: recover(journals(root)))
     async with open_gateway(root, "lsp_bridge") as agent:
         first, second = [await agent.call("get_status") for _ in range(2)]
-    assert first.startswith("note: the gateway stopped during an edit") and "has been undone, in a\n" in first
+    assert "note: the gateway stopped during an edit" in first and first.endswith("has been undone, in a")
     assert "note:" not in second
 
 

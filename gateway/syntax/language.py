@@ -35,6 +35,8 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     kind: Literal["code", "fragment", "data"] = "code"
     """A `fragment` is code that is checked only as a part of the files that include it. `data` defines no names for
     code. Neither needs a server to be called clean."""
+    is_prose: bool = False
+    """Its files are for people. A path or a module's name in them does not stop a move."""
     servers: Sequence[str] = ()
     """In order of preference."""
     incidental: bool = False
@@ -69,6 +71,8 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     identifier: str = r"\S+"
     """A pattern for a name. In it, any letter or mark beyond ASCII counts as `a`."""
     keywords: Sequence[str] = ()
+    named_arguments: bool = False
+    """A call can name a parameter, so a string that is that name may be a use."""
     overloads: bool = False
     """Two definitions in one scope may share a name."""
     implicit: str = ""

@@ -99,6 +99,10 @@ class Modules:
         """
         return None
 
+    def would_hide(self, module: Path, statement: str) -> bool:
+        """Whether an import that leads elsewhere would lead to a new module at this path."""
+        return False
+
     def may_name(self, module: Path, before: str, after: str, *, in_code: bool) -> bool:
         """Whether a module's name, between two pieces of a line, may mean that module and not a namesake."""
         return True

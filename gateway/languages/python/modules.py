@@ -67,6 +67,11 @@ class PythonModules(Modules):
         """A module's stub."""
         return [(old.with_suffix(".pyi"), new.with_suffix(".pyi"))] if old.suffix == new.suffix == ".py" else []
 
+    def would_hide(self, module: Path, statement: str) -> bool:
+        """A folder that is no package may stand first on the search path."""
+        names_it = re.match(rf"(?:from|import(?:.*,)?)\s++{re.escape(module.stem)}\b", statement)
+        return names_it is not None and not (module.parent / "__init__.py").exists()
+
     def may_name(self, module: Path, before: str, after: str, *, in_code: bool) -> bool:
         """A module is named with the folder that holds it; after another name, the word is another module."""
         if after.startswith(".py"):  # A script may be run from any folder that it is copied to.

@@ -119,10 +119,13 @@ class Plan:
                 path = move.to / path.relative_to(move.path)
         return path
 
-    def diff(self, name: Callable[[Path], str]) -> str:
-        """The edit as a unified diff."""
-        pairs = itertools.zip_longest(self.files, self._changed())
-        return "".join(line for each, content in pairs for line in _diff(each, content, name))
+    def diff(self, name: Callable[[Path], str], hides: Callable[[Path], bool] | None = None) -> str:
+        """The edit as a unified diff, without the lines of the files that `hides` picks."""
+        lines: list[str] = []
+        for each, content in itertools.zip_longest(self.files, self._changed()):
+            is_hidden = content and hides and any(map(hides, filter(None, (each.old_path, each.new_path))))
+            lines += [*_diff(each, None, name), "(not shown)\n"] if is_hidden else _diff(each, content, name)
+        return "".join(lines)
 
     def operations(self) -> list[Operation]:
         """For the transaction. Each file must still be the text that the edit was computed for, and be writable."""

@@ -278,7 +278,7 @@ class Workspace:
         """Take back the edit that was last applied, all of it or none. Raises if one of its files has changed since."""
         last, inverse = self._undoing or (None, None)
         if last is not plan or inverse is None:
-            raise GatewayError("only the last edit can be undone, and only if it deleted nothing")
+            raise GatewayError("only the last edit can be undone, and only if it created and deleted no file")
         self._commit(inverse.operations, plan)
         self._undoing, self._has_written = None, False
         for folder in inverse.folders:

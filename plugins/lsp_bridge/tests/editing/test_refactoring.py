@@ -1,13 +1,17 @@
 """A rename, move or delete is tried first. Refused, it leaves every byte as it was."""
 
 import contextlib
+import functools
+import re
 import subprocess
 
 import pytest
+import trio
 
 from gateway.api import GatewayError
-from gateway.testing import write_files
-from plugins.lsp_bridge.tests.projects import GO_MODULE, PRESERVE, PYTHON, project, same
+from gateway.testing import ScriptedServer, write_files
+from plugins.lsp_bridge.tests.projects import GO_MODULE, PRESERVE, PYTHON, project, same, sources
+from plugins.lsp_bridge.tests.test_faults import scripted
 from tests.support import commit_all, git, program
 
 
@@ -51,6 +55,73 @@ async def test_a_rename_that_compiles_but_changes_the_meaning_is_refused(root, s
     async with project(root, {"a.py": code}, server) as agent:
         with refused(root, f"({message})"):
             await agent.call("rename_symbol", symbol=symbol, new_name="new")
+
+
+async def test_an_alias_that_begins_with_the_old_name_stays(tmp_path):
+    files = {"src/a.ts": "export function ring() {}\nexport { ring as ringBell };\n"}
+    files["src/b.ts"] = 'import { ring as ringOf, ringBell } from "./a";\nexport const b = { ringOf, ringBell };\n'
+    async with project(tmp_path, files | PRESERVE, "typescript") as agent:
+        await agent.call("rename_symbol", file_path="src/a.ts", line=1, symbol="ring", new_name="chime")
+    assert sources(tmp_path) == {name: re.sub(r"\bring\b", "chime", text) for name, text in files.items()}
+
+
+@PYTHON
+async def test_a_new_name_must_not_hide_another_in_a_file_without_an_edit(root, server):
+    files = {"m.py": "def biggest(*any): ...\n", "a.py": "from m import *\nmax([1])\n"}
+    async with project(root, files | {"b.py": "import csv\n\ncsv.reader([])\n"}, server) as agent:
+        with refused(root, r"max means something else already, in a\.py:2"):
+            await agent.call("rename_symbol", symbol="biggest", new_name="max")
+        with refused(root, r"hide the `csv` that is imported here:\nb\.py:1:1"):
+            await agent.call("rename_file", file_path="m.py", new_path="csv.py")
+
+
+async def test_a_module_that_settings_and_scripts_name_is_moved_with_them(root):
+    named = {"setup.cfg": "run = pkg.job:main\n", "Dockerfile": 'CMD ["pkg.job:main"]\nCOPY ./pkg/job.py /\n'}
+    named |= {"run.sh": "python -m pkg.job\n", "log.yaml": "class: pkg.job.Handler\n", "README.md": "See pkg.job.\n"}
+    async with project(root, named | {"pkg/job.py": "def main(): ...\n", "ci.yaml": "job: other.job\n"}) as agent:
+        with refused(root, "the move has 5 possible uses"):
+            await agent.call("rename_file", file_path="pkg/job.py", new_path="pkg/task.py")
+        await agent.call("rename_file", file_path="pkg/job.py", new_path="pkg/task.py", include_possible=True)
+    same(root, {name: text.replace("job", "task") for name, text in named.items()} | {"ci.yaml": "job: other.job\n"})
+
+
+@pytest.mark.parametrize("is_touched", [False, True])
+async def test_a_move_whose_check_does_not_end_is_taken_back_unless_its_place_is_taken(tmp_path, is_touched):
+    server, checking = ScriptedServer({"diagnosticProvider": {}}), trio.Event()
+
+    async def diagnose(params):
+        if not params["textDocument"]["uri"].endswith("b.foo"):
+            return {"kind": "full", "items": []}
+        if is_touched:
+            write_files(tmp_path, {"a.foo": "the user's"})
+            start = {"line": 0, "character": 0}
+            return {
+                "kind": "full",
+                "items": [{"range": {"start": start, "end": start}, "message": "bad", "severity": 1}],
+            }
+        checking.set()
+        return await trio.sleep_forever()
+
+    server.on("textDocument/diagnostic", diagnose)
+    async with scripted(tmp_path, server, files={"a.foo": "x"}) as agent:
+        move = functools.partial(agent.call, "rename_file", file_path="a.foo", new_path="b.foo")
+        assert "note: not checked" in await move(dry_run=True)
+        if is_touched:
+            assert re.search(r"(?s)written.*could not be taken back.*b\.foo:1:1: error: bad", await move())
+        else:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(move)
+                await checking.wait()
+                nursery.cancel_scope.cancel()
+    left = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    assert left == ({"a.foo": "the user's", "b.foo": "x"} if is_touched else {"a.foo": "x"})
+
+
+async def test_a_definitions_own_text_changes_no_byte(root):
+    code = "def f():\n    a = 1\n    \n    return a\n"
+    async with project(root, {"a.py": code}) as agent:
+        with refused(root, "changes nothing"):
+            await agent.call("edit_symbol", symbol="f", action="replace", text=code)
 
 
 async def test_an_old_error_stops_nothing_and_a_new_one_needs_force(tmp_path):
@@ -98,7 +169,8 @@ async def test_a_move_takes_a_components_import_along(tmp_path):
     async with project(
         tmp_path, {"src/a.ts": "export const a = 1;\n", "src/V.vue": view} | PRESERVE, "typescript"
     ) as agent:
-        await agent.call("rename_file", file_path="src/a.ts", new_path="src/lib/b.ts")
+        answer = await agent.call("rename_file", file_path="src/a.ts", new_path="src/lib/b.ts")
+    assert "note: of the check, 1 file left out: no language server for .vue" in answer
     assert (tmp_path / "src/V.vue").read_text() == view.replace("./a", "./lib/b")
 
 
@@ -135,7 +207,9 @@ async def test_a_go_group_takes_no_function(tmp_path):
     async with project(tmp_path, {"a.go": "package a\n\ntype (\n\tA int\n\tB int\n)\n"} | GO_MODULE, "gopls") as agent:
         with refused(tmp_path, "as in a group"):
             await agent.call("edit_symbol", symbol="A", action="insert_after", text="func New() A { return 0 }")
-        await agent.call("edit_symbol", symbol="A", action="replace", text="type A string")
+        with refused(tmp_path, "as in a group"):
+            await agent.call("edit_symbol", symbol="A", action="replace", text="type A string")
+        await agent.call("edit_symbol", symbol="A", action="replace", text="A string")
     assert (tmp_path / "a.go").read_text() == "package a\n\ntype (\n\tA string\n\tB int\n)\n"
 
 

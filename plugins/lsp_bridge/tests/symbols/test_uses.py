@@ -54,6 +54,32 @@ async def test_a_verdict_does_not_outlive_a_write_to_a_file_without_the_word(roo
         assert (await references(agent, "Till.ring"))[:2] == (["till.py:2", "use.py:2"], {})
 
 
+async def test_a_verdict_does_not_outlive_a_write_that_no_server_sees(root):
+    async with project(root, TILL | {"page.html": "<b> ring </b>"}) as agent:
+        assert (await references(agent, "ring"))[1] == {}
+        write_files(root, {"page.html": "{{  ring }}"})
+        assert (await references(agent, "ring"))[1] == {"page.html:1": "in a template"}
+
+
+@PYTHON
+async def test_a_mixins_method_is_called_through_the_other_base(root, server):
+    files = {"a.py": "class Base:\n    def hook(self): ...\n    def run(self): self.hook()\n"}
+    files["b.py"] = (
+        "class Mixin:\n    def hook(self): ...\nclass More(Mixin): ...\nclass Other:\n    def hook(self): ...\n"
+    )
+    files["c.py"] = "import a, b\nclass Both(b.More, a.Base): ...\n"
+    async with project(root, files, server) as agent:
+        assert (await references(agent, "Mixin.hook"))[:2] == (["a.py:2", "a.py:3", "b.py:2"], {})
+
+
+async def test_a_string_may_name_a_parameter_where_its_function_is_named(root):
+    code = "def f(size=1, **more):\n    other = 'other'\n    return size\nf(**{'size': 2}), 'a,size', 'a size'\n"
+    async with project(root, {"a.py": code, "b.py": "print('size')\n"}) as agent:
+        answer = await agent.call("find_references", file_path="a.py", line=1, column=7)
+        assert answer.endswith("2 references in 1 file; 2 possible; 2 in comments or text")
+        assert "possible" not in await agent.call("find_references", file_path="a.py", line=2, column=5)
+
+
 @PYTHON
 async def test_uses_in_files_that_the_server_leaves_out(root, server):
     notebook = {"cells": [{"cell_type": "code", "source": USER.splitlines(True)}], "nbformat": 4, "metadata": {}}
@@ -171,15 +197,25 @@ async def test_files_that_are_not_checked_out_are_admitted(root):
             await agent.call("rename_symbol", symbol="ring", new_name="chime")
 
 
-@pytest.mark.parametrize("name", [".env", ".ENV.local", "deploy/prod.env", "secrets.yaml", ".npmrc"])
+@pytest.mark.parametrize(
+    "name", [".env", ".ENV.local", "deploy/prod.env", "secrets.yaml", ".npmrc", "env.local", "secrets.sh"]
+)
 async def test_no_answer_quotes_a_file_of_secrets(root, name):
-    async with project(root, TILL | {name: "ring=hunter2\napp=till:ring # hunter2\n"}) as agent:
-        answers = [await agent.call("find_references", symbol="ring")]
+    async with project(root, TILL | {name: "ring=hunter2\nAPP=till:ring # hunter2\n"}) as agent:
+        answers = [await agent.call("find_references", symbol="ring", file_path="till.py")]
         answers += [
-            await agent.call("rename_symbol", symbol="ring", new_name="chime", force=True, dry_run=dry_run)
+            await agent.call(
+                "rename_symbol", symbol="ring", file_path="till.py", new_name="chime", force=True, dry_run=dry_run
+            )
             for dry_run in (True, False)
         ]
     assert f"{name}:1:1" in answers[2] and "hunter2" not in "".join(answers)
+
+
+async def test_a_diff_does_not_quote_a_file_of_secrets(tmp_path):
+    async with project(tmp_path, {"secrets.json": '{"a":"hunter2"}'}, "json") as agent:
+        diff = await agent.call("format_file", file_path="secrets.json", dry_run=True)
+    assert diff == "--- a/secrets.json\n+++ b/secrets.json\n(not shown)\n"
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from gateway.api import FileEdit, GatewayError, Incomplete, Plan, Workspace
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.impact import problems
 from gateway_lsp_bridge.impact.dependents import affected
+from gateway_lsp_bridge.secrets import may_hold_secrets
 
 _turns: weakref.WeakValueDictionary[Path | None, trio.Lock] = weakref.WeakValueDictionary()
 
@@ -47,7 +48,8 @@ def whole_or_refused(workspace: Workspace, *, force: bool = False) -> Iterator[N
 
 
 def diff(workspace: Workspace, plan: Plan) -> str:
-    return answers.clipped(plan.diff(workspace.name), "all of the edit is made when you leave out dry_run")
+    shown = plan.diff(workspace.name, functools.partial(may_hold_secrets, workspace))
+    return answers.clipped(shown, "all of the edit is made when you leave out dry_run")
 
 
 async def touched(workspace: Workspace, plan: Plan) -> list[Path]:

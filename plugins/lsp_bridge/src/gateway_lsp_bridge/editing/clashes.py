@@ -12,7 +12,7 @@ from gateway_lsp_bridge.editing.refactoring import refusal
 from gateway_lsp_bridge.symbols.outline import OUTLINE, order, outline, word_pattern
 from gateway_lsp_bridge.symbols.overrides import Hierarchy, unless_refused
 from gateway_lsp_bridge.symbols.sheets import Sheets
-from gateway_lsp_bridge.symbols.subjects import Subject
+from gateway_lsp_bridge.symbols.subjects import Scope, Subject
 from gateway_lsp_bridge.symbols.targets import DEFINITION, Target
 from gateway_lsp_bridge.symbols.verdicts import Place
 
@@ -46,7 +46,7 @@ async def refuse_an_override(
 
 
 def against_capture(
-    workspace: Workspace, edits: NameEdits, new_name: str, holding: Mapping[Path, object]
+    workspace: Workspace, subject: Subject, edits: NameEdits, new_name: str, holding: Mapping[Path, object]
 ) -> Callable[[], Awaitable[None]]:
     """A check for when the servers have the new code: no old place of the new name leads where a renamed one does.
 
@@ -56,21 +56,27 @@ def against_capture(
     async def verify() -> None:
         renamed: set[Place] = set()
         others: dict[Place, set[Place]] = {}
-        for path in [path for path in holding if edits.by_file.get(path) and path.exists()]:
+        home = subject.homes[0][0]
+        users = workspace.languages(workspace.root_of(home)).users(subject.language)
+        # A module's name also reaches files without an edit: through a wildcard import, or within its package.
+        reached = [path for path in holding if subject.scope is Scope.MODULE and workspace.language(path) in users]
+        edited = [path for path in holding if edits.by_file.get(path)]
+        for path in filter(Path.exists, dict.fromkeys([home, *edited, *reached] if edited or reached else ())):
             own = edits.new_spots(path)
             with unless_refused():
                 server = await workspace.server(path, DEFINITION)
-                document = await server.open(path)
-                mask = workspace.language(path).read(document.text.string).mask
-                for position in (
-                    document.text.position(each.start()) for each in word_pattern(new_name).finditer(mask)
-                ):
-                    found = await server.locations(DEFINITION, document.params(position))
-                    leads = {(each.path, order(each.range["start"])) for each in found}
-                    if order(position) in own:
-                        renamed |= leads
-                    else:
-                        others[path, order(position)] = leads or {(path, order(position))}
+                with server.briefly(path):
+                    document = await server.open(path)
+                    mask = workspace.language(path).read(document.text.string).mask
+                    for at in (each.start() for each in word_pattern(new_name).finditer(mask)):
+                        if not own and mask[at - 1 : at] == ".":
+                            continue
+                        found = await server.locations(DEFINITION, document.params(document.text.position(at)))
+                        leads = {(each.path, order(each.range["start"])) for each in found}
+                        if (spot := order(document.text.position(at))) in own:
+                            renamed |= leads
+                        else:
+                            others[path, spot] = leads or {(path, spot)}
         if captured := [place for place, leads in others.items() if leads & renamed]:
             listed = [f"{workspace.name(path)}:{spot[0] + 1}" for path, spot in captured]
             raise refusal(f"{new_name} means something else already, in {answers.some(listed, 10)}", advice=_ANOTHER)

@@ -31,7 +31,7 @@ def fitted(lines: list[str], indent: str, verbatim: Container[int], *, tabs: boo
         inner = indent_of(line).removeprefix(margin) if line.startswith(margin) else ""
         if tabs != has_tabs:
             inner = inner.replace(" " * unit, "\t") if tabs else inner.replace("\t", "    ")
-        return indent + inner + line.lstrip(" \t") if line.strip() else ""
+        return indent + inner + line.lstrip(" \t") if line.strip() else line * (margin == indent)
 
     return [line if index in verbatim else moved(line) for index, line in enumerate(lines)]
 

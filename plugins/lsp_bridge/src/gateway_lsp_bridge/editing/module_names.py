@@ -18,6 +18,7 @@ from gateway_lsp_bridge.symbols.sheets import Sheet
 _REACH: Final = 200
 _ONE_WORD_STRING: Final = re.compile(r"""(["'`])([\w./:@{}$~#-]++)\1""")
 _ENTRY_POINT: Final = re.compile(r":[A-Za-z_]")
+_STARTS_A_NAME: Final = re.compile(r"""(?:\A|[\s=.\["'`])\Z""")
 
 
 class ModuleNames:
@@ -44,7 +45,8 @@ class ModuleNames:
             for (line, character), reason in self._in_file(Sheet(workspace, path), places[path], path in served):
                 start = text.offset({"line": line, "character": character})
                 span: Range = {"start": text.position(start), "end": text.position(start + len(self._word))}
-                found.append(Stray(path, span, reason, new_word if old.parent == new.parent else None))
+                mended = new_word if old.parent == new.parent else None
+                found.append(Stray(path, span, reason, mended, is_prose=workspace.language(path).is_prose))
         return found
 
     def _can_import_it(self, path: Path) -> bool:
@@ -72,8 +74,11 @@ class ModuleNames:
         ):
             return ""
         if self._modules and not in_code:
-            is_entry_point = _ENTRY_POINT.match(after) and sheet.language.kind == "data" and sheet.language.strings.line
-            return "an entry point" if is_entry_point else ""
+            if _ENTRY_POINT.match(after) and _STARTS_A_NAME.search(before):
+                return "an entry point"
+            folder = self._old.parent.name
+            is_dotted = re.search(rf"(?<![\w-]){re.escape(folder)}\.\Z", before)
+            return "a dotted name that may mean it" if is_dotted else ""
         strings = _ONE_WORD_STRING.finditer(code, at - len(before), end + _REACH) if in_code else ()
         string = next((each[2] for each in strings if each.start() < at < each.end()), "")
         is_name = string and not string.startswith(("./", "../")) and (string != self._word or not self._modules)

@@ -24,6 +24,8 @@ class NameEdits:
         self.structure: list[Json] = []
         """The files that move with the name, and the edits that the server makes to them afterwards."""
         self.texts: dict[Path, Text] = {}
+        self._wide: defaultdict[Path, list[tuple[Spot, Spot]]] = defaultdict(list)
+        """The ranges of those edits that replace more than the name."""
         self._keeps_a_key = False
         """The server has left the old name as the key of a shorthand, so what reads that key must keep it too."""
 
@@ -39,17 +41,17 @@ class NameEdits:
                 for each in change["edits"]:
                     # An export under the old name would spare the importers, which are uses like any other.
                     text = new if re.fullmatch(rf"{re.escape(new)}\s+as\s+{re.escape(old)}", each["newText"]) else None
+                    start, end = order(each["range"]["start"]), order(each["range"]["end"])
+                    self._wide[path] += [] if end == (start[0], start[1] + len(old)) else [(start, end)]
                     self._keeps_a_key |= each["newText"].startswith(f"{old}:")
-                    self.by_file[path].setdefault(
-                        order(each["range"]["start"]), each | {"newText": text or each["newText"]}
-                    )
+                    self.by_file[path].setdefault(start, each | {"newText": text or each["newText"]})
 
     def has(self, place: Place) -> bool:
         """Whether an edit is there. A file that the server edits only after its move is left to the server."""
         edits, spot = self.by_file[place[0]], place[1]
         if not edits:
             return place[0] in self.texts and any("edits" in each for each in self.structure)
-        return spot in edits or any(start <= spot < order(each["range"]["end"]) for start, each in edits.items())
+        return spot in edits or any(start <= spot < end for start, end in self._wide[place[0]])
 
     def add(self, places: Iterable[Place]) -> None:
         """Rename places that hold the old name, unless an edit is there already."""
@@ -59,7 +61,7 @@ class NameEdits:
                 continue
             text = self.texts.setdefault(path, self._workspace.text(path))
             at = text.offset({"line": spot[0], "character": spot[1]})
-            if text.string.startswith(self._subject.word, at) and (new := self._text_for(sheets[path], spot)):
+            if new := self._text_for(sheets[path], spot):
                 span = {"start": text.position(at), "end": text.position(at + len(self._subject.word))}
                 self.by_file[path][spot] = {"range": span, "newText": new}
 
@@ -81,7 +83,9 @@ class NameEdits:
 
     def _text_for(self, sheet: Sheet, spot: Spot) -> str | None:
         """A shorthand names both a member and a variable, and only one of them is renamed."""
-        old, new, at = self._subject.word, self._new, sheet.offset(spot) or 0
+        old, new, at = self._subject.word, self._new, sheet.offset(spot)
+        if at is None or not sheet.holds(old, at):  # A server also lists the uses of an alias.
+            return None
         role = sheet.facts.roles.get(at)
         if self._subject.scope is Scope.MEMBER:
             return f"{new}: {old}" if role in ("packed", "unpacked") else new

@@ -1,11 +1,13 @@
-"""What hangs on a path besides code, and would break if it moved: symlinks, and git's submodules."""
+"""What hangs on a path and would break by a move: symlinks, git's submodules, and a module of the new name."""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
 
-from gateway.api import Workspace
+from gateway.api import Language, Workspace
+from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.editing.refactoring import refusal
+from gateway_lsp_bridge.served import import_word
 
 
 def refuse_a_submodule(workspace: Workspace, old: Path) -> None:
@@ -15,6 +17,22 @@ def refuse_a_submodule(workspace: Workspace, old: Path) -> None:
         if ".git" in names:
             reason = f"{workspace.name(Path(folder))} is a git submodule or worktree"
             raise refusal(reason, advice="move it with `git mv` or `git worktree move`")
+
+
+async def refuse_hiding_a_module(workspace: Workspace, languages: list[Language], old: Path, new: Path) -> None:
+    """`languages` are those of the code that moves. A server may go on finding the other module, unlike the program."""
+    root, word = workspace.root_of(old), new.name if old.is_dir() else import_word(workspace, new)
+    hidden = []
+    for path in (
+        await workspace.mentioning(word, root, sources_only=True) if word != import_word(workspace, old) else ()
+    ):
+        if (language := workspace.language(path)) in languages:
+            text, modules = workspace.text(path), language.modules_type(root)
+            for start, end in language.read(text.string).import_statements:
+                if modules.would_hide(new, text.string[start:end]):
+                    hidden.append(answers.place(workspace, path, text.position(start)))
+    if hidden:
+        raise refusal(f"it may hide the `{word}` that is imported here", answers.first_few(hidden, str, 2000))
 
 
 async def refuse_dangling_links(workspace: Workspace, root: Path, moved: Callable[[Path], Path]) -> None:

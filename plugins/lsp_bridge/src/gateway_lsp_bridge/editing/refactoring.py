@@ -25,14 +25,14 @@ SHOWN: Final = 30
 """How many places a refusal lists."""
 FORCE: Final = "pass force=true to write it all the same"
 BOTH: Final = "pass include_possible=true to change them too, or force=true to leave them"
+_NOTHING: Final = "nothing was written: "
+_UNTRIED: Final = "note: not checked, since this can be tried only on the disk; the real call may be refused"
 
 
 def refusal(reason: str, places: Iterable[str] = (), advice: str = FORCE) -> GatewayError:
     listed = list(places)
     return GatewayError(
-        "\n".join(
-            [f"nothing was written: {reason}{':' if listed else f'; {advice}'}", *listed, *[advice] * bool(listed)]
-        )
+        "\n".join([f"{_NOTHING}{reason}{':' if listed else f'; {advice}'}", *listed, *[advice] * bool(listed)])
     )
 
 
@@ -55,6 +55,7 @@ async def carry_out(workspace: Workspace, refactoring: Refactoring, *, force: bo
     plan = refactoring.plan
     workspace.check(plan)
     touched = await apply.touched(workspace, plan)
+    unchecked = by_server(workspace, touched)[1]
     paths = [
         path for group in by_server(workspace, dict.fromkeys([*touched, *refactoring.at_risk]))[0] for path in group
     ]
@@ -65,9 +66,17 @@ async def carry_out(workspace: Workspace, refactoring: Refactoring, *, force: bo
         lines = await _in_memory(workspace, refactoring, paths, texts, servers, force)
         if not dry_run:
             await workspace.apply(plan)
-    elif not dry_run:
+    elif dry_run:
+        return [apply.diff(workspace, plan).rstrip("\n"), _UNTRIED]
+    else:
         lines = await _on_disk(workspace, refactoring, [path for path in paths if path.is_file()], force)
-    return [apply.diff(workspace, plan)] if dry_run else [*apply.described(workspace, plan, refactoring.done), *lines]
+    if dry_run:
+        return [apply.diff(workspace, plan)]
+    return [
+        *apply.described(workspace, plan, refactoring.done),
+        *(f"note: of the check, {it}" for it in unchecked),
+        *lines,
+    ]
 
 
 def _new_texts(refactoring: Refactoring, paths: list[Path]) -> dict[Path, Text]:
@@ -110,10 +119,19 @@ async def _on_disk(workspace: Workspace, refactoring: Refactoring, paths: list[P
         if refactoring.verify and not force:
             await refactoring.verify()
         return _judged(workspace, refactoring, before, after, force)
-    except GatewayError:
+    except BaseException as cause:  # Cancelled too: what has not passed its check must not stand.
         if not force:
-            workspace.undo(plan)
+            _take_back(workspace, plan, cause)
         raise
+
+
+def _take_back(workspace: Workspace, plan: Plan, cause: BaseException) -> None:
+    try:
+        workspace.undo(plan)
+    except GatewayError as error:
+        if isinstance(cause, GatewayError):
+            why, refused = (str(each).removeprefix(_NOTHING) for each in (error, cause))
+            raise GatewayError(f"it was refused, but could not be taken back ({why}): {refused}") from None
 
 
 def _judged(workspace: Workspace, refactoring: Refactoring, before: Report, after: Report, force: bool) -> list[str]:

@@ -61,7 +61,7 @@ def _in_file(root: Path, language: Language, path: Path, text: Text, moved: Call
             f"`{written}` would no longer lead to {os.path.relpath(now, root)}",
             mended if _PLAIN.fullmatch(mended) else None,
             is_sure=respelled is not None and any(each.at == start for each in facts.imports),
-            is_prose=is_comment or (language.kind == "data" and not (language.strings.line or language.templates)),
+            is_prose=is_comment or language.is_prose,
         )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Final
 
 from gateway.api import Definition, GatewayError, Incomplete, Workspace
+from gateway_lsp_bridge.symbols.places import places_of
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
 from gateway_lsp_bridge.symbols.targets import DEFINITION
 
@@ -22,6 +23,7 @@ class Hierarchy:
     def __init__(self, workspace: Workspace, sheets: Sheets) -> None:
         self._workspace, self._sheets = workspace, sheets
         self._ancestries: dict[Name, set[Name]] = {}
+        self._besides: dict[Name, set[Name]] = {}
         self._implementations: dict[Name, set[Name]] = {}
         self.unknown_bases: dict[Name, int] = {}
         """The types with a base that the server cannot find, and the offset of that base."""
@@ -32,6 +34,13 @@ class Hierarchy:
         if own and others and self._sheets[member[0]].language.has_bases:
             return others in await self.ancestry(own)
         return member in await self._implementations_of(other)
+
+    async def are_mixed(self, member: Name, other: Name) -> bool:
+        """Whether some type has both members, from two of its bases."""
+        own, others = self.type_of(member), self.type_of(other)
+        if not (own and others and self._sheets[member[0]].language.has_bases):
+            return False
+        return others in await self._beside(own)
 
     def type_of(self, member: Name) -> Name | None:
         holder = self._sheets[member[0]].type_of_member(member[1])
@@ -57,12 +66,34 @@ class Hierarchy:
             others = await self._implementations_of(member) if self.type_of(member) is None else ()
             return [each for each in others if self.type_of(each)]
         own = self.type_of(member)
-        above = sorted(await self.ancestry(own) - {own}) if own else []
+        above = sorted((await self.ancestry(own) | await self._beside(own)) - {own}) if own else []
         return [found for each in above for found in self.members_named(each, word)]
 
     def members_named(self, holder: Name, word: str) -> list[Name]:
         named = self._sheets[holder[0]].definitions_of(word)
         return [(holder[0], at) for at in named if self.type_of((holder[0], at)) == holder]
+
+    async def _beside(self, start: Name) -> set[Name]:
+        """The other ancestors of the project's types that derive from this one."""
+        if start not in self._besides:
+            heirs = [start]
+            for heir in heirs:
+                heirs += [each for each in await self._subtypes(heir) if each not in heirs]
+            self._besides[start] = {it for heir in heirs[1:] for it in await self.ancestry(heir)}.difference(heirs)
+        return self._besides[start]
+
+    async def _subtypes(self, base: Name) -> list[Name]:
+        home, found = self._sheets[base[0]], []
+        (word,) = [home.text.string[start:end] for start, end in home.around(base[1])[-1].names[:1]]
+        for path in await places_of(self._workspace, self._workspace.root_of(base[0]), word):
+            with unless_refused():
+                if self._workspace.language(path).has_bases:
+                    sheet = self._sheets[path]
+                    named = (
+                        each for each in sheet.facts.definitions if any(sheet.holds(word, at) for at in each.bases)
+                    )
+                    found += [(path, each.names[0][0]) for each in named if each.names]
+        return [each for each in found if base in await self.ancestry(each)]
 
     def _is_type(self, name: Name) -> bool:
         defined: list[Definition] = self._sheets[name[0]].defined_at(name[1])

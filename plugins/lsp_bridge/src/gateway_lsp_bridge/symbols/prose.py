@@ -4,6 +4,7 @@ import re
 from typing import Final
 
 from gateway.api import Facts
+from gateway_lsp_bridge.symbols.outline import word_pattern
 from gateway_lsp_bridge.symbols.sheets import Sheet
 from gateway_lsp_bridge.symbols.subjects import Scope, Subject
 
@@ -11,21 +12,26 @@ _REACH: Final = 300
 _PATH_BEFORE: Final = re.compile(r"""(?:\A|[\s=\["'`])(?:\w++\.)*?(?P<last>\w++)(?P<mark>[.:])\Z""")
 _STRING_BEFORE: Final = re.compile(r"""[A-Za-z]{0,2}["'`]{1,3}(?P<path>(?:\w*+[.:])*+)""")
 _STRING_AFTER: Final = re.compile(r"""(?P<path>(?:[.:]\w++)*+)["'`]{1,3}""")
+_NAMES: Final = re.compile(r"""["']\w++(?:,\s*+\w++)*+["']""")
 
 
 def in_string(sheet: Sheet, at: int, subject: Subject) -> str:
     """Why a word in a string may be a use: the string is the name, or a dotted path to it. Empty for prose."""
     code, mask, end = sheet.text.string, sheet.facts.mask, at + len(subject.word)
     above, below = mask[max(at - _REACH, 0) : at], mask[end : end + _REACH]
-    before = _STRING_BEFORE.fullmatch(code, at - len(above) + len(above.rstrip(Facts.STRING)), at)
-    after = _STRING_AFTER.fullmatch(code, end, end + len(below) - len(below.lstrip(Facts.STRING)))
-    if not (before and after) or subject.scope is Scope.LOCAL:
+    first, last = at - len(above) + len(above.rstrip(Facts.STRING)), end + len(below) - len(below.lstrip(Facts.STRING))
+    before, after = _STRING_BEFORE.fullmatch(code, first, at), _STRING_AFTER.fullmatch(code, end, last)
+    if subject.scope is Scope.LOCAL:
+        is_argument = subject.called_as and _NAMES.fullmatch(code, first, last)
+        is_argument = is_argument and word_pattern(subject.called_as).search(code)
+        return "a string that may name the argument" if is_argument else ""
+    if not (before and after):
         return ""
     if not (before["path"] or after["path"]):
         is_import = sheet.language.kind != "data" and any(each.at == at for each in sheet.facts.imports)
         return "" if is_import or sheet.language.kind == "data" else "a string that is the name"
-    last = re.split(r"[.:]", before["path"][:-1])[-1]
-    is_path = last in subject.qualifiers or (last and subject.scope is Scope.MEMBER and sheet.language.kind != "data")
+    outer = re.split(r"[.:]", before["path"][:-1])[-1]
+    is_path = outer in subject.qualifiers or (outer and subject.scope is Scope.MEMBER and sheet.language.kind != "data")
     return "a dotted path in a string" if is_path else ""
 
 

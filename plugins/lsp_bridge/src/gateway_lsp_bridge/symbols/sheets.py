@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import math
 import re
 from collections.abc import AsyncIterator, Sequence
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import Any, Final
 
 from gateway.api import Definition, Facts, Language, Server, Text, Workspace, path_to_uri
 from gateway_lsp_bridge.answers import Spot
-from gateway_lsp_bridge.symbols.outline import order
+from gateway_lsp_bridge.symbols.outline import order, word_pattern
 
 _MEMBER: Final = re.compile(rf"(?:(?<!\.)\.|->)[\s{Facts.COMMENT}]*+\Z")
 
@@ -32,6 +33,19 @@ class Sheet:
     @cached_property
     def facts(self) -> Facts:
         return self.language.read(self.text.string)
+
+    @cached_property
+    def _imports(self) -> list[tuple[int, int]]:
+        return sorted(self.facts.import_statements)
+
+    @cached_property
+    def _nesting(self) -> tuple[list[int], list[list[Definition]]]:
+        """Where each definition starts; and for each, those that hold its start."""
+        ordered = sorted(self.facts.definitions, key=lambda each: each.span[0])
+        chains: list[list[Definition]] = [[]]
+        for each in ordered:
+            chains.append([*(outer for outer in chains[-1] if each.span[0] < outer.span[1]), each])
+        return [each.span[0] for each in ordered], chains[1:]
 
     def offset(self, spot: Spot) -> int | None:
         """Of a place in the file; None if it lies outside the code."""
@@ -58,16 +72,23 @@ class Sheet:
             await server.open(self.path)
             yield
 
+    def holds(self, word: str, offset: int) -> bool:
+        """Whether a word, and no longer one, starts at an offset."""
+        return word_pattern(word).match(self.text.string, offset) is not None
+
     def is_member(self, offset: int) -> bool:
         """Whether a name follows a value and a dot."""
         return _MEMBER.search(self.facts.mask[max(offset - 200, 0) : offset]) is not None
 
     def is_in_import(self, offset: int) -> bool:
-        return any(start <= offset < end for start, end in self.facts.import_statements)
+        index = bisect.bisect_right(self._imports, (offset, math.inf))
+        return index > 0 and offset < self._imports[index - 1][1]
 
     def around(self, offset: int) -> list[Definition]:
         """The definitions that hold an offset, the outermost first."""
-        return [each for each in self.facts.definitions if each.span[0] <= offset < each.span[1]]
+        starts, chains = self._nesting
+        index = bisect.bisect_right(starts, offset)
+        return [each for each in chains[index - 1] if offset < each.span[1]] if index else []
 
     def defined_at(self, offset: int) -> list[Definition]:
         """As `around`, if the innermost has a name there; else none."""

@@ -1,6 +1,8 @@
 """The symbol that a question is about, and whether a definition of the same name is that symbol too."""
 
 import enum
+import itertools
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,6 +32,8 @@ class Subject(msgspec.Struct):
     """A framework passes it to the parameters of its name, as pytest does a fixture."""
     qualifiers: set[str]
     """The words that can stand before it in a dotted path."""
+    called_as: str = ""
+    """Of a parameter that an argument can name: the word by which its function is called."""
 
 
 def name_at(sheets: Sheets, location: Location, word: str, asked: Sheet | None = None) -> Name | None:
@@ -64,7 +68,17 @@ def subject_of(sheet: Sheet, word: str, homes: list[Name], symbols: Sequence[Sym
         is_callable=own is not None and own.kind in (*CALLABLE, "class"),
         is_provider=sheet.facts.roles.get(at) == "provider",
         qualifiers={*(own.names[:-1] if own else ()), *module_words(sheet.language, sheet.file)},
+        called_as=_called_as(sheet, holders[-1], at) if scope is Scope.LOCAL else "",
     )
+
+
+def _called_as(sheet: Sheet, function: Symbol, at: int) -> str:
+    """Empty unless the offset lies in the first brackets after the function's name."""
+    marks = re.findall(r"[()]", sheet.facts.mask[sheet.text.offset(function.position) : at])
+    depths = list(itertools.accumulate(1 if mark == "(" else -1 for mark in marks))
+    if not (sheet.language.named_arguments and depths and min(depths) > 0):
+        return ""
+    return function.names[-2:][0 if function.names[-1] in sheet.language.constructors else -1]
 
 
 def module_words(language: Language, path: Path) -> set[str]:
@@ -108,7 +122,9 @@ class Kinship:
     async def _is_related(self, one: Name, other: Name) -> bool:
         if self._subject.scope is not Scope.MEMBER or not self._may_be_member(other):
             return False
-        return await self.hierarchy.overrides(one, other) or await self.hierarchy.overrides(other, one)
+        hierarchy = self.hierarchy
+        overrides = await hierarchy.overrides(one, other) or await hierarchy.overrides(other, one)
+        return overrides or await hierarchy.are_mixed(one, other)
 
     def _may_be_member(self, name: Name) -> bool:
         sheet = self._sheets[name[0]]

@@ -4,6 +4,7 @@ The server lists the uses that it knows. Each other place where the word stands 
 server leaves out costs time and not truth. Those verdicts are kept until a file changes.
 """
 
+import bisect
 import itertools
 from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
@@ -46,10 +47,12 @@ class _Judged(msgspec.Struct):
     places: Places
     epochs: list[tuple[Path, Hashable]]
     """Of each server that was asked, with one of its files."""
+    texts: dict[Path, int]
+    """The hash of each file that was judged: no server may be watching it."""
     uses: Uses
 
     async def holds(self, workspace: Workspace, listed: Places, places: Places) -> bool:
-        is_same = (self.listed, self.places) == (listed, places)
+        is_same = (self.listed, self.places) == (listed, places) and self.texts == _hashes(workspace, self.texts)
         return is_same and self.epochs == await _epochs(workspace, (path for path, _ in self.epochs))
 
 
@@ -71,10 +74,11 @@ async def uses_by_name(workspace: Workspace, target: Target, *, whole_family: bo
     key = target.path, order(target.position), whole_family
     if (known := _judged.get(key)) and await known.holds(workspace, listed, places):
         return known.uses
+    texts = _hashes(workspace, unlisted)
     uses, asked = await _judge(workspace, server, target, Uses(word, listed, named=places), unlisted, whole_family)
     _judged.pop(key, None)
     if NO_TIME not in uses.possible.values():
-        _judged[key] = _Judged(listed, places, await _epochs(workspace, asked), uses)
+        _judged[key] = _Judged(listed, places, await _epochs(workspace, asked), texts, uses)
     if len(_judged) > _KEPT:
         del _judged[next(iter(_judged))]
     return uses
@@ -142,16 +146,13 @@ async def _locations(server: Server, method: str, params: object) -> list[Locati
 
 def _unlisted(places: Places, listed: Places, found: list[Location]) -> Places:
     """A server's range may start before the word, as at a quote or a module's name."""
-    unlisted: Places = {}
-    for path, spots in places.items():
-        if spots != (own := listed.get(path, [])) and (rest := sorted(set(spots).difference(own))):
-            unlisted[path] = rest
-    for each in found if unlisted else ():
-        if (rest := unlisted.get(each.path, [])) and (start := order(each.range["start"])) not in places[each.path]:
-            first = next((spot for spot in places[each.path] if start < spot < order(each.range["end"])), None)
-            if first in rest and first[0] == start[0]:
-                rest.remove(first)
-    return {path: spots for path, spots in unlisted.items() if spots}
+    unlisted = {path: set(spots).difference(listed.get(path, ())) for path, spots in places.items()}
+    for each in found:
+        if rest := unlisted.get(each.path):
+            spots, start, end = places[each.path], order(each.range["start"]), order(each.range["end"])
+            if (index := bisect.bisect_left(spots, start)) < len(spots) and spots[index] < min(end, (start[0] + 1, 0)):
+                rest.discard(spots[index])
+    return {path: sorted(spots) for path, spots in unlisted.items() if spots}
 
 
 async def _judge(
@@ -189,6 +190,14 @@ def listing(
 
 def in_order(places: Places) -> Places:
     return {path: sorted(set(places[path])) for path in sorted(places, key=str)}
+
+
+def _hashes(workspace: Workspace, paths: Iterable[Path]) -> dict[Path, int]:
+    hashes = dict.fromkeys(paths, 0)
+    for path in hashes:
+        with unless_refused():
+            hashes[path] = hash(workspace.text(path).string)
+    return hashes
 
 
 async def _epochs(workspace: Workspace, paths: Iterable[Path]) -> list[tuple[Path, Hashable]]:

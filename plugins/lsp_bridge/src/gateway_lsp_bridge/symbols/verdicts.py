@@ -65,7 +65,8 @@ class Judge:
             ).items():
                 self._leads[unknown[name]] = name, leads
         definitions = {each for _, leads in self._leads.values() for each in leads}
-        own = {name for name in definitions if self._declares_it(name, listed)}
+        spots = {path: set(each) for path, each in listed.items()}
+        own = {name for name in definitions if self._declares_it(name, spots)}
         await self._kinship.gather(set(filter(self._holds_word, definitions)))
         for place, (name, leads) in self._leads.items():
             is_ours = any(each in own or each in self._kinship.kin for each in leads)
@@ -184,7 +185,7 @@ class Judge:
         return bool(around) and (len(around) == 1 or around[-1].is_item or sheet.type_of_member(name[1]) is not None)
 
     def _holds_word(self, name: Name) -> bool:
-        return self._sheets[name[0]].text.string.startswith(self._subject.word, name[1])
+        return self._sheets[name[0]].holds(self._subject.word, name[1])
 
     def _judge_exports(self, listed: Mapping[Path, Collection[Spot]]) -> None:
         """An exported name means what that name does in its file. If the file does not bind it, it has it through a

@@ -7,7 +7,7 @@ from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.editing import apply
 from gateway_lsp_bridge.symbols.targets import Target
 from gateway_lsp_bridge.tools.execute_command import planned_command
-from gateway_lsp_bridge.tools.get_code_actions import code_actions, span, titled
+from gateway_lsp_bridge.tools.get_code_actions import code_actions, needs_editor, span, titled
 
 
 async def apply_code_action(
@@ -27,9 +27,10 @@ async def apply_code_action(
     async def chosen() -> tuple[Server, dict[str, Any]]:
         await Target(path, text, where["start"]).document((await workspace.servers(path))[0])
         if title not in (offered := titled(await code_actions(workspace, path, where))):
-            listed = answers.first_few(list(offered), str, answers.BUDGET)
+            titles = [each for each in offered if not needs_editor(*offered[each])]
+            listed = answers.first_few(titles, str, answers.BUDGET)
             raise GatewayError(
-                "\n".join([f"no action here has the title {title!r}; there are {len(offered)}:", *listed])
+                "\n".join([f"no action here has the title {title!r}; there are {len(titles)}:", *listed])
             )
         server, action = offered[title]
         if (

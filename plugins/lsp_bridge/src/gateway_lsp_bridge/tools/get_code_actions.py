@@ -57,7 +57,7 @@ def titled(actions: list[tuple[Server, Json]]) -> dict[str, tuple[Server, Json]]
     return by_title
 
 
-def _needs_editor(server: Server, action: Json) -> bool:
+def needs_editor(server: Server, action: Json) -> bool:
     """Whether an action is only a command that the server has left to an editor."""
     command = action if isinstance(action.get("command"), str) else action.get("command")
     if not command or action.get("edit") or "data" in action:
@@ -80,5 +80,5 @@ async def get_code_actions(
     path = workspace.path(file_path)
     where = span(workspace.text(path), start_line, start_column, end_line, end_column)
     offered = titled(await code_actions(workspace, path, where))
-    titles = [title for title, (server, action) in offered.items() if not _needs_editor(server, action)]
+    titles = [title for title, (server, action) in offered.items() if not needs_editor(server, action)]
     return answers.answer(workspace, *answers.page(titles, str, limit, offset), answers.count(len(titles), "action"))

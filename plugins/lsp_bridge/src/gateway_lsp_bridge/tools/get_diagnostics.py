@@ -38,6 +38,12 @@ def with_memory() -> Callable[..., Awaitable[str]]:
         else:
             workspace.text(path)
             await problems.check_file(workspace, path, report := problems.Report())
+        if path is None or path.is_dir():
+            for root in [workspace.root_of(path)] if path else workspace.roots if workspace.has_root else ():
+                doubts = await workspace.doubts(root)
+                workspace.caveats += [
+                    f"ignored files were left out, though they may be tracked: {it}" for it in doubts[:1]
+                ]
         if report.skipped and len(report.skipped) == len(report):
             workspace.caveats.append(next(iter(report.skipped.values())))
         if offset:  # A later page keeps the order of the first.

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Final
@@ -63,6 +64,7 @@ async def rename_file(
     with apply.whole_or_refused(workspace, force=force):
         if not force:
             await obstacles.refuse_dangling_links(workspace, root, moved)
+            await obstacles.refuse_hiding_a_module(workspace, languages, old, new)
         holding = await workspace.mentioning(import_word(workspace, old), root, sources_only=True)
         # A folder that belongs to a file is a module by that file's name.
         lead = along[0] if along and old.is_dir() else (old, new)
@@ -116,12 +118,15 @@ def _unlinked(texts: dict[Path, Text]) -> dict[Path, Text]:
 def _mend(workspace: Workspace, strays: list[Stray], edits: _Edits, include_possible: bool) -> list[Stray]:
     """Add the edits for the strays that are sure, or wanted. Returns those that are left."""
     left: list[Stray] = []
+    taken: defaultdict[tuple[Path, int], list[Range]] = defaultdict(list)
+    for path, span in ((path, each["range"]) for path, own in edits.items() for each in own):
+        for line in range(span["start"]["line"], span["end"]["line"] + 1):
+            taken[path, line].append(span)
     for stray in strays:
-        taken = [each["range"] for each in edits.get(stray.path, ())] + [
-            it.range for it in left if it.path == stray.path
-        ]
-        if any(_overlap(stray.range, each) for each in taken):
+        on_its_line = taken[stray.path, stray.range["start"]["line"]]
+        if any(_overlap(stray.range, each) for each in on_its_line):
             continue
+        on_its_line.append(stray.range)
         if stray.mended and (stray.is_sure or include_possible) and not may_hold_secrets(workspace, stray.path):
             edits.setdefault(stray.path, []).append({"range": stray.range, "newText": stray.mended})
         else:

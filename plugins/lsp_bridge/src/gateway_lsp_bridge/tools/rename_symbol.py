@@ -93,7 +93,7 @@ async def rename_symbol(
             if path in edits.texts
         },
         spell=functools.partial(either.sub, ""),
-        verify=clashes.against_capture(workspace, edits, new_name, taken),
+        verify=clashes.against_capture(workspace, subject, edits, new_name, taken),
     )
     lines = await refactoring.carry_out(workspace, rename, force=force, dry_run=dry_run)
     lines += [f"note: build again, for {answers.some([*map(workspace.name, built)])}"] if built and not dry_run else []
