@@ -57,6 +57,25 @@ async def test_a_rename_that_compiles_but_changes_the_meaning_is_refused(root, s
             await agent.call("rename_symbol", symbol=symbol, new_name="new")
 
 
+async def test_a_file_is_spared_its_check_only_where_a_fresh_name_means_the_same(tmp_path):
+    files = {"src/a.tsx": "export function Ring() { return null; }\n"}
+    files["src/b.tsx"] = 'import { Ring } from "./a";\nexport const b = <Ring />;\n'
+    files["src/jsx.d.ts"] = "declare namespace JSX { interface IntrinsicElements {} }\n"
+    files["tsconfig.json"] = '{"compilerOptions": {"jsx": "preserve", "types": []}}'
+    async with project(tmp_path, files, "typescript") as agent:
+        rename = functools.partial(agent.call, "rename_symbol", file_path="src/a.tsx", line=1, column=17)
+        with refused(tmp_path, r"would add 1 error:\nsrc/b\.tsx:2"):
+            await rename(new_name="chime")
+        assert "in 1 file checked; in 1 more only the name changed\n" in await rename(new_name="Chime")
+
+
+async def test_a_name_that_a_librarys_wildcard_takes_over_is_checked(root):
+    files = {"a.py": "def ring(): ...\n", "b.py": "from a import ring\nfrom math import *\nring()\n"}
+    async with project(root, files) as agent:
+        with refused(root, r"would add \d errors?:\nb\.py"):
+            await agent.call("rename_symbol", symbol="ring", new_name="floor")
+
+
 async def test_an_alias_that_begins_with_the_old_name_stays(tmp_path):
     files = {"src/a.ts": "export function ring() {}\nexport { ring as ringBell };\n"}
     files["src/b.ts"] = 'import { ring as ringOf, ringBell } from "./a";\nexport const b = { ringOf, ringBell };\n'

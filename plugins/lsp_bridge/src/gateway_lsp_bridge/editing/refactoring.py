@@ -5,7 +5,7 @@ checked, and taken back.
 """
 
 import contextlib
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Final
 
@@ -48,6 +48,8 @@ class Refactoring(msgspec.Struct, kw_only=True):
     """Makes a problem's words the same before and after."""
     verify: Callable[[], Awaitable[None]] | None = None
     """Runs while the servers have the new code, and may raise a refusal."""
+    proof: Callable[[], Awaitable[Collection[Path]]] | None = None
+    """Runs likewise, and gives the files that need no check."""
 
 
 async def carry_out(workspace: Workspace, refactoring: Refactoring, *, force: bool, dry_run: bool) -> list[str]:
@@ -100,12 +102,14 @@ async def _in_memory(
         for path, own in servers.items():
             for server in own:
                 await stack.enter_async_context(server.trial(path, texts[path].string))
-        after = await problems.check(workspace, paths, texts=texts, share=0.6)
+        sound = set(await refactoring.proof() if refactoring.proof else ())
+        after = await problems.check(workspace, [it for it in paths if it not in sound], texts=texts, share=0.6)
         if refactoring.verify and not force:
             await refactoring.verify()
     suspects = [path for path, found in after.items() if problems.at_least("warning", found)]
     before = await problems.check(workspace, suspects, share=0.9)
-    return _judged(workspace, refactoring, before, after, force)
+    *lines, count = _judged(workspace, refactoring, before, after, force)
+    return [*lines, f"{count}; in {len(sound)} more only the name changed" if sound else count]
 
 
 async def _on_disk(workspace: Workspace, refactoring: Refactoring, paths: list[Path], force: bool) -> list[str]:

@@ -17,7 +17,7 @@ from gateway.api import (
     uri_to_path,
 )
 from gateway_lsp_bridge import answers
-from gateway_lsp_bridge.editing import apply, clashes, hidden_users, leftovers, refactoring
+from gateway_lsp_bridge.editing import apply, clashes, hidden_users, leftovers, refactoring, substitution
 from gateway_lsp_bridge.editing.name_edits import NameEdits
 from gateway_lsp_bridge.editing.refactoring import Force, IncludePossible, Refactoring, refusal
 from gateway_lsp_bridge.secrets import may_hold_secrets
@@ -94,6 +94,7 @@ async def rename_symbol(
         },
         spell=functools.partial(either.sub, ""),
         verify=clashes.against_capture(workspace, subject, edits, new_name, taken),
+        proof=substitution.proof(workspace, subject, uses, edits, new_name, taken),
     )
     lines = await refactoring.carry_out(workspace, rename, force=force, dry_run=dry_run)
     lines += [f"note: build again, for {answers.some([*map(workspace.name, built)])}"] if built and not dry_run else []
