@@ -2,12 +2,13 @@
 
 import re
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway.protocol import jsonrpc
+from gateway.protocol import edits, jsonrpc
 from gateway.protocol.edits import apply_changes, apply_edits, edit_file_text
 from gateway.protocol.errors import GatewayError, MessageError
 from gateway.protocol.framing import HeaderFraming, LineFraming
@@ -147,3 +148,12 @@ def test_other_uris_are_no_path(uri):
 )
 def test_globs(pattern, match, miss):
     assert glob_matches(pattern, match) and not glob_matches(pattern, miss)
+
+
+@given(st.text("ab\n😀", max_size=30), st.text("ab\n😀", max_size=30), st.sampled_from(["\n", "\r\n"]))
+def test_the_change_between_two_texts_leads_from_one_to_the_other(one, other, ending):
+    old, new = (Text(f"a\nb\n{each}\na\nb".replace("\n", ending)) for each in (one, other))
+    with mock.patch.object(edits, "_BLOCK", 2):
+        change = edits.change_between(old, new)
+    assert apply_changes(old, [change]).string == new.string
+    assert change["range"]["start"]["line"] >= 2

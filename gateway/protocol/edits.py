@@ -11,6 +11,7 @@ from gateway.protocol.errors import GatewayError
 from gateway.protocol.jsonrpc import Json
 from gateway.protocol.positions import Encoding, Position, Text, characters, units
 
+_BLOCK: Final = 4096
 _ENDING: Final = re.compile(r"\r\n|\r|\n")
 
 Splice = tuple[int, int, str]
@@ -48,6 +49,19 @@ def edit_file_text(text: Text, edits: Iterable[Mapping[str, Any]]) -> tuple[str,
         spans = [(start, end, _with_endings(new, string[start:end], usual)) for start, end, new in spans]
     result = _splice(string, spans)
     return result if string[-1:] in "\r\n" else result.rstrip("\r\n"), spans
+
+
+def change_between(old: Text, new: Text) -> dict[str, Any]:
+    """One change of `didChange` that replaces whole lines, and leaves those at both ends that the texts share."""
+    before, after = old.string, new.string
+    shorter, head, tail = min(len(before), len(after)), 0, 0
+    while head + _BLOCK <= shorter and before.startswith(after[head : head + _BLOCK], head):
+        head += _BLOCK
+    while head + tail + _BLOCK <= shorter and before.endswith(after[-tail - _BLOCK : -tail or None], 0, -tail or None):
+        tail += _BLOCK
+    start, end = before.rfind("\n", 0, head) + 1, before.find("\n", len(before) - tail) + 1 or len(before)
+    span = {"start": old.position(start), "end": old.position(end)}
+    return {"range": span, "text": after[start : len(after) - (len(before) - end)]}
 
 
 def _spans(text: Text, edits: Iterable[Mapping[str, Any]], encoding: Encoding) -> list[Splice]:

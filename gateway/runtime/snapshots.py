@@ -66,7 +66,10 @@ def digest(content: bytes) -> bytes:
 
 def digest_of(path: bytes) -> bytes | None:
     """The digest of a file's content; None if no file is there."""
-    return digest(content_of(path)) if os.path.isfile(path) else None
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def content_of(path: bytes) -> bytes:

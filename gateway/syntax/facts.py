@@ -90,6 +90,14 @@ class Facts(abc.ABC):
     def is_sure(self, start: int = 0, end: int | None = None) -> bool:
         """Whether the facts about a part of the code can be trusted. Not so around a syntax error."""
 
+    def near(self, offset: int) -> "Facts":
+        """The facts of the part of long code that holds an offset, for which no other part is read."""
+        return self
+
+    def masked(self, start: int, end: int) -> str:
+        """A slice of `mask`."""
+        return self.mask[max(start, 0) : end]
+
     def head(self, start: int, name: int | None = None, floor: int = 0) -> Head:
         """The head of the definition that starts at `start` and is named at `name`. `floor` is an offset above it."""
         end = len(self.code) if name is None else max(start, name)

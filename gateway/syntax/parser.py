@@ -4,7 +4,9 @@ A tree takes some thirty times the memory of its text, so long code is parsed a 
 a statement leaves an error on both sides of it, and the facts there are not sure.
 """
 
+import bisect
 import contextlib
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 PART: Final = 256 << 10
 MAX_PART: Final = 1 << 20
+_NEAR_KEPT: Final = 2
 _CUT: Final = re.compile(r"(?:\n\r?\n|[;}]\r?\n)(?=[A-Za-z@#/])")
 _QUOTED: Final = re.compile(r"""["']([^"'\s]++)["']""")
 _NOT_ASCII: Final = re.compile(r"[^\0-\x7f]")
@@ -37,15 +40,36 @@ class Parsed(Facts):
         self._grammar = grammar
         self._trees: dict[Span, Tree] = {}
         self._errors: dict[Span, list[Span]] = {}
+        self._near: dict[Span, Parsed] = {}
+
+    def near(self, offset: int) -> Facts:
+        if len(self._cuts) == 1:
+            return self
+        part = self._cuts[max(bisect.bisect_right(self._cuts, (offset, math.inf)) - 1, 0)]
+        if part not in self._near:
+            self._near = dict(list(self._near.items())[-_NEAR_KEPT:])
+            self._near[part] = Parsed(self.code, self._grammar, self._heads)
+            self._near[part]._cuts = [part]
+        return self._near[part]
 
     @cached_property
     def mask(self) -> str:
+        return self.masked(0, len(self.code))
+
+    def masked(self, start: int, end: int) -> str:
+        start, first, last = max(start, 0), self._cuts[0][0], self._cuts[-1][1]
+        own = self._own_mask[max(start - first, 0) : max(end - first, 0)]
+        return self.code[start : min(end, first)] + own + self.code[max(start, last) : end]
+
+    @cached_property
+    def _own_mask(self) -> str:
+        """Of its parts alone."""
         tokens = self._tokens
         marks = [(*span, COMMENT) for span in tokens["comment"]] + [(*span, "") for span in tokens["code"]]
         marks += [(*span, STRING) for span in tokens["string"]]
-        pieces, done = [], 0
-        around: list[tuple[int, str]] = [(len(self.code), "")]  # Strings hold code, which holds strings.
-        for start, end, mark in [*sorted(marks, key=lambda each: (each[0], -each[1])), (len(self.code), 0, "")]:
+        pieces, done, last = [], self._cuts[0][0], self._cuts[-1][1]
+        around: list[tuple[int, str]] = [(last, "")]  # Strings hold code, which holds strings.
+        for start, end, mark in [*sorted(marks, key=lambda each: (each[0], -each[1])), (last, 0, "")]:
             while done < start:
                 stop, outer = min(around[-1][0], start), around[-1][1]
                 pieces.append(outer * (stop - done) if outer else self.code[done:stop])

@@ -97,6 +97,8 @@ def test_long_code_is_read_in_parts_with_the_same_facts(monkeypatch):
     parts = LANGUAGES["typescript"].read(code)
     assert (parts.mask, parts.imports, [(each.span, each.names) for each in parts.definitions]) == expected
     assert len(parts._cuts) > 10
+    assert "".join(parts.near(at).masked(at, at + 1) for at in range(len(code))) == whole.mask
+    assert 0 < len(parts.near(500).definitions) < 5
 
 
 def test_attributes_belong_to_the_head_of_a_c_sharp_method():

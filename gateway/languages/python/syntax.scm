@@ -29,6 +29,10 @@
   name: (_) @_test
   parameters: (parameters [(identifier) @role.injected (typed_parameter (identifier) @role.injected)]))
  (#match? @_test "^test"))
+((call
+  function: (_) @_mark
+  arguments: (argument_list . [(string (string_content) @role.parameter) (_ (string (string_content) @role.parameter))]))
+ (#match? @_mark "\\bparametrize$"))
 (return_statement (_) @role.result)
 (yield (_) @role.result)
 

@@ -142,8 +142,12 @@ class Plan:
                 if not os.access(content.origin, os.W_OK) or not content.origin.stat().st_mode & 0o222:
                     raise GatewayError(f"nothing was written: {content.named} is read-only")
                 rewrites.append(Rewrite(content.origin, before, content.after.string.encode(encoding)))
-                files.expect(content.named, content.after)
         return [*rewrites, *self._structure]
+
+    def _share_texts(self) -> None:
+        """Just before it is written, so that whoever reads a file next needs no second copy of it."""
+        for content in self._changed():
+            files.expect(content.named, content.after)
 
     def _fitting(self) -> "Plan":
         """Edits that do not fit are an error only once the texts are known to be the right ones."""

@@ -224,10 +224,13 @@ class Workspace:
         """The symlinks among a project's files and folders."""
         return await (await self._call.project(root)).tree.links()
 
-    def is_dependency(self, path: Path) -> bool:
-        """Whether a file belongs to an installed library, or lies outside the project in another way."""
-        real, root = path.resolve(), self.root_of(path)
-        return roots.is_dependency(real, root) or not (files.inside(real, root) or files.inside(path, root))
+    def is_dependency(self, path: Path, user: Path) -> bool:
+        """Whether a file belongs to an installed library, or lies outside the project of `user` in another way."""
+        real, own = path.resolve(), self.root_of(user)
+        root = next(
+            (root for root in (own, *self._roots) if files.inside(real, root) or files.inside(path, root)), None
+        )
+        return root is None or roots.is_dependency(real, root)
 
     async def mentioning(self, word: str, root: Path, *, sources_only: bool = False) -> list[Path]:
         """The files of a project that hold a whole word and are not ignored."""
@@ -265,12 +268,13 @@ class Workspace:
         """A plan for a `WorkspaceEdit` of your own, computed for `texts`. For a server's, use `Server.plan`."""
         return Plan(edit, texts.__getitem__)._fitting()
 
-    async def apply(self, plan: Plan) -> None:
-        """Write all of an edit or none of it. If this returns, it is written."""
+    async def apply(self, plan: Plan, *, undoable: bool = False) -> None:
+        """Write all of an edit or none of it. If this returns, it is written. `undoable` keeps what `undo` needs."""
         await trio.lowlevel.checkpoint_if_cancelled()
         self._permit(plan)
         operations = plan.operations()
-        self._undoing = plan, transaction.inverse(operations)
+        plan._share_texts()
+        self._undoing = plan, transaction.inverse(operations) if undoable else None
         self._commit(operations, plan)
         self._has_written = True
 
@@ -278,7 +282,9 @@ class Workspace:
         """Take back the edit that was last applied, all of it or none. Raises if one of its files has changed since."""
         last, inverse = self._undoing or (None, None)
         if last is not plan or inverse is None:
-            raise GatewayError("only the last edit can be undone, and only if it created and deleted no file")
+            raise GatewayError(
+                "only the last edit can be undone, and only if it was undoable and created and deleted no file"
+            )
         self._commit(inverse.operations, plan)
         self._undoing, self._has_written = None, False
         for folder in inverse.folders:

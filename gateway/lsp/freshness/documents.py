@@ -15,6 +15,7 @@ from gateway.lsp.description import LanguageServer
 from gateway.lsp.document import Document
 from gateway.lsp.freshness.pushes import Pushes
 from gateway.lsp.process.capabilities import Capabilities
+from gateway.protocol.edits import change_between
 from gateway.protocol.errors import GatewayError
 from gateway.protocol.jsonrpc import Json
 from gateway.protocol.positions import Text
@@ -23,6 +24,13 @@ from gateway.runtime import files
 
 KEPT_OPEN: Final = 32
 """How many documents that nobody holds stay open, for the next call."""
+_SENT_WHOLE: Final = 1 << 20
+
+
+def _has_plain_lines(text: Text) -> bool:
+    """Whether all servers agree on where its lines end."""
+    string = text.string
+    return string.count("\r") == string.count("\r\n") and not any(mark in string for mark in "\x85\u2028\u2029")
 
 
 class Documents:
@@ -104,6 +112,8 @@ class Documents:
         kind = self._capabilities().sync_kind
         document = self._open[path] = msgspec.structs.replace(old, text=text or old.text, version=next(self._versions))
         if kind and not reopen:
+            if kind == 2 and text and not changes and len(text.string) > _SENT_WHOLE and _has_plain_lines(old.text):
+                changes = [change_between(old.text, text)]
             content = changes if changes and kind == 2 else [{"text": document.text.string}]
             named = {"uri": document.uri, "version": document.version}
             self._notify("textDocument/didChange", {"textDocument": named, "contentChanges": content})

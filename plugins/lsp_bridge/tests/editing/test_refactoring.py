@@ -76,6 +76,22 @@ async def test_a_name_that_a_librarys_wildcard_takes_over_is_checked(root):
             await agent.call("rename_symbol", symbol="ring", new_name="floor")
 
 
+async def test_a_go_interface_that_a_librarys_type_fits_keeps_its_names(tmp_path):
+    code = 'package a\n\nimport "flag"\n\ntype toggle interface{ IsBoolFlag() bool }\n\ntype own int\n\n'
+    code += 'func (own) IsBoolFlag() bool { return true }\n\nvar On = flag.Lookup("b").Value.(toggle).IsBoolFlag()\n'
+    async with project(tmp_path, {"a.go": code} | GO_MODULE, "gopls") as agent:
+        for symbol in ("toggle.IsBoolFlag", "own.IsBoolFlag"):
+            with refused(tmp_path, "library"):
+                await agent.call("rename_symbol", symbol=symbol, new_name="IsToggle")
+
+
+async def test_a_move_leaves_a_string_that_only_begins_with_the_modules_name(tmp_path):
+    code = 'export const key = Symbol.for("shop-state");\n'
+    async with project(tmp_path, {"src/shop.ts": code} | PRESERVE, "typescript") as agent:
+        await agent.call("rename_file", file_path="src/shop.ts", new_path="src/index.ts", include_possible=True)
+    assert sources(tmp_path) == {"src/index.ts": code}
+
+
 async def test_an_alias_that_begins_with_the_old_name_stays(tmp_path):
     files = {"src/a.ts": "export function ring() {}\nexport { ring as ringBell };\n"}
     files["src/b.ts"] = 'import { ring as ringOf, ringBell } from "./a";\nexport const b = { ringOf, ringBell };\n'

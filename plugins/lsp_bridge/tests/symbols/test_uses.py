@@ -116,6 +116,35 @@ async def test_a_call_on_a_fixture_is_resolved_by_what_the_fixture_returns(root,
 
 
 @PYTHON
+async def test_a_nearer_fixture_and_a_tests_own_parameter_are_namesakes(root, server):
+    fixture = "@pytest.fixture\n{0}def blog({1}): ...\n"
+    files = {"conftest.py": "import pytest\n" + fixture.format("", ""), "shop.py": "class Shop:\n    size = 1\n"}
+    files["test_a.py"] = (
+        f"import pytest\nclass TestA:\n    {fixture.format('    ', 'self')}    def test_a(self, blog): print(blog)\n"
+        "@pytest.mark.parametrize('size', [1])\ndef test_b(blog, size): ...\n"
+    )
+    async with project(root, files, server) as agent:
+        sure, possible, _ = await references(agent, "blog", file_path="conftest.py")
+        assert sorted([*sure, *possible]) == ["conftest.py:3", "test_a.py:7"]
+        assert (await references(agent, "Shop.size"))[:2] == (["shop.py:2"], {})
+
+
+@PYTHON
+async def test_an_attribute_that_a_method_sets_is_found_by_its_class(root, server):
+    code = "class A:\n    def __init__(self):\n        self.size = 1\nA().size\n"
+    async with project(root, {"a.py": code + code.replace("A", "B")}, server) as agent:
+        for narrowed in ({}, {"file_path": "a.py"}):
+            assert (await references(agent, "B.size", **narrowed))[0] == ["a.py:7", "a.py:8"]
+
+
+async def test_a_comment_is_prose_in_code_that_the_grammar_cannot_read(tmp_path):
+    files = {"src/a.ts": "export class Ring {}\n"}
+    files["src/b.ts"] = "export interface I {\n  <T>(x: T): T\n  // A Ring.\n  <U>(y: U): U\n}\n"
+    async with project(tmp_path, files | TSCONFIG, "typescript") as agent:
+        assert (await references(agent, "Ring"))[2] == "1 reference in 1 file; 1 in comments or text"
+
+
+@PYTHON
 async def test_overrides_constructors_operators_and_aliases_have_users(root, server):
     files = {
         "shop.py": """

@@ -13,21 +13,27 @@ from gateway_lsp_bridge.symbols.sheets import Sheets
 from gateway_lsp_bridge.symbols.subjects import Scope, Subject
 from gateway_lsp_bridge.symbols.targets import Target
 from gateway_lsp_bridge.symbols.unnamed_uses import is_implicit
+from gateway_lsp_bridge.symbols.verdicts import Place
 
 
-async def of_name(workspace: Workspace, sheets: Sheets, subject: Subject) -> str:
+async def of_name(workspace: Workspace, sheets: Sheets, subject: Subject, kin: Sequence[Place] = ()) -> str:
     """Why a definition needs its name though nothing in the project may use it; empty if it does not."""
     if is_implicit(subject.language, subject.word):
-        return f"{subject.language.name} may call {subject.word} without naming it"
+        return f"the language may call {subject.word} without naming it"
     if subject.scope is not Scope.MEMBER:
         return ""
-    hierarchy = Hierarchy(workspace, sheets)
+    hierarchy, home = Hierarchy(workspace, sheets), subject.homes[0][0]
     for path, at in await hierarchy.inherited(subject.homes[0], subject.word):
-        if workspace.is_dependency(path):
+        if workspace.is_dependency(path, home):
             (place,) = answers.places(workspace, path, [sheets[path].spot(at)])
             return f"a library may call {subject.word}, which overrides {place}"
+    for member in [subject.homes[0], *((path, sheets[path].offset(spot) or 0) for path, spot in kin)]:
+        for path, at in sorted(await hierarchy.fulfilled(member)):
+            if workspace.is_dependency(path, home):
+                (place,) = answers.places(workspace, path, [sheets[path].spot(at)])
+                return f"a library's value may stand for the interface with {subject.word}, through {place}"
     for (path, _), base in hierarchy.unknown_bases.items():
-        if not workspace.is_dependency(path):
+        if not workspace.is_dependency(path, home):
             (place,) = answers.places(workspace, path, [sheets[path].spot(base)])
             return f"{subject.word} may override a member of a type that cannot be found, at {place}"
     return ""

@@ -39,14 +39,16 @@ class ModuleNames:
             return []
         places = await places_of(workspace, self._root, self._word)
         served = {path for group in by_server(workspace, places)[0] for path in group}
+        # A file that stands for its folder is not named by its own name, so no other word can replace the old one.
+        mended = new_word if old.parent == new.parent and {self._word, new_word}.isdisjoint([old.parent.name]) else None
         found = []
         for path in sorted(places, key=str):
-            text = workspace.text(path)
-            for (line, character), reason in self._in_file(Sheet(workspace, path), places[path], path in served):
+            text, sheet = workspace.text(path), Sheet(workspace, path)
+            for (line, character), reason in self._in_file(sheet, places[path], path in served):
                 start = text.offset({"line": line, "character": character})
                 span: Range = {"start": text.position(start), "end": text.position(start + len(self._word))}
-                mended = new_word if old.parent == new.parent else None
-                found.append(Stray(path, span, reason, mended, is_prose=workspace.language(path).is_prose))
+                is_prose = sheet.language.is_prose or any(a <= start < b for a, b in sheet.facts.docstrings)
+                found.append(Stray(path, span, reason, mended, is_prose=is_prose))
         return found
 
     def _can_import_it(self, path: Path) -> bool:
@@ -55,12 +57,12 @@ class ModuleNames:
 
     def _in_file(self, sheet: Sheet, spots: list[Spot], is_served: bool) -> Iterator[tuple[Spot, str]]:
         offsets = {spot: at for spot in spots if (at := sheet.offset(spot)) is not None}
-        offsets = {spot: at for spot, at in offsets.items() if sheet.facts.mask[at] != Facts.COMMENT}
+        offsets = {spot: at for spot, at in offsets.items() if sheet.mark(at) != Facts.COMMENT}
         # Without a server or a grammar to read its imports, any mention in code may be one.
         imports_it = self._modules and not is_served and self._can_import_it(sheet.file) and not sheet.language.imports
         imports_it = imports_it and (not sheet.facts.is_parsed or any(map(sheet.is_in_import, offsets.values())))
         for spot, at in offsets.items():
-            if imports_it and sheet.facts.mask[at] != Facts.STRING:
+            if imports_it and sheet.mark(at) != Facts.STRING:
                 yield spot, f"no server for {self._workspace.language(sheet.file).name}"
             elif not (is_served and self._modules and sheet.is_in_import(at)) and (reason := self._quoted(sheet, at)):
                 yield spot, reason
@@ -69,6 +71,8 @@ class ModuleNames:
         """Only a string that is a path or a dotted name counts. But the bare name of data is a path."""
         code, end, in_code = sheet.text.string, at + len(self._word), self._can_import_it(sheet.file)
         before, after = code[max(at - _REACH, 0) : at].rpartition("\n")[2], code[end : end + _REACH]
+        if before.endswith("-") or after.startswith("-"):
+            return ""
         if self._modules and not any(
             each.may_name(self._old, before, after, in_code=in_code) for each in self._modules
         ):

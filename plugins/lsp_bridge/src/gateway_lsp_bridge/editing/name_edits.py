@@ -86,7 +86,7 @@ class NameEdits:
         old, new, at = self._subject.word, self._new, sheet.offset(spot)
         if at is None or not sheet.holds(old, at):  # A server also lists the uses of an alias.
             return None
-        role = sheet.facts.roles.get(at)
+        role = sheet.role(at)
         if self._subject.scope is Scope.MEMBER:
             return f"{new}: {old}" if role in ("packed", "unpacked") else new
         if self._keeps_a_key and (sheet.is_member(at) or role in ("unpacked", "member")):

@@ -17,12 +17,14 @@ from gateway_lsp_bridge.editing import apply
 from gateway_lsp_bridge.impact import problems
 from gateway_lsp_bridge.impact.problems import Report
 from gateway_lsp_bridge.served import by_server
+from gateway_lsp_bridge.symbols.places import Places
+from gateway_lsp_bridge.symbols.uses import listing
+from gateway_lsp_bridge.symbols.verdicts import Place
 
 IncludePossible = Annotated[bool, "Change possible uses too"]
 Force = Annotated[bool, "Write despite possible uses or new errors"]
 
-SHOWN: Final = 30
-"""How many places a refusal lists."""
+_SHOWN: Final = 30
 FORCE: Final = "pass force=true to write it all the same"
 BOTH: Final = "pass include_possible=true to change them too, or force=true to leave them"
 _NOTHING: Final = "nothing was written: "
@@ -31,9 +33,16 @@ _UNTRIED: Final = "note: not checked, since this can be tried only on the disk; 
 
 def refusal(reason: str, places: Iterable[str] = (), advice: str = FORCE) -> GatewayError:
     listed = list(places)
-    return GatewayError(
-        "\n".join([f"{_NOTHING}{reason}{':' if listed else f'; {advice}'}", *listed, *[advice] * bool(listed)])
-    )
+    if not listed:
+        return GatewayError(f"{_NOTHING}{reason.removesuffix(';')}; {advice}")
+    return GatewayError("\n".join([f"{_NOTHING}{reason}:", *listed, advice]))
+
+
+def some_uses(workspace: Workspace, sure: Places, possible: Mapping[Place, str]) -> list[str]:
+    """The first of them, for a refusal."""
+    lines = listing(workspace, sure, possible, _SHOWN)
+    rest = sum(map(len, sure.values())) + len(possible) - _SHOWN
+    return [*lines[:_SHOWN], f"and {rest} more, which find_references lists"] if rest > 0 else lines
 
 
 class Refactoring(msgspec.Struct, kw_only=True):
@@ -117,7 +126,7 @@ async def _on_disk(workspace: Workspace, refactoring: Refactoring, paths: list[P
     old = await problems.check(workspace, paths, share=0.4)
     before = Report({new: found for path, found in old.items() if (new := plan.destination(path))})
     before.is_cut = old.is_cut
-    await workspace.apply(plan)
+    await workspace.apply(plan, undoable=True)
     try:
         after = await problems.check(workspace, list(filter(None, map(plan.destination, paths))), share=0.9)
         if refactoring.verify and not force:

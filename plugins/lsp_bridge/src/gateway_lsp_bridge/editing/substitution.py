@@ -22,7 +22,7 @@ from gateway_lsp_bridge.symbols.subjects import Scope, Subject
 from gateway_lsp_bridge.symbols.unnamed_uses import is_implicit
 from gateway_lsp_bridge.symbols.uses import Uses
 
-_WILDCARD: Final = re.compile(r"\*(?!\s*+as\b)")
+_WILDCARD: Final = re.compile(r"\*(?=[ \t]*+(?:[;#}\r\n]|from\b|\Z))")
 
 Proof = Callable[[], Awaitable[Collection[Path]]]
 
@@ -66,14 +66,12 @@ def proof(
 def _names(sheet: Sheet, spots: Iterable[Spot]) -> bool:
     """Whether one of the places is more than a word in the path of an import."""
     offsets = map(sheet.offset, spots)
-    return any(at is None or sheet.facts.mask[at] != Facts.STRING or not sheet.is_in_import(at) for at in offsets)
+    return any(at is None or sheet.mark(at) != Facts.STRING or not sheet.is_in_import(at) for at in offsets)
 
 
 def _has_wildcard(sheet: Sheet) -> bool:
     """It may bring the new name from a library, and a server may still list the place as ours."""
-    if "*" not in sheet.text.string:
-        return False
-    return any(_WILDCARD.search(sheet.facts.mask, *span) for span in sheet.facts.import_statements)
+    return any(sheet.is_in_import(each.start()) for each in _WILDCARD.finditer(sheet.text.string))
 
 
 def _form(name: str) -> tuple[str, bool]:

@@ -122,16 +122,26 @@ def at_least(severity: Severity, problems: Iterable[Problem]) -> list[Problem]:
     return sorted(found, key=lambda each: (each.rank, files[each.path], each.line, each.column))
 
 
-def missing_from(others: list[Problem], problems: list[Problem], spell: Callable[[str], str] = str) -> list[Problem]:
-    """Those of one file's `problems` that `others` lacks. Lines move, so a problem is known by its words and code."""
+def missing_from(
+    others: list[Problem], problems: list[Problem], spell: Callable[[str], str] | None = None
+) -> list[Problem]:
+    """Those of one file's `problems` that `others` lacks. Lines move, so a problem is known by its words and code.
+
+    `spell` is for a refactoring, and makes a text the same before and after. There one rule on one line of code is one
+    problem, whatever its words: a server prints a recursive type to a depth that varies.
+    """
+    same = spell or str
 
     def loosely(problem: Problem) -> Hashable:
-        return problem.label, spell(problem.message)
+        return problem.label, same(problem.message)
 
     def exactly(problem: Problem) -> Hashable:
-        return loosely(problem), spell(problem.code)
+        return loosely(problem), same(problem.code)
 
-    for key in (exactly, loosely):
+    def by_line(problem: Problem) -> Hashable:
+        return problem.label, same(problem.code)
+
+    for key in (exactly, loosely, by_line) if spell else (exactly, loosely):
         problems, others = _without(problems, others, key), _without(others, problems, key)
     return problems
 

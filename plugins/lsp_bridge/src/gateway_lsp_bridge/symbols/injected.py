@@ -14,7 +14,7 @@ from gateway.api import Definition, Text, Workspace
 from gateway_lsp_bridge.symbols.outline import word_pattern
 from gateway_lsp_bridge.symbols.overrides import Name, unless_refused
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
-from gateway_lsp_bridge.symbols.subjects import name_at
+from gateway_lsp_bridge.symbols.subjects import Scope, Subject, name_at
 from gateway_lsp_bridge.symbols.targets import DEFINITION
 
 _STEPS: Final = r"(?:\.\w++|\([^()\r\n]*+\)|\[[^\[\]\r\n]*+\])*"
@@ -25,6 +25,17 @@ _MAX_PROVIDERS: Final = 5
 
 _Result = tuple[Path, tuple[int, int]]
 """A file, and the span of the expression that a provider in it returns."""
+
+
+def has_another_provider(sheet: Sheet, parameter: int, subject: Subject) -> bool:
+    """Whether a parameter's own class or file has a provider of its name that is nearer than the subject."""
+    *holders, function = sheet.around(parameter)
+    for holder in [*reversed(holders), *[None] * (subject.scope is Scope.MODULE)]:
+        for at in sheet.definitions_of(subject.word):
+            *outer, own = sheet.defined_at(at)
+            if sheet.role(at) == "provider" and own != function and outer[-1:] == ([holder] if holder else []):
+                return (sheet.file, at) not in subject.homes
+    return False
 
 
 class Injected:
@@ -83,7 +94,7 @@ class Injected:
             async with sheet.shown_to(server):
                 found = await server.locations(DEFINITION, sheet.params(at))
             names = filter(None, (name_at(self._sheets, each, variable, sheet) for each in found))
-            return {self._sheets[file].facts.roles.get(offset) for file, offset in names} in (
+            return {self._sheets[file].role(offset) for file, offset in names} in (
                 {"injected"},
                 {"provider"},
             )
@@ -94,7 +105,7 @@ class Injected:
         folders = [folder for folder in sheet.file.parents if folder.is_relative_to(root)]
         shared = (folder / name for folder in folders for name in sheet.language.provider_files)
         for home in (self._sheets[path] for path in dict.fromkeys([sheet.file, *shared]) if path.is_file()):
-            named = [at for at in home.definitions_of(variable) if home.facts.roles.get(at) == "provider"]
+            named = [at for at in home.definitions_of(variable) if home.role(at) == "provider"]
             providers = [each for at in named if (each := home.defined_at(at)[-1]) != function or home is not sheet]
             if providers:
                 own = [span for span in home.facts.with_role("result") if home.around(span[0])[-1:] == providers[:1]]

@@ -69,6 +69,11 @@ class Hierarchy:
         above = sorted((await self.ancestry(own) | await self._beside(own)) - {own}) if own else []
         return [found for each in above for found in self.members_named(each, word)]
 
+    async def fulfilled(self, member: Name) -> set[Name]:
+        """The methods that fit a member of an interface, where a type need not name the interfaces that it fits."""
+        is_implied = not self._sheets[member[0]].language.has_bases and self.type_of(member)
+        return await self._implementations_of(member) if is_implied else set()
+
     def members_named(self, holder: Name, word: str) -> list[Name]:
         named = self._sheets[holder[0]].definitions_of(word)
         return [(holder[0], at) for at in named if self.type_of((holder[0], at)) == holder]

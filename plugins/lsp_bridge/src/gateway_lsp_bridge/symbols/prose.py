@@ -17,15 +17,15 @@ _NAMES: Final = re.compile(r"""["']\w++(?:,\s*+\w++)*+["']""")
 
 def in_string(sheet: Sheet, at: int, subject: Subject) -> str:
     """Why a word in a string may be a use: the string is the name, or a dotted path to it. Empty for prose."""
-    code, mask, end = sheet.text.string, sheet.facts.mask, at + len(subject.word)
-    above, below = mask[max(at - _REACH, 0) : at], mask[end : end + _REACH]
+    code, end = sheet.text.string, at + len(subject.word)
+    above, below = sheet.masked(at, _REACH, 0), sheet.masked(end, 0, _REACH)
     first, last = at - len(above) + len(above.rstrip(Facts.STRING)), end + len(below) - len(below.lstrip(Facts.STRING))
     before, after = _STRING_BEFORE.fullmatch(code, first, at), _STRING_AFTER.fullmatch(code, end, last)
     if subject.scope is Scope.LOCAL:
         is_argument = subject.called_as and _NAMES.fullmatch(code, first, last)
         is_argument = is_argument and word_pattern(subject.called_as).search(code)
         return "a string that may name the argument" if is_argument else ""
-    if not (before and after):
+    if not (before and after) or (sheet.role(at) == "parameter" and not subject.is_provider):
         return ""
     if not (before["path"] or after["path"]):
         is_import = sheet.language.kind != "data" and any(each.at == at for each in sheet.facts.imports)
@@ -37,7 +37,7 @@ def in_string(sheet: Sheet, at: int, subject: Subject) -> str:
 
 def in_other_file(sheet: Sheet, at: int, subject: Subject) -> str:
     """Why a word may be a use in data, or in code that cannot import the subject. Empty if it is none."""
-    code, mark = sheet.text.string, sheet.facts.mask[at]
+    code, mark = sheet.text.string, sheet.mark(at)
     if subject.scope is Scope.LOCAL or mark == Facts.COMMENT:
         return ""
     path = _PATH_BEFORE.search(code[max(at - _REACH, 0) : at])

@@ -25,6 +25,7 @@ class Sheet:
         self._file_text = self.text = workspace.text(file)
         self.language: Language = workspace.language(file)
         self._origins: Sequence[int] | None = None
+        self._last: _Index | None = None
         if self.language.modules_type.extracts and (extract := self.language.modules_type.extracted(self.text.string)):
             self.language = workspace.languages(workspace.root_of(file))[extract.language]
             self.path, self.text = file.with_name(file.name + self.language.files[0]), Text(extract.code)
@@ -34,18 +35,16 @@ class Sheet:
     def facts(self) -> Facts:
         return self.language.read(self.text.string)
 
-    @cached_property
-    def _imports(self) -> list[tuple[int, int]]:
-        return sorted(self.facts.import_statements)
+    def mark(self, offset: int) -> str:
+        """The character at an offset, or the mark of the comment or string that it stands in."""
+        return self.masked(offset, 0, 1)
 
-    @cached_property
-    def _nesting(self) -> tuple[list[int], list[list[Definition]]]:
-        """Where each definition starts; and for each, those that hold its start."""
-        ordered = sorted(self.facts.definitions, key=lambda each: each.span[0])
-        chains: list[list[Definition]] = [[]]
-        for each in ordered:
-            chains.append([*(outer for outer in chains[-1] if each.span[0] < outer.span[1]), each])
-        return [each.span[0] for each in ordered], chains[1:]
+    def masked(self, offset: int, before: int, after: int) -> str:
+        """So many characters of the mask on either side of an offset."""
+        return self.facts.near(offset).masked(offset - before, offset + after)
+
+    def role(self, offset: int) -> str | None:
+        return self.facts.near(offset).roles.get(offset)
 
     def offset(self, spot: Spot) -> int | None:
         """Of a place in the file; None if it lies outside the code."""
@@ -78,15 +77,16 @@ class Sheet:
 
     def is_member(self, offset: int) -> bool:
         """Whether a name follows a value and a dot."""
-        return _MEMBER.search(self.facts.mask[max(offset - 200, 0) : offset]) is not None
+        return _MEMBER.search(self.masked(offset, 200, 0)) is not None
 
     def is_in_import(self, offset: int) -> bool:
-        index = bisect.bisect_right(self._imports, (offset, math.inf))
-        return index > 0 and offset < self._imports[index - 1][1]
+        imports = self._index(offset).imports
+        index = bisect.bisect_right(imports, (offset, math.inf))
+        return index > 0 and offset < imports[index - 1][1]
 
     def around(self, offset: int) -> list[Definition]:
         """The definitions that hold an offset, the outermost first."""
-        starts, chains = self._nesting
+        starts, chains = self._index(offset).nesting
         index = bisect.bisect_right(starts, offset)
         return [each for each in chains[index - 1] if offset < each.span[1]] if index else []
 
@@ -97,7 +97,8 @@ class Sheet:
 
     def definitions_of(self, word: str) -> list[int]:
         code = self.text.string
-        return [start for each in self.facts.definitions for start, end in each.names if code[start:end] == word]
+        places = (each.start() for each in word_pattern(word).finditer(code))
+        return [at for at in places if any((at, at + len(word)) in each.names for each in self.around(at)[-1:])]
 
     def type_of_member(self, offset: int) -> Definition | None:
         """The type whose member is defined at an offset: in its body, or in a method as `self.name`."""
@@ -111,6 +112,31 @@ class Sheet:
             return None
         spans = [*(each.names[0] for each in around[:-1] if each.names), *filter(None, [around[-1].owner])]
         return [self.text.string[start:end] for start, end in spans]
+
+    def _index(self, offset: int) -> "_Index":
+        facts = self.facts.near(offset)
+        if self._last is None or self._last.facts is not facts:
+            self._last = _Index(facts)
+        return self._last
+
+
+class _Index:
+    """Facts in the order in which they can be looked up by offset."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+
+    @cached_property
+    def imports(self) -> list[tuple[int, int]]:
+        return sorted(self.facts.import_statements)
+
+    @cached_property
+    def nesting(self) -> tuple[list[int], list[list[Definition]]]:
+        """Where each definition starts; and for each, those that hold its start."""
+        chains: list[list[Definition]] = [[]]
+        for each in self.facts.definitions:
+            chains.append([*(outer for outer in chains[-1] if each.span[0] < outer.span[1]), each])
+        return [each.span[0] for each in self.facts.definitions], chains[1:]
 
 
 class Sheets:

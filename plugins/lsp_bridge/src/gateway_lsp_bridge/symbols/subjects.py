@@ -66,7 +66,7 @@ def subject_of(sheet: Sheet, word: str, homes: list[Name], symbols: Sequence[Sym
         homes,
         scope,
         is_callable=own is not None and own.kind in (*CALLABLE, "class"),
-        is_provider=sheet.facts.roles.get(at) == "provider",
+        is_provider=sheet.role(at) == "provider",
         qualifiers={*(own.names[:-1] if own else ()), *module_words(sheet.language, sheet.file)},
         called_as=_called_as(sheet, holders[-1], at) if scope is Scope.LOCAL else "",
     )
@@ -74,7 +74,7 @@ def subject_of(sheet: Sheet, word: str, homes: list[Name], symbols: Sequence[Sym
 
 def _called_as(sheet: Sheet, function: Symbol, at: int) -> str:
     """Empty unless the offset lies in the first brackets after the function's name."""
-    marks = re.findall(r"[()]", sheet.facts.mask[sheet.text.offset(function.position) : at])
+    marks = re.findall(r"[()]", sheet.masked(at, at - sheet.text.offset(function.position), 0))
     depths = list(itertools.accumulate(1 if mark == "(" else -1 for mark in marks))
     if not (sheet.language.named_arguments and depths and min(depths) > 0):
         return ""

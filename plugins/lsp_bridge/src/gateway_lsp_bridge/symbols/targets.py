@@ -116,12 +116,25 @@ async def sources_mentioning(workspace: Workspace, name: str, folder: Path) -> l
 async def _anywhere(workspace: Workspace, name: str) -> list[Target]:
     paths = [path for root in workspace.roots for path in await sources_mentioning(workspace, name, root)]
     found = await _distinct(workspace, await definitions_named(workspace, name, paths))
-    found += _unserved_namesakes(workspace, name, paths) if found else ()
+    found = [*found, *_unserved_namesakes(workspace, name, paths)] if found else _attributes(workspace, name, paths)
     if not found:
         reasons = [*workspace.caveats, *by_server(workspace, paths)[1]]
         used = f"; to follow a use of it, add a file_path such as {workspace.name(paths[0])}" if paths else ""
         raise GatewayError(f"no definition of `{name}` in the project{used}" + "".join(f"; {why}" for why in reasons))
     return found
+
+
+def _attributes(workspace: Workspace, name: str, paths: Sequence[Path]) -> list[Target]:
+    """The members of a dotted name that a method defines, as `self.name`. Some servers' outlines lack them."""
+    *containers, word = split_name(name)
+    first: dict[tuple[Path, int], Target] = {}
+    for sheet in (Sheet(workspace, path) for path in paths if containers):
+        for at in filter(sheet.is_member, sheet.definitions_of(word)):
+            if (holder := sheet.type_of_member(at)) and sheet.holds(containers[-1], start := holder.names[0][0]):
+                line, character = sheet.spot(at)
+                target = Target(sheet.file, workspace.text(sheet.file), {"line": line, "character": character})
+                first.setdefault((sheet.file, start), target)
+    return list(first.values())
 
 
 def _unserved_namesakes(workspace: Workspace, name: str, paths: Sequence[Path]) -> list[Target]:
@@ -154,6 +167,8 @@ async def _in_file(workspace: Workspace, path: Path, name: str) -> list[Target]:
     *containers, word = wanted = split_name(name)
     if found := _locals_last(await _outlined(workspace, [path], wanted)):
         return await _distinct(workspace, found)
+    if found := _attributes(workspace, name, [path]):
+        return found
     text = (await (await workspace.servers(path))[0].open(path)).text
     mask = workspace.language(path).read(text.string).mask
     mentions = list(word_pattern(word).finditer(mask)) or word_pattern(word).finditer(text.string)

@@ -15,7 +15,7 @@ import trio
 from gateway.api import Facts, GatewayError, Incomplete, NoServer, Server, UnreadableFile, Workspace, gather
 from gateway_lsp_bridge.answers import Spot
 from gateway_lsp_bridge.symbols import prose
-from gateway_lsp_bridge.symbols.injected import Injected
+from gateway_lsp_bridge.symbols.injected import Injected, has_another_provider
 from gateway_lsp_bridge.symbols.overrides import Name
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
 from gateway_lsp_bridge.symbols.subjects import Kinship, Scope, Subject, name_at
@@ -79,7 +79,7 @@ class Judge:
         if sheet.spot(at) not in listed.get(sheet.file, ()):
             return False
         is_member = self._subject.scope is Scope.MEMBER and sheet.facts.is_parsed
-        return not is_member or (bool(sheet.defined_at(at)) and sheet.facts.roles.get(at) != "unpacked")
+        return not is_member or (bool(sheet.defined_at(at)) and sheet.role(at) != "unpacked")
 
     async def _ask_about(self, files: Mapping[Path, list[Spot]]) -> None:
         """The files are opened first and asked about together, since some servers start over after each that opens."""
@@ -108,10 +108,10 @@ class Judge:
             elif not is_user:
                 otherwise = Verdict.PROSE if sheet.language.kind == "data" else Verdict.NAMESAKE
                 self.verdicts[place] = prose.in_other_file(sheet, at, subject) or otherwise
-            elif (mark := sheet.facts.mask[at]) in (Facts.COMMENT, Facts.STRING) and sheet.facts.is_sure(at, at):
+            elif (mark := sheet.mark(at)) in (Facts.COMMENT, Facts.STRING) and sheet.facts.near(at).is_sure(at, at):
                 reason = mark == Facts.STRING and prose.in_string(sheet, at, subject)
                 self.verdicts[place] = reason or Verdict.PROSE
-                self._exported += [place] if reason and sheet.facts.roles.get(at) == "exported" else []
+                self._exported += [place] if reason and sheet.role(at) == "exported" else []
             elif subject.scope is Scope.LOCAL and not self._may_be_the_local(sheet, at):
                 self.verdicts[place] = Verdict.NAMESAKE
             else:
@@ -120,7 +120,7 @@ class Judge:
 
     def _may_be_the_local(self, sheet: Sheet, at: int) -> bool:
         """Outside its function, only a keyword argument can name a parameter."""
-        if sheet.facts.roles.get(at) == "label":
+        if sheet.role(at) == "label":
             return True
         return sheet.file == self._subject.homes[0][0] and not sheet.is_member(at)
 
@@ -147,11 +147,13 @@ class Judge:
     def _of_another(self, name: Name, leads: list[Name]) -> Verdict | str:
         """For a place that does not lead to the subject."""
         (sheet, at), subject = (self._sheets[name[0]], name[1]), self._subject
-        role, others = sheet.facts.roles.get(at), [each for each in leads if each != name]
-        if subject.is_provider and any(
-            self._sheets[file].facts.roles.get(at) == "injected" for file, at in leads or [name]
-        ):
-            return "a parameter that may be given it"
+        role, others = sheet.role(at), [each for each in leads if each != name]
+        if not leads and sheet.mark(at) == Facts.COMMENT:  # The grammar was not sure, but the server agrees.
+            return Verdict.PROSE
+        given = [each for each in leads or [name] if self._sheets[each[0]].role(each[1]) == "injected"]
+        if subject.is_provider and given:
+            is_shadowed = all(has_another_provider(self._sheets[file], at, subject) for file, at in given)
+            return Verdict.NAMESAKE if is_shadowed else "a parameter that may be given it"
         if any(map(self._is_unresolved_import, leads)):
             return "the import cannot be resolved"
         if role == "unpacked" and subject.scope is not Scope.LOCAL and not any(map(self._is_not_a_variable, others)):

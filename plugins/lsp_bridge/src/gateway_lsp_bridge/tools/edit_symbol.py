@@ -19,7 +19,7 @@ from gateway_lsp_bridge.symbols.outline import OUTLINE, outline
 from gateway_lsp_bridge.symbols.sheets import Sheets
 from gateway_lsp_bridge.symbols.targets import Target, resolve
 from gateway_lsp_bridge.symbols.unnamed_uses import all_uses
-from gateway_lsp_bridge.symbols.uses import Uses, declarations, listing, subject_at
+from gateway_lsp_bridge.symbols.uses import Uses, declarations, subject_at
 
 _LEFTOVERS_SHOWN: Final = 10
 
@@ -139,14 +139,15 @@ async def _refuse_if_used(workspace: Workspace, target: Target, extent: Extent, 
     no_users = await declarations(workspace, target)
 
     def is_user(path: Path, spot: Spot) -> bool:
-        return (path, spot) not in no_users and not (path == target.path and extent.first <= spot[0] < extent.end)
+        is_within = path == target.path and extent.first <= spot[0] < extent.end
+        return not ((path, spot) in no_users or is_within or workspace.is_dependency(path, target.path))
 
     sure = {path: found for path, spots in uses.sure.items() if (found := [it for it in spots if is_user(path, it)])}
     possible = {place: reason for place, reason in uses.possible.items() if is_user(*place)}
     if total := sum(map(len, sure.values())) + len(possible):
         reason = f"{name} {'still has' if sure else 'may have'} {answers.count(total, 'use')}"
         advice = f"a delete cannot change them, even with include_possible: remove them first, or {refactoring.FORCE}"
-        raise refusal(reason, listing(workspace, sure, possible, refactoring.SHOWN), advice)
+        raise refusal(reason, refactoring.some_uses(workspace, sure, possible), advice)
 
 
 def _draft(target: Target, language: Language, extent: Extent, action: Action, code: str, name: str) -> Draft:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from pathlib import Path
 from typing import Any, Final
 
 from gateway.api import (
@@ -34,7 +35,7 @@ from gateway_lsp_bridge.symbols.targets import (
     sources_mentioning,
     word_at,
 )
-from gateway_lsp_bridge.symbols.uses import Uses, listing, subject_at, uses_by_name
+from gateway_lsp_bridge.symbols.uses import Uses, subject_at, uses_by_name
 from gateway_lsp_bridge.tools.rename_file import WILL_RENAME
 
 _RENAME: Final = "textDocument/rename"
@@ -64,9 +65,9 @@ async def rename_symbol(
         if not subject.language.overloads:
             await clashes.refuse_a_sibling(server, target, new_name)
             await clashes.refuse_an_override(workspace, sheets, subject, new_name, taken)
-        _refuse_a_librarys_name(workspace, uses)
+        _refuse_a_librarys_name(workspace, target, uses)
         if not force:
-            await _refuse_for_hidden_users(workspace, sheets, subject, new_name)
+            await _refuse_for_hidden_users(workspace, sheets, subject, uses, new_name)
         edits = await _edits(workspace, target, subject, uses, new_name)
         if not (any(edits.by_file.values()) or edits.structure):
             where = answers.place(workspace, target.path, target.position)
@@ -74,7 +75,7 @@ async def rename_symbol(
         if include_possible:
             edits.add(place for place in uses.possible if not may_hold_secrets(workspace, place[0]))
         elif not force and (left := {place: why for place, why in uses.possible.items() if not edits.has(place)}):
-            places = listing(workspace, {}, left, refactoring.SHOWN)
+            places = refactoring.some_uses(workspace, {}, left)
             raise refusal(f"{old_name} has {answers.count(len(left), 'possible use')}", places, refactoring.BOTH)
         built = await workspace.ignored(path for path, _ in uses.kin)
         edit = joined(
@@ -111,18 +112,18 @@ def _check_name(new: str, old: str, language: Language) -> None:
 async def _at_definition(workspace: Workspace, server: Server, target: Target, name: str) -> Target:
     """Asked at a use, a server may only give the import an alias."""
     if server.options(DEFINITION) is None or target.symbol:
-        return await _at_source(workspace, target, name)
+        return await _at_source(workspace, target, name, target.path)
     for each in await server.locations(DEFINITION, await target.params(server)):
         document = await server.open(each.path) if server.serves(each.path) else None
         if document and word_at(document, each.range["start"]) == name:
-            return await _at_source(workspace, Target(each.path, document.text, each.range["start"]), name)
+            return await _at_source(workspace, Target(each.path, document.text, each.range["start"]), name, target.path)
     return target
 
 
-async def _at_source(workspace: Workspace, definition: Target, name: str) -> Target:
+async def _at_source(workspace: Workspace, definition: Target, name: str, user: Path) -> Target:
     """A definition in the project's own files: this one, or the one from which it was built."""
-    path, root = definition.path, workspace.root_of(definition.path)
-    if workspace.is_dependency(path):
+    path, root = definition.path, workspace.root_of(user)
+    if workspace.is_dependency(path, user):
         where = "an installed dependency" if path.is_relative_to(root) else "a file outside the project"
         raise GatewayError(f"nothing was written: {name} is defined in {where}, {path}")
     if not await workspace.ignored([path]):
@@ -137,18 +138,22 @@ async def _at_source(workspace: Workspace, definition: Target, name: str) -> Tar
     return found[0]
 
 
-def _refuse_a_librarys_name(workspace: Workspace, uses: Uses) -> None:
+def _refuse_a_librarys_name(workspace: Workspace, target: Target, uses: Uses) -> None:
     if theirs := [
-        answers.places(workspace, path, [spot])[0] for path, spot in uses.kin if workspace.is_dependency(path)
+        answers.places(workspace, path, [spot])[0]
+        for path, spot in uses.kin
+        if workspace.is_dependency(path, target.path)
     ]:
         raise refusal(f"{uses.word} is also a library's name for it", theirs[:3], "to part from that, edit it as text")
 
 
-async def _refuse_for_hidden_users(workspace: Workspace, sheets: Sheets, subject: Subject, new_name: str) -> None:
+async def _refuse_for_hidden_users(
+    workspace: Workspace, sheets: Sheets, subject: Subject, uses: Uses, new_name: str
+) -> None:
     tests = subject.language.tests
     if subject.is_callable and tests and re.fullmatch(tests, subject.word) and not re.fullmatch(tests, new_name):
         raise refusal(f"a test runner finds {subject.word} by its name, and would not find {new_name}")
-    if reason := await hidden_users.of_name(workspace, sheets, subject):
+    if reason := await hidden_users.of_name(workspace, sheets, subject, uses.kin):
         raise refusal(reason)
 
 
