@@ -100,7 +100,7 @@ def test_all_that_we_send_is_valid_in_each_revision(shop, revision):
             "emergency",
         ]
         found = ask("tools/call", name="find_references", arguments={"symbol": "total"})["result"]
-        assert found["content"][0]["text"].endswith("4 references in 2 files")
+        assert found["content"][0]["text"].endswith("4 references in 2 files; 1 in comments or text")
         ask("tools/call", name="change")
         assert len(sent("notifications/tools/list_changed")) == len(sent("notifications/resources/updated")) == 1
         assert ask("tools/call", name="crash")["result"]["isError"]
@@ -238,7 +238,7 @@ def test_no_process_is_left(shop, how):
     write_files(shop, {"gateway.toml": f"[servers.ty]\ncommand = {json.dumps(command)}\n"})
     with serve(shop, "--config", "gateway.toml") as server:
         server.initialize()
-        assert server.call("find_references", symbol="total").endswith("2 files")
+        assert server.call("find_references", symbol="total").endswith("2 files; 1 in comments or text")
         server.send("tools/call", {"name": "blocking"})
         family = descendants(server.process.pid)
         assert len(family) >= 3
@@ -261,7 +261,7 @@ asyncio.run(main())
 """
     for mode, revision in [("auto", MODERN), ("legacy", "2025-11-25")]:
         lines = subprocess.check_output([sys.executable, "-c", script, GATEWAY, mode], cwd=shop, text=True).splitlines()
-        assert (lines[0], lines[-1]) == (f"{revision} True", "4 references in 2 files")
+        assert (lines[0], lines[-1]) == (f"{revision} True", "4 references in 2 files; 1 in comments or text")
 
 
 def test_the_official_typescript_client(shop):
@@ -275,7 +275,9 @@ def test_the_official_typescript_client(shop):
         "ty",
     ]
     answer = json.loads(subprocess.check_output(command, cwd=shop))
-    assert "find_references" in answer["tools"] and answer["text"].endswith("4 references in 2 files")
+    assert "find_references" in answer["tools"] and answer["text"].endswith(
+        "4 references in 2 files; 1 in comments or text"
+    )
 
 
 def test_exit_statuses_of_call(shop):

@@ -137,7 +137,8 @@ def test_through_the_gateway_beside_an_agent(session, tmp_path, sample):
             editor.reload()
             steps.typing(editor, typed := sample.typed.replace("more", "last").replace("total", "summed"))
             editor.until(lambda: typed in agent.call("find_references", symbol="summed"))
-            assert agent.call("find_references", symbol="summed").endswith("4 references in 2 files")
+            found = agent.call("find_references", symbol="summed")  # What cargo has put in `target` counts as text.
+            assert "\n4 references in 2 files" in found and "possible" not in found
             steps.saving(editor, f"{typed}\n")
             findings = finish(editor, "gateway")
 

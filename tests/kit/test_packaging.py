@@ -24,7 +24,7 @@ shop/cart.py:10:5: def total(items: list[Item]) -> int:
 shop/view.py:1:29: from shop.cart import Item, total
 shop/view.py:6:15: return f"{total(items)} cents"
 shop/view.py:10:12: return total("one gift card")  # Wrong on purpose.
-4 references in 2 files
+4 references in 2 files; 1 in comments or text
 """
 
 

@@ -265,8 +265,9 @@ async def test_requests_go_to_the_server_that_declared_them(tmp_path):
     second.on("textDocument/hover", lambda params: {"contents": {"language": "foo", "value": "total"}})
     async with scripted(tmp_path, first, second) as agent:
         assert await agent.call("get_info_on_location", **AT) == "```foo\ntotal\n```"
-        with pytest.raises(GatewayError, match=r"no server for a\.foo supports textDocument/references"):
-            await agent.call("find_references", **AT)
+        with pytest.raises(GatewayError, match=r"no server for a\.foo supports textDocument/definition"):
+            await agent.call("find_definition", **AT)
+        assert (await agent.call("find_references", **AT)).endswith("1 reference in 1 file; 1 possible")
     assert not {"textDocument/hover", "textDocument/references"} & {method for method, _ in first.received}
 
 

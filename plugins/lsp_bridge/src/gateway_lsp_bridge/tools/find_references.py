@@ -17,7 +17,7 @@ async def find_references(
     limit: Limit = None,
     offset: Offset = 0,
 ) -> str:
-    """Every use of a symbol, with its line of code. Never misses what grep finds, and skips comments and namesakes.
+    """Every use of a symbol, with its line of code. Judges each place that grep finds; skips comments and namesakes.
     TARGET is symbol (a name, or Class.method), narrowed by file_path and line if need be; or file_path, line and
     column, from 1.
     """
