@@ -16,6 +16,7 @@ from gateway_lsp_bridge.symbols.places import admit_what_is_unread, places_of
 from gateway_lsp_bridge.symbols.sheets import Sheet
 
 _REACH: Final = 200
+_DOTTED: Final = "a dotted name that may mean it"
 _ONE_WORD_STRING: Final = re.compile(r"""(["'`])([\w./:@{}$~#-]++)\1""")
 _ENTRY_POINT: Final = re.compile(r":[A-Za-z_]")
 _STARTS_A_NAME: Final = re.compile(r"""(?:\A|[\s=.\["'`])\Z""")
@@ -77,13 +78,14 @@ class ModuleNames:
             each.may_name(self._old, before, after, in_code=in_code) for each in self._modules
         ):
             return ""
+        is_dotted = self._modules and re.search(rf"(?<![\w-]){re.escape(self._old.parent.name)}\.\Z", before)
         if self._modules and not in_code:
             if _ENTRY_POINT.match(after) and _STARTS_A_NAME.search(before):
                 return "an entry point"
-            folder = self._old.parent.name
-            is_dotted = re.search(rf"(?<![\w-]){re.escape(folder)}\.\Z", before)
-            return "a dotted name that may mean it" if is_dotted else ""
+            return _DOTTED if is_dotted else ""
         strings = _ONE_WORD_STRING.finditer(code, at - len(before), end + _REACH) if in_code else ()
         string = next((each[2] for each in strings if each.start() < at < each.end()), "")
         is_name = string and not string.startswith(("./", "../")) and (string != self._word or not self._modules)
-        return "a string that may name it" if is_name else ""
+        return (
+            "a string that may name it" if is_name else _DOTTED if is_dotted and sheet.mark(at) == Facts.STRING else ""
+        )
