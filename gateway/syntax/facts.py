@@ -94,6 +94,10 @@ class Facts(abc.ABC):
         """The facts of the part of long code that holds an offset, for which no other part is read."""
         return self
 
+    def shrink(self) -> None:
+        """Free the syntax tree. It is made again if a fact is asked for that is not yet known."""
+        return
+
     def masked(self, start: int, end: int) -> str:
         """A slice of `mask`."""
         return self.mask[max(start, 0) : end]

@@ -52,6 +52,9 @@ class Parsed(Facts):
             self._near[part]._cuts = [part]
         return self._near[part]
 
+    def shrink(self) -> None:
+        self._trees, self._near = {}, {}
+
     @cached_property
     def mask(self) -> str:
         return self.masked(0, len(self.code))

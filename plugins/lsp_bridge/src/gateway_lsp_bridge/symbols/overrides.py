@@ -35,6 +35,14 @@ class Hierarchy:
             return others in await self.ancestry(own)
         return member in await self._implementations_of(other)
 
+    async def is_out_of_reach(self, member: Name, path: Path) -> bool:
+        """Whether a library's file holds no type that is related to a member's. This spares reading it."""
+        own = self.type_of(member)
+        if not (own and self._sheets[own[0]].language.has_bases and self._workspace.is_dependency(path, own[0])):
+            return False
+        is_ours = not self._workspace.is_dependency(own[0], own[0])
+        return is_ours and all(file != path for file, _ in await self.ancestry(own) | await self._beside(own))
+
     async def are_mixed(self, member: Name, other: Name) -> bool:
         """Whether some type has both members, from two of its bases."""
         own, others = self.type_of(member), self.type_of(other)

@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import itertools
 import math
 import re
 from collections.abc import AsyncIterator, Sequence
@@ -25,6 +26,7 @@ class Sheet:
         self._file_text = self.text = workspace.text(file)
         self.language: Language = workspace.language(file)
         self._origins: Sequence[int] | None = None
+        self._defined: dict[str, list[int]] = {}
         self._last: _Index | None = None
         if self.language.modules_type.extracts and (extract := self.language.modules_type.extracted(self.text.string)):
             self.language = workspace.languages(workspace.root_of(file))[extract.language]
@@ -98,7 +100,11 @@ class Sheet:
     def definitions_of(self, word: str) -> list[int]:
         code = self.text.string
         places = (each.start() for each in word_pattern(word).finditer(code))
-        return [at for at in places if any((at, at + len(word)) in each.names for each in self.around(at)[-1:])]
+        if word not in self._defined:
+            self._defined[word] = [
+                at for at in places if any((at, at + len(word)) in each.names for each in self.around(at)[-1:])
+            ]
+        return self._defined[word]
 
     def type_of_member(self, offset: int) -> Definition | None:
         """The type whose member is defined at an offset: in its body, or in a method as `self.name`."""
@@ -140,9 +146,10 @@ class _Index:
 
 
 class Sheets:
-    """The sheets of one call. Only the last few are kept, since each holds a syntax tree."""
+    """The sheets of one call. The last are kept, and the very last keep their syntax tree, which is large."""
 
     _KEPT: Final = 48
+    _WITH_TREE: Final = 4
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -152,4 +159,6 @@ class Sheets:
         sheet = self._sheets[file] = self._sheets.pop(file) if file in self._sheets else Sheet(self._workspace, file)
         if len(self._sheets) > self._KEPT:
             del self._sheets[next(iter(self._sheets))]
+        if older := next(itertools.islice(reversed(self._sheets.values()), self._WITH_TREE, None), None):
+            older.facts.shrink()
         return sheet

@@ -120,9 +120,11 @@ class Kinship:
         return (qualifier := own.qualifier(one[1])) is not None and qualifier == others.qualifier(other[1])
 
     async def _is_related(self, one: Name, other: Name) -> bool:
-        if self._subject.scope is not Scope.MEMBER or not self._may_be_member(other):
-            return False
         hierarchy = self.hierarchy
+        if self._subject.scope is not Scope.MEMBER or await hierarchy.is_out_of_reach(one, other[0]):
+            return False
+        if not self._may_be_member(other):
+            return False
         overrides = await hierarchy.overrides(one, other) or await hierarchy.overrides(other, one)
         return overrides or await hierarchy.are_mixed(one, other)
 

@@ -150,8 +150,9 @@ class Judge:
         role, others = sheet.role(at), [each for each in leads if each != name]
         if not leads and sheet.mark(at) == Facts.COMMENT:  # The grammar was not sure, but the server agrees.
             return Verdict.PROSE
-        given = [each for each in leads or [name] if self._sheets[each[0]].role(each[1]) == "injected"]
-        if subject.is_provider and given:
+        if subject.is_provider and (
+            given := [each for each in leads or [name] if self._sheets[each[0]].role(each[1]) == "injected"]
+        ):
             is_shadowed = all(has_another_provider(self._sheets[file], at, subject) for file, at in given)
             return Verdict.NAMESAKE if is_shadowed else "a parameter that may be given it"
         if any(map(self._is_unresolved_import, leads)):
