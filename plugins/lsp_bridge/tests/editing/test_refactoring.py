@@ -113,9 +113,9 @@ async def test_a_new_name_must_not_hide_another_in_a_file_without_an_edit(root, 
 async def test_a_module_that_settings_and_scripts_name_is_moved_with_them(root):
     named = {"setup.cfg": "run = pkg.job:main\n", "Dockerfile": 'CMD ["pkg.job:main"]\nCOPY ./pkg/job.py /\n'}
     named |= {"run.sh": "python -m pkg.job\n", "log.yaml": "class: pkg.job.Handler\n", "README.md": "See pkg.job.\n"}
-    named["test_a.py"] = 'SHOWN = "an <pkg.job.Handler object>"\n'
+    named["test_a.py"] = 'SHOWN = "an <pkg.job.Handler object>"\nPATTERN = r"<pkg\\.job\\.Handler "\n'
     async with project(root, named | {"pkg/job.py": "def main(): ...\n", "ci.yaml": "job: other.job\n"}) as agent:
-        with refused(root, "the move has 6 possible uses"):
+        with refused(root, "the move has 7 possible uses"):
             await agent.call("rename_file", file_path="pkg/job.py", new_path="pkg/task.py")
         await agent.call("rename_file", file_path="pkg/job.py", new_path="pkg/task.py", include_possible=True)
     same(root, {name: text.replace("job", "task") for name, text in named.items()} | {"ci.yaml": "job: other.job\n"})

@@ -78,7 +78,7 @@ class ModuleNames:
             each.may_name(self._old, before, after, in_code=in_code) for each in self._modules
         ):
             return ""
-        is_dotted = self._modules and re.search(rf"(?<![\w-]){re.escape(self._old.parent.name)}\.\Z", before)
+        is_dotted = self._modules and re.search(rf"(?<![\w-]){re.escape(self._old.parent.name)}\\?\.\Z", before)
         if self._modules and not in_code:
             if _ENTRY_POINT.match(after) and _STARTS_A_NAME.search(before):
                 return "an entry point"
@@ -86,6 +86,6 @@ class ModuleNames:
         strings = _ONE_WORD_STRING.finditer(code, at - len(before), end + _REACH) if in_code else ()
         string = next((each[2] for each in strings if each.start() < at < each.end()), "")
         is_name = string and not string.startswith(("./", "../")) and (string != self._word or not self._modules)
-        return (
-            "a string that may name it" if is_name else _DOTTED if is_dotted and sheet.mark(at) == Facts.STRING else ""
-        )
+        if is_name:
+            return "a string that may name it"
+        return _DOTTED if is_dotted and sheet.mark(at) == Facts.STRING else ""
