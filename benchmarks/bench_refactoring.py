@@ -65,12 +65,12 @@ def main() -> None:
                     list({name: (file, line, name) for file, line, name in names}.values()), 20
                 ):
                     answer = gateway.call(
-                        "rename_symbol", file_path=file, line=line, symbol=name, new_name=f"{name}Anew"
+                        "rename_symbol", file_path=file, line=line, symbol=name, new_name=f"{name}Anew", force=True
                     )
                     done["renames"] += succeeded(answer, "renamed")
                 for file in chance.sample(imported, 5):
                     new = str(Path(file).parent / "moved" / f"new_{Path(file).name}")
-                    answer = gateway.call("rename_file", file_path=file, new_path=new)
+                    answer = gateway.call("rename_file", file_path=file, new_path=new, force=True)
                     done["moves"] += succeeded(answer, "moved")
                     moved[new] = file
             after = Counter((moved.get(file, file), rule) for file, rule in findings(setup.server, root).elements())
