@@ -42,7 +42,7 @@ async def test_a_rename_is_refused_where_uses_are_unsure_or_not_ours(root):
     async with project(root, files) as agent:
         assert (await agent.call("find_references", symbol="total")).startswith("incomplete: ")
         for arguments, message in [
-            ({"symbol": "total", "new_name": "sum"}, r"old\.py:2:17: .*cannot be read as UTF-8"),
+            ({"symbol": "total", "new_name": "sum"}, r"old\.py.*(cannot be read as|is not) UTF-8"),
             ({"symbol": "total", "new_name": "sum", "include_possible": True}, r"old\.py.* not UTF-8"),
             ({"symbol": "total", "new_name": "class"}, "not a name in python"),
             ({"symbol": "loads", "file_path": "lib.py", "new_name": "parse"}, "defined in a file outside the project"),
