@@ -67,7 +67,11 @@ def steps(gateway: Mcp, root: Path) -> Iterator[Step]:
     yield "20 searches by name alone", False, repeated(20, "find_definition", symbol=DOTTED)
     yield "20 times the references", False, repeated(20, "find_references", file_path=LIBRARY, symbol=NAME)
     yield "20 writes, each with its diagnostics", False, write_and_ask
-    yield "A rename", True, repeated(1, "rename_symbol", file_path=LIBRARY, symbol=NAME, new_name="first_upper")
+    yield (
+        "A rename",
+        True,
+        repeated(1, "rename_symbol", file_path=LIBRARY, symbol=NAME, new_name="first_upper", force=True),
+    )
     yield '"What did I break?" in a module at the edge', True, broken("django/contrib/postgres/search.py")
     yield WIDE, True, broken(LIBRARY)
 
