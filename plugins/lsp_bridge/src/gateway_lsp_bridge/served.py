@@ -18,6 +18,11 @@ def import_word(workspace: Workspace, path: Path) -> str:
     return path.name if path.is_dir() else workspace.language(path).import_word(path)
 
 
+def served_among(workspace: Workspace, paths: Iterable[Path]) -> list[Path]:
+    """The files for which a server is installed, those of one server together."""
+    return [path for group in by_server(workspace, paths)[0] for path in group]
+
+
 def by_server(workspace: Workspace, paths: Iterable[Path]) -> tuple[list[list[Path]], list[str]]:
     """The files in groups that share their servers; and, in words, the code for which none is installed."""
     groups: dict[tuple[object, ...], list[Path]] = {}

@@ -11,7 +11,7 @@ from typing import Final
 from gateway.api import Facts, Language, Range, Workspace
 from gateway_lsp_bridge.answers import Spot
 from gateway_lsp_bridge.editing.relative_paths import Stray
-from gateway_lsp_bridge.served import by_server, import_word
+from gateway_lsp_bridge.served import import_word, served_among
 from gateway_lsp_bridge.symbols.places import admit_what_is_unread, places_of
 from gateway_lsp_bridge.symbols.sheets import Sheet
 
@@ -39,7 +39,7 @@ class ModuleNames:
         if is_in_a_package or (old.parent, self._word) == (new.parent, new_word):
             return []
         places = await places_of(workspace, self._root, self._word)
-        served = {path for group in by_server(workspace, places)[0] for path in group}
+        served = set(served_among(workspace, places))
         # A file that stands for its folder is not named by its own name, so no other word can replace the old one.
         mended = new_word if old.parent == new.parent and {self._word, new_word}.isdisjoint([old.parent.name]) else None
         found = []

@@ -16,7 +16,7 @@ from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.editing import apply
 from gateway_lsp_bridge.impact import problems
 from gateway_lsp_bridge.impact.problems import Report
-from gateway_lsp_bridge.served import by_server
+from gateway_lsp_bridge.served import by_server, served_among
 from gateway_lsp_bridge.symbols.places import Places
 from gateway_lsp_bridge.symbols.uses import listing
 from gateway_lsp_bridge.symbols.verdicts import Place
@@ -67,11 +67,9 @@ async def carry_out(workspace: Workspace, refactoring: Refactoring, *, force: bo
     workspace.check(plan)
     touched = await apply.touched(workspace, plan)
     unchecked = by_server(workspace, touched)[1]
-    paths = [
-        path for group in by_server(workspace, dict.fromkeys([*touched, *refactoring.at_risk]))[0] for path in group
-    ]
+    paths = served_among(workspace, dict.fromkeys([*touched, *refactoring.at_risk]))
     texts = _new_texts(refactoring, paths)
-    servers = {path: await workspace.servers(path) for group in by_server(workspace, texts)[0] for path in group}
+    servers = {path: await workspace.servers(path) for path in served_among(workspace, texts)}
     stays = all(each.old_path == each.new_path for each in plan.files)
     if stays and all(server.can_try(path) for path, own in servers.items() for server in own):
         lines = await _in_memory(workspace, refactoring, paths, texts, servers, force)

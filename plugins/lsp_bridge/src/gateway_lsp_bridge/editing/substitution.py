@@ -28,13 +28,13 @@ Proof = Callable[[], Awaitable[Collection[Path]]]
 
 
 def proof(
-    workspace: Workspace, subject: Subject, uses: Uses, edits: NameEdits, new_name: str, taken: Places
+    workspace: Workspace, sheets: Sheets, subject: Subject, uses: Uses, edits: NameEdits, new_name: str, taken: Places
 ) -> Proof | None:
     """A function that gives those files while the servers have the new code. `taken` are the new name's places.
 
     A member is never such a case, since its name can make its type fit an interface.
     """
-    home, sheets = subject.homes[0][0], Sheets(workspace)
+    home = subject.homes[0][0]
     is_alike = _form(subject.word) == _form(new_name) and not is_implicit(subject.language, new_name)
     if subject.scope is not Scope.MODULE or uses.kin or uses.possible or not is_alike:
         return None

@@ -21,7 +21,7 @@ from gateway.api import (
     uri_to_path,
 )
 from gateway_lsp_bridge import answers
-from gateway_lsp_bridge.served import by_server, code_among
+from gateway_lsp_bridge.served import by_server, code_among, served_among
 from gateway_lsp_bridge.symbols.outline import (
     OUTLINE,
     Symbol,
@@ -140,7 +140,7 @@ def _attributes(workspace: Workspace, name: str, paths: Sequence[Path]) -> list[
 def _unserved_namesakes(workspace: Workspace, name: str, paths: Sequence[Path]) -> list[Target]:
     """The definitions of a name that a grammar finds where no server does. Without a grammar, a mention is a caveat."""
     *containers, word = split_name(name)
-    served = {path for group in by_server(workspace, paths)[0] for path in group}
+    served = set(served_among(workspace, paths))
     found: list[Target] = []
     unsure = []
     for path in (each for each in paths if each not in served and workspace.language(each).kind == "code"):

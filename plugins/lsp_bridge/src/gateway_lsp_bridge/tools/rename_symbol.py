@@ -22,7 +22,7 @@ from gateway_lsp_bridge.editing import apply, clashes, hidden_users, leftovers, 
 from gateway_lsp_bridge.editing.name_edits import NameEdits
 from gateway_lsp_bridge.editing.refactoring import Force, IncludePossible, Refactoring, refusal
 from gateway_lsp_bridge.secrets import may_hold_secrets
-from gateway_lsp_bridge.served import by_server, code_among
+from gateway_lsp_bridge.served import code_among, served_among
 from gateway_lsp_bridge.symbols.outline import word_pattern
 from gateway_lsp_bridge.symbols.places import places_of
 from gateway_lsp_bridge.symbols.sheets import Sheets
@@ -95,7 +95,7 @@ async def rename_symbol(
         },
         spell=functools.partial(either.sub, ""),
         verify=clashes.against_capture(workspace, subject, edits, new_name, taken),
-        proof=substitution.proof(workspace, subject, uses, edits, new_name, taken),
+        proof=substitution.proof(workspace, sheets, subject, uses, edits, new_name, taken),
     )
     lines = await refactoring.carry_out(workspace, rename, force=force, dry_run=dry_run)
     lines += [f"note: build again, for {answers.some([*map(workspace.name, built)])}"] if built and not dry_run else []
@@ -159,7 +159,7 @@ async def _refuse_for_hidden_users(
 
 async def _edits(workspace: Workspace, target: Target, subject: Subject, uses: Uses, new_name: str) -> NameEdits:
     edits = NameEdits(workspace, subject, new_name)
-    for path in (path for group in by_server(workspace, uses.sure)[0] for path in group):
+    for path in served_among(workspace, uses.sure):
         await (await workspace.servers(path))[0].open(path)  # Some servers rename only in open files.
     kin = [Target(path, workspace.text(path), {"line": spot[0], "character": spot[1]}) for path, spot in uses.kin]
     for each in [target, *kin]:
