@@ -18,9 +18,10 @@ from gateway.languages.catalogue import catalogue
 from plugins.lsp_bridge.tests.server_cases import CASES, recorded
 from scripts import marketplace, reference
 from tests.daemon.serving import Daemon, eventually, rpc
-from tests.support import REPOSITORY, McpProcess, cli, program
+from tests.support import REPOSITORY, McpProcess, cli, commit_all, program
 
 PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("plugins/*/README.md")]
+WITH_EXAMPLES = ("getting-started", "tools", "finding", "checking", "editing", "freshness")
 
 
 def blocks(page, kind):
@@ -55,8 +56,9 @@ def test_the_catalogue_is_as_wide_and_as_tested_as_it_says():
     assert all(server.install or server.packages for server in catalogue().servers.values())
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tools.md", "docs/getting-started.md"])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in WITH_EXAMPLES)])
 def test_examples_print_what_is_shown(page, shop):
+    commit_all(shop)
     examples = re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$|\Z)", "".join(blocks(page, "console")))
     nothing_else_installed = os.environ | {"PATH": os.path.dirname(sys.executable)}
     assert examples
@@ -64,7 +66,7 @@ def test_examples_print_what_is_shown(page, shop):
         assert shell(command, shop, env=nothing_else_installed if "started" in page else None).stdout == shown
 
 
-@pytest.mark.parametrize("page", ["docs/getting-started.md", "docs/daemon.md"])
+@pytest.mark.parametrize("page", ["docs/getting-started.md", "docs/commands.md", "docs/daemon.md"])
 def test_commands_succeed(page, shop):
     commands = re.findall(r"(?m)^gateway .*", "".join(blocks(page, "sh")))
     assert commands
@@ -91,7 +93,7 @@ def test_the_agent_is_told_what_the_readme_shows(shop):
 
 def test_the_request_with_curl_lists_the_tools(shop):
     program("curl")
-    (command,) = (block for block in blocks("docs/daemon.md", "sh") if block.startswith("curl"))
+    (command,) = (block for block in blocks("docs/serving.md", "sh") if block.startswith("curl"))
     with Daemon("--port", 0, cwd=shop) as daemon:
         answer = json.loads(shell(command.replace(":7431", f":{daemon.port}"), shop).stdout)
     assert "find_references" in [tool["name"] for tool in answer["result"]["tools"]]
@@ -146,12 +148,12 @@ def test_the_script_for_vs_code_is_a_server(shop):
 
 
 def test_make_has_the_targets_that_are_named():
-    named = "".join((REPOSITORY / f"docs/{page}.md").read_text() for page in ("agents", "daemon", "editors"))
+    named = "".join(page.read_text() for page in PAGES)
     rules = "".join(
         file.read_text()
         for file in [REPOSITORY / "Makefile", *REPOSITORY.glob("make/*.mk"), *REPOSITORY.glob("plugins/*/plugin.mk")]
     )
-    targets = set(re.findall(r"(?m)(?:^|`)make ([a-z-]+)", named))
+    targets = set(re.findall(r"(?m)(?:^|`)make ([a-z-]+)(?=`| +#| [A-Z]|$)", named))
     assert targets and targets <= set(re.findall(r"(?m)^([a-z-]+):", rules))
 
 
@@ -165,7 +167,22 @@ def test_the_example_configuration_loads(tmp_path):
     }
 
 
+def prose(page):
+    return re.sub(r"(?s)```.*?```", "", page.read_text())
+
+
+def anchors(page):
+    """The anchors that GitHub gives a page's headings."""
+    return {
+        re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", prose(page))
+    }
+
+
 def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", re.sub(r"(?s)```.*?```", "", page.read_text())):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    broken = []
+    for page in [*PAGES, REPOSITORY / "CHANGELOG.md", *REPOSITORY.glob("examples/*/README.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name} links to {path}#{anchor}")
+    assert broken == []
