@@ -52,6 +52,7 @@ class ServerConfig(msgspec.Struct, kw_only=True):
     compiles_on_save: bool | UnsetType = UNSET
     sees_unsaved: bool | UnsetType = UNSET
     counts_characters: bool | UnsetType = UNSET
+    obeys_gitignore: bool | UnsetType = UNSET
     omits_declaration: bool | UnsetType = UNSET
     adapter: str | UnsetType = UNSET
 

@@ -96,6 +96,8 @@ class LanguageServer(msgspec.Struct, frozen=True, kw_only=True):
     """Its columns are characters, whatever encoding it has agreed to."""
     omits_declaration: bool = False
     """It leaves the definition out of a name's references, even when asked for it."""
+    obeys_gitignore: bool = False
+    """Its command-line checker passes over the files that git ignores, even where the project imports them."""
     adapter: type[Adapter] | str = Adapter
     """Its quirks. A string, `module:Class`, is imported when the server is first needed."""
 

@@ -49,9 +49,6 @@ class Modules:
     imports_any_file: ClassVar[bool] = False
     """Whether an import may name a file of any language, or of none."""
 
-    checks_ignored: ClassVar[bool] = False
-    """Whether the compiler reports the errors of an imported source file though git ignores it."""
-
     locator: ClassVar[type[Locator] | None] = None
     """Finds the imported files that lie beyond the watched tree. Without one, their changes go unnoticed."""
 

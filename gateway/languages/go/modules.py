@@ -36,7 +36,7 @@ class GoModules(Modules):
             return re.findall(r'(?m)^module\s+"?([^\s"]+)', (self.root / "go.mod").read_text("utf-8-sig", "replace"))
         return ()
 
-    embeds = checks_ignored = True
+    embeds = True
 
     @classmethod
     def imports(cls, data: bytes, read: Callable[[], Facts]) -> Iterable[str | Anything]:

@@ -21,7 +21,6 @@ _EXTENSION: Final = re.compile(r"(\.d)?\.[cm]?[jt]sx?\Z")
 
 class ScriptModules(Modules):
     locator = ScriptLocator
-    checks_ignored = True
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)

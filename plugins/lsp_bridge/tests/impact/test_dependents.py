@@ -174,6 +174,15 @@ async def test_generated_code_that_the_compiler_checks_is_checked(tmp_path):
         assert broken(await agent.call("get_diagnostics")) == {"made.ts"}
 
 
+@pytest.mark.parametrize(("server", "expected"), [("pyright", {"made.py", "made_too.py"}), ("ty", set())])
+async def test_ignored_python_is_checked_where_the_servers_own_command_checks_it(tmp_path, server, expected):
+    user = "from lib import f\nf(1)\n"
+    files = {".gitignore": "made*.py", "lib.py": PY, "use.py": "import made\n", "made_in_vain.py": user}
+    async with shop(tmp_path, server, files | {"made.py": f"import made_too\n{user}", "made_too.py": user}) as agent:
+        write_files(tmp_path, {"lib.py": PY_CHANGED})
+        assert broken(await agent.call("get_diagnostics")) == expected
+
+
 async def test_go_files_that_the_build_leaves_out_are_named_and_not_waited_for(tmp_path):
     files = {
         "go.mod": "module a\n\ngo 1.21\n",

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import trio
 
-from gateway.api import Language, Languages, Workspace
+from gateway.api import Language, Languages, NoServer, Workspace
 from gateway_lsp_bridge.impact import settings_and_locks
 from gateway_lsp_bridge.impact.import_graph import Graph, read_imports
 from gateway_lsp_bridge.impact.surroundings import around
@@ -68,6 +68,8 @@ class Dependents:
         }
         arguments = imports, Links(await workspace.links(root)), changed.own, changed.ignored, whole
         found = await trio.to_thread.run_sync(graph.follow, *arguments, abandon_on_cancel=True)
+        ignored = {path for (_, is_ignored), files in imports.items() if is_ignored for path in files}
+        found = [path for path in found if path not in ignored or _is_checked_though_ignored(workspace, root, path)]
         found += await settings_and_locks.embedders(workspace, root, named)
         if data := [language for language in whole if language.kind == "data"]:
             found += (path for path in await workspace.files(root) if languages.of(path) in data)
@@ -101,6 +103,15 @@ async def affected(workspace: Workspace, changed: Sequence[Path]) -> list[Path]:
     for root, own in by_root.items():
         found += await Dependents.in_project(root).of(workspace, Changed(own))
     return list(dict.fromkeys(found))
+
+
+def _is_checked_though_ignored(workspace: Workspace, root: Path, path: Path) -> bool:
+    """Whether the project's checkers report the errors of a file that git ignores. pyright's does, and ty's not."""
+    try:
+        names = workspace.server_names(path)
+    except NoServer:
+        return False
+    return any(not each.obeys_gitignore for each in workspace.descriptions(root) if each.name in names)
 
 
 def _reached(languages: Languages, start: Iterable[Language]) -> list[Language]:

@@ -7,7 +7,7 @@ depends on every file that its language can use.
 import threading
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Final
 
@@ -76,7 +76,7 @@ class Graph:
         rewritten: Sequence[Path],
         whole: Iterable[Language],
     ) -> list[Path]:
-        """The project's files that depend on the seeds or are of a `whole` language, the nearest first.
+        """The files in use that depend on the seeds or are of a `whole` language, the nearest first.
 
         `rewritten` are ignored files that have changed. One that is a source's copy, or is compiled and has its name,
         is that source's build output and adds nothing to it.
@@ -104,17 +104,37 @@ class Graph:
                     if other not in seen:
                         seen[other] = None
                         queue += [] if other in compiled else [other]
-            return [path for path in list(seen)[len(changed) :] if path in own or self._is_compiled(path, own)]
+            found = list(seen)[len(changed) :]
+            in_use = self._in_use([path for path in found if path not in own], own)
+            return [path for path in found if path in own or path in in_use]
 
-    def _is_compiled(self, ignored: Path, own: Container[Path]) -> bool:
-        """Whether an ignored file's errors fail the build. Otherwise imports only lead through it."""
-        modules, users = self._modules_of(ignored), self._languages.users(self._language(ignored))
-        if not modules.checks_ignored or modules.may_be_built(ignored) or not ignored.is_file():
-            return False
-        if not ignored.is_relative_to(self._root):
-            return False
-        keys = ((user.name, key) for user in users for key in self._modules_for(user).keys_of(ignored))
-        return any(path in own for key in keys for path in self._importers.of(key))
+    def _in_use(self, ignored: Sequence[Path], own: Collection[Path]) -> set[Path]:
+        """The ignored source files that the project's own code imports, directly or through other ignored ones.
+
+        An import that cannot be read may mean any of them, but not one that is named like a file of the project: that
+        is taken for a build's copy.
+        """
+        sources = [
+            path
+            for path in ignored
+            if path.is_relative_to(self._root) and path.is_file() and not self._modules_of(path).may_be_built(path)
+        ]
+        copies, imported = _namesakes(sources, own), defaultdict[Path, list[Path]](list)
+        found: list[Path] = []
+        for path in sources:
+            keys = [
+                (user.name, key)
+                for user in self._languages.users(self._language(path))
+                for key in (*self._modules_for(user).keys_of(path), *[_ANYTHING] * (path not in copies))
+            ]
+            if any(importer in own for key in keys for importer in self._importers.of(key)):
+                found.append(path)
+            else:
+                for importer in {importer for key in keys for importer in self._importers.of(key)}:
+                    imported[importer].append(path)
+        for path in found:
+            found += imported.pop(path, ())
+        return set(found)
 
     def _update(self, language: str, before: Imports, now: Imports) -> None:
         if before != now:
