@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
-    """A language, as the catalogue, a plugin or the configuration describes it. docs/extending.md explains each key."""
+    """A language, as the catalogue, a plugin or the configuration describes it. See docs/language-keys.md."""
 
     name: str
     """LSP's language id."""

@@ -1,4 +1,4 @@
-"""Facts from a tree-sitter query. Every language's query uses the same captures; docs/extending.md lists them.
+"""Facts from a tree-sitter query. Every language's query uses the same captures; docs/language-keys.md lists them.
 
 A tree takes some thirty times the memory of its text, so long code is parsed a part at a time. A cut that falls inside
 a statement leaves an error on both sides of it, and the facts there are not sure.

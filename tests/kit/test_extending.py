@@ -1,4 +1,4 @@
-"""Runs the examples of docs/extending.md, and holds a user's description of a language to clear errors."""
+"""Runs the docs' examples of new languages and servers, and holds a user's description to clear errors."""
 
 import re
 import tomllib
@@ -12,7 +12,9 @@ from tests.kit.packages import install
 from tests.kit.pages import blocks
 from tests.support import McpProcess, cli, program
 
-EXAMPLES = {re.match(r"# (\w+)", each)[1]: each for each in blocks("docs/extending.md", "python")}
+PAGES = ("docs/extending.md", "docs/language-keys.md", "docs/adapters.md")
+EXAMPLES = {re.match(r"# (\w+)", each)[1]: each for page in PAGES for each in blocks(page, "python")}
+SERVER, LANGUAGE, *OTHER_SETTINGS = (each for page in PAGES for each in blocks(page, "toml"))
 KSH = {
     "lib.ksh": '# Sums.\ntotal() {\n  echo "$1"\n}\n\n# Unused, unlike total.\nspare() {\n  echo "no total"\n}\n',
     "main.ksh": ". ./lib.ksh\ntotal 1 # spare\n",
@@ -35,11 +37,25 @@ def references_and_a_safe_delete(root, *options):
 
 
 def test_every_example_is_run_here():
-    assert EXAMPLES.keys() == {"gateway_ksh", "gateway_remarks"} and len(blocks("docs/extending.md", "toml")) == 1
+    assert EXAMPLES.keys() == {"gateway_ksh", "gateway_remarks"}
+
+
+@pytest.mark.parametrize("example", OTHER_SETTINGS)
+def test_the_settings_of_the_reference_pages_load(tmp_path, example):
+    settings = tomllib.loads(example)
+    choices = servers.chooser(config.typed(settings, config.Config), [])(tmp_path)
+    assert settings.get("servers", {}).keys() <= choices.servers.keys()
+    assert settings.get("languages", {}).keys() <= choices.languages.keys()
+
+
+def test_a_server_from_the_configuration(tmp_path):
+    write_files(tmp_path, {"rules.bzl": "def total(): pass\n", "gateway.toml": SERVER})
+    found = cli("call", "find_definition", "symbol=total", "--config", "gateway.toml", cwd=tmp_path)
+    assert found.stdout == "rules.bzl:1:5: def total(): pass\n1 definition\n"
 
 
 def test_a_language_from_the_configuration(tmp_path):
-    (tmp_path / "gateway.toml").write_text(*blocks("docs/extending.md", "toml"))
+    (tmp_path / "gateway.toml").write_text(LANGUAGE)
     references_and_a_safe_delete(tmp_path / "project", "--config", tmp_path / "gateway.toml")
 
 

@@ -1,4 +1,4 @@
-"""Runs the examples of docs/plugins.md, and holds that page to the public names."""
+"""Runs the examples of docs/plugins.md, and holds the reference pages to the public names."""
 
 import contextlib
 import json
@@ -51,7 +51,9 @@ def test_every_public_name_is_in_the_docs():
     ]
     for kind in (api.Language, api.LanguageServer, api.Modules, api.Adapter, api.Link, api.Facts):
         members += [name for name in vars(kind) if name[0] != "_"]
-    pages = PAGE + (REPOSITORY / "docs/extending.md").read_text()
+    pages = PAGE + "".join(
+        (REPOSITORY / f"docs/{name}.md").read_text() for name in ("api", "language-keys", "adapters")
+    )
     words = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`[^`]+`", pages, re.DOTALL))))
     assert [name for name in (*api.__all__, *gateway.testing.__all__, *members) if name not in words] == []
 
