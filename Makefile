@@ -2,7 +2,7 @@ PYTHON ?= python3
 export GATEWAY_TOOLS ?= $(HOME)/.cache/gateway-tools
 BIN := $(CURDIR)/.venv/bin
 
-.PHONY: demo install test lint tools docs bench soak fuzz
+.PHONY: demo install test quick lint tools docs bench soak fuzz
 
 demo: install
 	@cd examples/shop && export GATEWAY_HOME=$(CURDIR)/.venv/home && set -x && \
@@ -33,6 +33,10 @@ lint: .venv/developing
 
 test: lint tools
 	$(BIN)/pytest -n 2 -q
+
+# Downloads nothing but the virtual environment. tests/quick.py says which tests run.
+quick: .venv/developing
+	QUICK=1 GATEWAY_TOOLS=.venv/no-tools $(BIN)/pytest -p tests.quick -n 2 --dist loadfile -q -rfE
 
 docs: .venv/developing
 	$(BIN)/python -m scripts.reference

@@ -2,5 +2,6 @@
 
 tools: browser
 
+# The traffic page is tested in whichever `chromium` is on PATH.
 browser:
-	scripts/install-browser
+	@command -v chromium >/dev/null || scripts/install-debian chromium fonts-dejavu-core

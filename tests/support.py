@@ -15,17 +15,25 @@ import pytest
 REPOSITORY = Path(__file__).parent.parent
 TOOLS = Path(os.environ.get("GATEWAY_TOOLS") or "~/.cache/gateway-tools").expanduser()
 GATEWAY = str(Path(sys.executable).with_name("gateway"))
+IS_QUICK = bool(os.environ.get("QUICK"))
+_USUAL_PROGRAMS = ("git", "ps")
 
 
 def lacking(reason):
-    if os.environ.get("CI"):
+    """Skip a test for want of something. In CI, which must have everything, fail it."""
+    if os.environ.get("CI") and not IS_QUICK:
         pytest.fail(reason)
     pytest.skip(reason)
 
 
 def program(name):
     """The path of a program that a test needs."""
-    return shutil.which(name) or lacking(f"{name} is not installed: run `make tools`")
+    path = shutil.which(name)
+    if name in _USUAL_PROGRAMS:
+        return path or lacking(f"{name} is not installed: get it from your system's packages")
+    if IS_QUICK and not Path(GATEWAY).with_name(Path(name).name).exists():
+        lacking(f"`make quick` does not use {name}")
+    return path or lacking(f"{name} is not installed: run `make tools`, which says what it has to leave out")
 
 
 def installed(relative):
@@ -45,7 +53,7 @@ def cli(*arguments, cwd=None, **options):
 
 def git(root, *arguments):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
-    subprocess.run(["git", *identity, *arguments], cwd=root, check=True, capture_output=True)
+    subprocess.run([program("git"), *identity, *arguments], cwd=root, check=True, capture_output=True)
 
 
 def commit_all(root):
@@ -56,7 +64,7 @@ def commit_all(root):
 
 
 def _processes():
-    rows = subprocess.run(["ps", "-axo", "pid=,ppid=,stat="], capture_output=True, text=True).stdout.splitlines()
+    rows = subprocess.check_output([program("ps"), "-axo", "pid=,ppid=,stat="], text=True).splitlines()
     return {int(pid): int(parent) for pid, parent, state in map(str.split, rows) if not state.startswith("Z")}
 
 

@@ -1,6 +1,7 @@
 """The rules of the code's layout, as docs/architecture.md states them."""
 
 import ast
+import functools
 import graphlib
 import re
 import subprocess
@@ -26,9 +27,14 @@ SOURCES = {
 NOT_ABOUT_A_PROJECTS_LANGUAGES = {".json", ".toml", "json", "python", "r"}
 
 
+@functools.cache
+def parsed(name):
+    return ast.parse(SOURCES[name].read_text())
+
+
 def modules(*packages, but=()):
     chosen = [name for name in SOURCES if f"{name}.".startswith(tuple(f"{each}." for each in packages))]
-    return {name: ast.parse(SOURCES[name].read_text()) for name in chosen if not name.startswith(but)}
+    return {name: parsed(name) for name in chosen if not name.startswith(but)}
 
 
 def strings(tree):

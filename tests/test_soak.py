@@ -5,11 +5,12 @@ import sys
 
 import pytest
 
-from tests.support import REPOSITORY
+from tests.support import REPOSITORY, program
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_no_wrong_answer_and_no_damaged_file_under_faults():
+    program("ps")
     command = [sys.executable, "-m", "benchmarks.soak", "--operations", "2000", "--faults", "16", "--minutes", "3"]
     result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -93,7 +93,7 @@ class Environment:
 def source(tmp_path_factory):
     """The checkout as it is now, committed to a repository of its own."""
     copy = tmp_path_factory.mktemp("source")
-    for name in run("git", "ls-files", "-zco", "--exclude-standard", cwd=REPOSITORY).split("\0"):
+    for name in run(program("git"), "ls-files", "-zco", "--exclude-standard", cwd=REPOSITORY).split("\0"):
         if (REPOSITORY / name).is_file():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(REPOSITORY / name, copy / name)
