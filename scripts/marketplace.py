@@ -29,7 +29,9 @@ def _hooks(hooks: Hooks) -> dict[str, Any]:
 
 def files() -> dict[Path, str]:
     entry = {"name": NAME, "source": f"./{_FOLDER}", "description": _ABOUT["description"]}
-    for_codex = _SERVER | {"omit_tools_from": ["deferred"], "env_vars": TOOLCHAIN_VARIABLES}
+    # Codex strips an MCP server's environment, but not a hook's. Without our own variables, each would start a daemon.
+    variables = ["GATEWAY_HOME", "GATEWAY_DATA", *TOOLCHAIN_VARIABLES]
+    for_codex = _SERVER | {"omit_tools_from": ["deferred"], "env_vars": variables}
     contents = {
         ".claude-plugin/marketplace.json": {"name": NAME, "owner": {"name": NAME}, "plugins": [entry]},
         f"{_FOLDER}/.claude-plugin/plugin.json": _ABOUT | {"mcpServers": {NAME: _SERVER}} | _hooks(CLAUDE_HOOKS),

@@ -31,8 +31,10 @@ def driving(name, tmp_path):
             yield DRIVERS[name](root, home, model.url), model
         finally:
             cli("stop")
+            stray = cli("stop", env=os.environ | {"GATEWAY_HOME": "", "HOME": str(home)}).stdout
             for turn, body in enumerate(model.requests):
                 (tmp_path / f"request-{turn}.json").write_text(body)
+    assert stray == "no daemon is running\n", "the agent has started a gateway without GATEWAY_HOME"
 
 
 def breaks_an_importer(agent, model, *more, shown_by=0):
