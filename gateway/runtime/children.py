@@ -6,6 +6,7 @@ spawning thread ends.)
 """
 
 import contextlib
+import glob
 import os
 import re
 import signal
@@ -25,7 +26,7 @@ _GUARD: Final = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0"
 _STDERR_KEPT: Final = 4096
 _NODE_FRAME: Final = re.compile(r"\s+at .*\bnode:internal/")
 _GRACE: Final = 0.5
-_THREADS: Final = ["ps", "-AL" if sys.platform == "linux" else "-A", "-o", "pgid=,stat="]
+_AT_WORK: Final = (b"R", b"D", b"U")
 
 
 class Child:
@@ -133,10 +134,24 @@ async def _end_group(guard: trio.Process, how: signal.Signals, awaited: trio.Pro
 async def is_at_work(pid: int) -> bool:
     """Whether a thread in a process's group is running, or waits for the disk."""
     with contextlib.suppress(OSError, GatewayError):
-        group = str(os.getpgid(pid)).encode()
-        rows = map(bytes.split, (await run(_THREADS)).splitlines())
-        return any(row[0] == group and row[1][:1] in b"RDU" for row in rows)
+        group = b"%d" % os.getpgid(pid)
+        if sys.platform == "linux":  # Many containers have no `ps`.
+            return await trio.to_thread.run_sync(_is_at_work_in_proc, group)
+        rows = map(bytes.split, (await run(["ps", "-A", "-o", "pgid=,stat="])).splitlines())
+        return any(row[0] == group and row[1].startswith(_AT_WORK) for row in rows)
     return False
+
+
+def _is_at_work_in_proc(group: bytes) -> bool:
+    def fields(folder: str) -> list[bytes]:
+        """The state, the parent and the group of a process or thread; empty if it has ended."""
+        with contextlib.suppress(OSError), open(f"{folder}/stat", "rb") as file:
+            return file.read().rpartition(b")")[2].split()[:3]
+        return []
+
+    members = (folder for folder in glob.iglob("/proc/[0-9]*") if fields(folder)[2:] == [group])
+    threads = (fields(thread) for folder in members for thread in glob.iglob(f"{folder}/task/*"))
+    return any(each and each[0] in _AT_WORK for each in threads)
 
 
 async def run(
