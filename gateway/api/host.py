@@ -26,12 +26,13 @@ class Host:
         registry: Registry,
         pool: Pool,
         nursery: trio.Nursery,
+        home: Path,
         url: Callable[[str], str] | None = None,
     ) -> None:
         self.root: Path = owner.root or owner.cwd
         """The folder that the gateway was started for. A client's own is `Workspace.root`."""
         self._plugin, self._owner, self._registry, self._pool, self._nursery = plugin, owner, registry, pool, nursery
-        self._url = url
+        self._home, self._url = home, url
         self._observers: list[Observer] = []
         self._is_withdrawn = False
 
@@ -41,6 +42,15 @@ class Host:
         Show it to the user and keep it out of logs.
         """
         return self._url and self._url(path)
+
+    def state_folder(self) -> Path:
+        """A folder for this plugin's files, which outlasts the gateway. Only the user can read it.
+
+        It is made if need be. The user's other gateways share it, and the plugin must delete what it no longer needs.
+        """
+        for folder in (self._home, self._home / "plugins", own := self._home / "plugins" / self._plugin):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        return own
 
     def lease(self, client: Client | None = None) -> AbstractContextManager[workspace.Workspace]:
         """Language servers for work outside a call, as `client` would get them, under one call's deadline."""

@@ -49,7 +49,7 @@ def alone(options: Options, main: Callable[[Gateway], Awaitable[T]]) -> T:
 
 @contextlib.contextmanager
 def _stdout_to_stderr() -> Iterator[None]:
-    """So that what a plugin prints is no part of the answer."""
+    """Send stdout to stderr for the block, so that what a plugin prints is no part of the answer."""
     stdout = os.dup(1)
     os.dup2(2, 1)
     try:

@@ -33,7 +33,7 @@ def gathered(
 
 
 def stdin_is_a_client() -> bool:
-    """A pipe, a socket or a file; not a terminal or /dev/null."""
+    """Whether stdin is a pipe, a socket or a file, and not a terminal or /dev/null."""
     return sys.stdin is not None and not stat.S_ISCHR(os.fstat(0).st_mode)
 
 
@@ -45,7 +45,7 @@ def options_from(given: dict[str, Any]) -> Options:
 
 
 def serve_on(options: Options, stdio: bool, socket: bool, handed_over: tuple[int, str] | None = None) -> None:
-    """Until stdin ends, the socket is told to stop, or a signal comes."""
+    """Run a gateway until stdin ends, the socket is told to stop, or a signal comes."""
 
     async def main(gateway: Gateway) -> None:
         async def until(ending: Callable[..., Awaitable[None]], *arguments: object) -> None:

@@ -66,7 +66,7 @@ def stop() -> None:
 
 
 def _add_memory(daemons: list[Json]) -> None:
-    """Resident memory. A server's is that of its process group, since many do their work in a child."""
+    """Add each process's resident memory. A server's is that of its process group, since many work in a child."""
     own: dict[int, tuple[int, int]] = {}
     groups: collections.Counter[int] = collections.Counter()
     with contextlib.suppress(OSError, subprocess.CalledProcessError):

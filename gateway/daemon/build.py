@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import importlib.machinery
+import importlib.util
 import itertools
 import os
 import stat
@@ -32,7 +33,7 @@ class _Code:
     def __init__(self, top: str, endings: tuple[str, ...] = ("",)) -> None:
         self._top, self._endings = top, endings
         self._stamps: dict[str, int | None] = {top: files.UNSURE}
-        """Of the files and of the folders, whose stamps change with their entries."""
+        """The stamps of the files, and of the folders, whose stamps change with their entries."""
         self.digest, self.written_ns = "", 0
         self.look()
         self.first_digest = self.digest
@@ -62,7 +63,7 @@ class _Code:
 
 
 def version() -> str:
-    """The release's number, and after a `+` what tells this build from others."""
+    """The release's number, a `+`, and a digest of this build's files."""
     return f"{gateway.__version__}+{_Code(_OURS).digest}"
 
 
@@ -82,7 +83,7 @@ class Build:
 
     @property
     def state(self) -> object:
-        """What was on the disk at the last look."""
+        """A value that stands for the code that was on the disk at the last call of `change`."""
         return self._installed, [code.digest for code in (self._own, *self._of_plugins.values())]
 
     def change(self, plugins: Sequence[Plugin]) -> str:
@@ -108,9 +109,15 @@ class Build:
         return other.digest != self._own.first_digest and other.written_ns > self._own.written_ns
 
     def _note(self, plugins: Sequence[Plugin]) -> None:
-        """Of a plugin only the modules count, since it may keep data beside them."""
-        for plugin in plugins:
-            if plugin.selected and (module := sys.modules.get(plugin.module.partition(":")[0].partition(".")[0])):
-                for path in getattr(module, "__path__", None) or filter(None, [module.__file__]):
-                    if path not in self._of_plugins and not path.startswith(f"{_OURS}/"):
-                        self._of_plugins[path] = _Code(path, _MODULES)
+        """Follow these plugins' code from now on. Only modules count, since a plugin may keep data beside them."""
+        for path in (path for plugin in plugins if plugin.selected for path in _places(plugin)):
+            if path not in self._of_plugins and not path.startswith(f"{_OURS}/"):
+                self._of_plugins[path] = _Code(path, _MODULES)
+
+
+def _places(plugin: Plugin) -> list[str]:
+    """The folders of a plugin's package, or its one file. They are found even if it has failed to import."""
+    with contextlib.suppress(ImportError, ValueError):
+        if spec := importlib.util.find_spec(plugin.module.partition(":")[0].partition(".")[0]):
+            return list(spec.submodule_search_locations or filter(None, [spec.origin]))
+    return []

@@ -136,7 +136,7 @@ def _checked(data: object, shape: Any, where: str) -> object:
 
 
 def _words(shape: Any) -> list[str]:
-    """Those of a `Literal`, which may be optional."""
+    """The words of a `Literal` type, which may be optional."""
     if typing.get_origin(shape) is typing.Union:
         shape, *others = (each for each in typing.get_args(shape) if each not in (UnsetType, type(None)))
         if others:

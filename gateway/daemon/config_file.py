@@ -1,6 +1,7 @@
-"""Following the configuration file. A call that comes after a save has its settings, unless it has a mistake."""
+"""Follows the configuration file. A call that comes after a save gets the new settings, unless they have a mistake."""
 
 import logging
+import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Final
@@ -18,18 +19,19 @@ _SAVE_SECONDS: Final = 0.05
 
 
 class ConfigFile:
-    """`adopt` gets each new configuration, and raises if it keeps the old one."""
+    """Hands each new version of the file to `adopt`, which raises if it keeps the old settings."""
 
-    def __init__(self, given: Path | None, adopt: Callable[[Config], Awaitable[None]]) -> None:
+    def __init__(self, given: Path | None, config: Config, adopt: Callable[[Config], Awaitable[None]]) -> None:
         self.mistake = ""
         """Why the file, as it is now, is not in force."""
         self._given = given and given.absolute()
         self._path, self._adopt = str(configuration.path_of(self._given)), adopt
         self._stamp: int | None = files.UNSURE  # It may have been saved again since the gateway read it.
         self._reading = trio.Lock()
+        self._was_blank = config == Config()
 
     async def catch_up(self) -> None:
-        """The barrier. It costs one `stat`."""
+        """Put the file in force if it has changed. If it has not, this costs one `stat`."""
         if not files.unchanged(self._path, self._stamp):
             async with self._reading:
                 if not files.unchanged(self._path, self._stamp):
@@ -43,15 +45,23 @@ class ConfigFile:
             await self.catch_up()
 
     async def _read(self) -> None:
-        if self._stamp != files.UNSURE:
-            await trio.sleep(_SAVE_SECONDS)  # Most saves first empty the file, or move it away.
         stamp = files.stamp(self._path)
         before, self.mistake = self.mistake, ""
         try:
-            await self._adopt(configuration.load(self._given))
+            await self._adopt(await self._load())
         except Exception as error:  # Nothing that can be written into a file may end a gateway that runs.
             cause = str(error).removeprefix(f"{self._path}: ")
             self.mistake = f"{self._path} has a mistake, so the earlier settings still hold: {cause}"
             if self.mistake != before:
                 log.warning("%s", self.mistake)
         self._stamp = stamp
+
+    async def _load(self) -> Config:
+        """The file's settings. A file that has become blank gets a moment, since most saves first empty or move it."""
+        config = configuration.load(self._given) if os.path.exists(self._path) else Config()
+        if config == Config():
+            if not self._was_blank:
+                await trio.sleep(_SAVE_SECONDS)
+            config = configuration.load(self._given)
+        self._was_blank = config == Config()
+        return config

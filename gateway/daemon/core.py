@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import socket
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from pathlib import Path
 
@@ -42,7 +43,7 @@ class Visit(msgspec.Struct, frozen=True):
 
 
 class Gateway:
-    """`given` are plugins that need no entry point."""
+    """The state that all clients share. `given` are plugins that need no entry point."""
 
     def __init__(
         self,
@@ -57,7 +58,10 @@ class Gateway:
         self.registry = Registry(workspace.Workspace, self._lease, self.current)
         self.registry.misuse_as_results = options.lsp_mcp_manners
         self.url: Callable[[str], str] | None = None
-        """For a path on the port, if one is open."""
+        """Gives the address of a path on the port, if one is open."""
+        self.port: socket.socket | None = None
+        self.leaving = trio.Event()
+        """Set once this gateway makes way for newer code."""
         self.addresses: list[str] = []
         self.clients: dict[Client, Visit] = {}
         self.clients_changed = Signal()
@@ -66,7 +70,7 @@ class Gateway:
         self._running = RunningPlugins(self.registry, pool.traffic, self.host, nursery)
         self._file: ConfigFile | None = None
         self._described: object = None
-        """All from which the pool's choices were made."""
+        """The settings, servers and languages from which the pool's choices were made."""
         self._cwd = Path.cwd()  # A daemon may outlive the folder that it was started in.
 
     @property
@@ -75,7 +79,7 @@ class Gateway:
 
     @property
     def routes(self) -> Mapping[str, list[Route | WebSocketRoute]]:
-        """By plugin."""
+        """Each plugin's routes, by its name."""
         return self._running.routes
 
     def client(self, root: Path | None = None) -> Client:
@@ -94,7 +98,7 @@ class Gateway:
         )
 
     def host(self, name: str, nursery: trio.Nursery) -> Host:
-        return Host(name, self.client(), self.registry, self.pool, nursery, self.url)
+        return Host(name, self.client(), self.registry, self.pool, nursery, self.home, self.url)
 
     def check_server(self, client: Client, name: str) -> None:
         """Raise a `UsageError` for a name that no project of this client can know."""
@@ -103,7 +107,7 @@ class Gateway:
 
     @contextlib.contextmanager
     def attending(self, client: Client, protocol: str, via: str) -> Iterator[None]:
-        """The length of a client's stay."""
+        """Count a client as connected for the length of the block."""
         self.clients[client] = Visit(protocol, via)
         self.clients_changed.fire()
         try:
@@ -127,10 +131,10 @@ class Gateway:
             await serve_editor(self.pool, name, client, transport)
 
     def follow_file(self) -> None:
-        """From now on, keep to the file from which the configuration came, unless that was a pipe."""
+        """From now on, take up changes to the configuration file, unless it is a pipe."""
         if self.options.config and not self.options.config.is_file():
             return
-        self._file = ConfigFile(self.options.config, self._reconfigure)
+        self._file = ConfigFile(self.options.config, self.config, self._reconfigure)
         self._nursery.start_soon(self._file.follow)
 
     async def configured(self) -> str:
@@ -141,7 +145,7 @@ class Gateway:
         return self._file.mistake
 
     async def current(self) -> str:
-        """As `configured`, once the plugins have started."""
+        """Do as `configured`, and also wait for the plugins to start."""
         mistake = await self.configured()
         await self._running.started()
         return mistake
@@ -164,7 +168,7 @@ class Gateway:
         except Exception:
             await self._configure(self.config)
             raise
-        if self._described != described:  # What such a plugin has kept, other servers or settings have said.
+        if self._described != described:  # A plugin that uses servers may have kept answers from the old ones.
             await self._running.restart(self.registry.lessees())
         if config.log_level != self.config.log_level and not self.options.log_level:
             logs.configure(config.log_level)

@@ -14,16 +14,23 @@ from gateway.runtime.tasks import Signal, plain_nursery
 log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS: Final = 400
-"""On the port; and as many clients on the socket."""
+"""The most connections on the port, and the most clients on the socket."""
 HANDSHAKE_SECONDS: Final = 10
 _RETRY_SECONDS: Final = 0.1
 _DESCRIPTORS: Final = 2048  # For both listeners, and the servers. macOS starts a process with 256.
 
 
 async def accept_all(
-    listener: socket.socket, serve: Callable[[socket.socket], Awaitable[None]], most: int, refusal: bytes | None = None
+    listener: socket.socket,
+    serve: Callable[[socket.socket], Awaitable[None]],
+    most: int,
+    refusal: bytes | None = None,
+    until: trio.Event | None = None,
 ) -> None:
-    """Serve each connection in a task of its own, and close it after. Any past `most` get `refusal`, or else wait."""
+    """Serve each connection in a task of its own, and close it after. Any past `most` get `refusal`, or else wait.
+
+    Once `until` is set, new connections stay in the listener's queue, for whoever has the listener next.
+    """
     count, ended = 0, Signal()
 
     async def bounded(connection: socket.socket) -> None:
@@ -45,6 +52,8 @@ async def accept_all(
         while True:
             await ended.until(may_accept)
             await trio.lowlevel.wait_readable(listener)
+            if until is not None and until.is_set():
+                await trio.sleep_forever()
             try:
                 connection, _ = listener.accept()
                 connection.setblocking(False)

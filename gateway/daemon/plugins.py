@@ -61,7 +61,7 @@ class Plugin(msgspec.Struct):
 
 
 def discover(wanted: Sequence[str] | None, optional: Sequence[str], given: Mapping[str, object]) -> list[Plugin]:
-    """All that are installed, and the `given` ones. Of two that want one name, the earlier gets it."""
+    """All installed plugins, and the `given` ones. Of two that want one name, the earlier gets it."""
     found = {name: Plugin(name, getattr(module, "__name__", name)) for name, module in given.items()}
     entry_points = metadata.entry_points()
     entries = [entry for group in _GROUPS for entry in entry_points.select(group=group)]

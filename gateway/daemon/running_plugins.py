@@ -31,7 +31,7 @@ class _Life(msgspec.Struct):
 
     plugin: Plugin
     contributions: contextlib.ExitStack = msgspec.field(default_factory=contextlib.ExitStack)
-    """To close this withdraws them."""
+    """Closing this withdraws the plugin's tools, routes and interceptors."""
     languages: list[Language] = []
     servers: list[LanguageServer] = []
     started: trio.Event = msgspec.field(default_factory=trio.Event)
@@ -44,7 +44,7 @@ class RunningPlugins:
         self, registry: Registry, traffic: Traffic, host: Callable[[str, trio.Nursery], Host], nursery: trio.Nursery
     ) -> None:
         self.known: list[Plugin] = []
-        """All that are installed, on or off."""
+        """All installed plugins, on or off."""
         self.routes: dict[str, list[Route | WebSocketRoute]] = {}
         self._registry, self._traffic, self._host, self._nursery = registry, traffic, host, nursery
         self._lives: dict[str, _Life] = {}

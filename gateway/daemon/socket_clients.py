@@ -27,11 +27,11 @@ MAX_HELLO: Final = 4 << 20
 class Hello(msgspec.Struct):
     wants: Literal["mcp", "lsp", "status", "stop"]
     installation: str = ""
-    """The folder of its package. A client that names one understands `gateway/alive`, `gateway/move` and `yields`."""
+    """The client's package folder. A client that names one understands `gateway/alive`, `gateway/move` and `yields`."""
     stays: bool = False
-    """It wants this daemon even if that is out of date: it has started it, or has failed to start another."""
+    """The client accepts an outdated daemon, since it has started this one or has failed to start another."""
     is_successor: bool = False
-    """It tells us to stop because it has taken over our socket, so our clients can move to it."""
+    """The sender is a new daemon that has taken over our socket, so our clients can move to it."""
     server: str = ""
     cwd: str = "/"
     env: dict[str, str] = {}
@@ -47,7 +47,7 @@ class Hello(msgspec.Struct):
 
 
 async def read_hello(descriptor: int) -> tuple[Hello, bytes]:
-    """With the bytes that came after it."""
+    """The hello, and the bytes that came after it."""
     data = bytearray()
     with trio.fail_after(HANDSHAKE_SECONDS):
         while len(data) <= MAX_HELLO and (more := await read_some(descriptor)):
@@ -59,7 +59,7 @@ async def read_hello(descriptor: int) -> tuple[Hello, bytes]:
 
 
 def client_for(gateway: Gateway, hello: Hello) -> Client:
-    """A client's options can only narrow the daemon's own."""
+    """The client that a hello describes. Its options can only narrow the daemon's own."""
     client = gateway.client(Path(hello.root) if hello.root else None)
     client.cwd, client.env, client.log_level = Path(hello.cwd), hello.env, hello.log_level
     client.use, client.read_only = hello.use or client.use, hello.read_only or client.read_only
@@ -74,7 +74,7 @@ def client_for(gateway: Gateway, hello: Hello) -> Client:
 
 
 class McpPipes(Pipes):
-    """Tells the forwarder what calls have changed about its client, so that the next daemon can be told."""
+    """An agent's connection. It sends the forwarder each change to the agent's state, for the next daemon."""
 
     def __init__(self, descriptor: int, already_read: bytes, client: Client, opened: dict[Path, str]) -> None:
         super().__init__(descriptor, descriptor, LineFraming(), already_read)

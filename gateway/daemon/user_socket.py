@@ -1,7 +1,7 @@
 """The daemon on the user's Unix socket: its clients, its heartbeat, and how it makes way for newer code.
 
-A daemon that a forwarder started yields: a client starts its successor beside it, which takes over the socket's name
-once it is ready. One that was started by hand runs its command line again, in the same process and on the same socket.
+If a forwarder started the daemon, a client starts its successor beside it, which takes over the socket's name once it
+is ready. A daemon that was started by hand runs its command line again, in the same process and on the same listeners.
 Either way the calls under way end first, and if the new code cannot start, the old daemon goes on.
 """
 
@@ -10,38 +10,34 @@ import json
 import logging
 import os
 import socket
-import sys
 from collections.abc import Iterator
-from typing import Any, Final, NoReturn
+from typing import Any, Final
 
 import msgspec
 import trio
 
 from gateway import __version__
+from gateway.daemon import handover
 from gateway.daemon.build import Build
 from gateway.daemon.core import Gateway
 from gateway.daemon.limits import HANDSHAKE_SECONDS, MAX_CONNECTIONS, accept_all
+from gateway.daemon.rehearsal import Rehearsal
 from gateway.daemon.socket_clients import McpPipes, client_for, read_hello
 from gateway.protocol import jsonrpc
 from gateway.protocol.errors import GatewayError, UsageError
 from gateway.protocol.framing import HeaderFraming
-from gateway.runtime import children, home, sockets
+from gateway.runtime import home, sockets
 from gateway.runtime.tasks import plain_nursery
 from gateway.runtime.transports import Pipes
 
 log = logging.getLogger(__name__)
 
 _SPARE_CONNECTIONS: Final = 100
-"""Beyond the clients', so that `status` and `stop` always get in."""
-_SYSTEMD_DESCRIPTOR: Final = 3
+"""Connections beyond the limit on clients, so that `status` and `stop` always get in."""
 _BEAT_SECONDS: Final = 1
 _LOOK_SECONDS: Final = 3
 _LEAST_PATIENCE: Final = 3
 _DRAIN_SECONDS: Final = 120
-_REHEARSAL: Final = """
-import pathlib, sys, gateway.cli.app, gateway.cli.serve, gateway.daemon.user_socket
-gateway.daemon.config.load(pathlib.Path(sys.argv[1]) if sys.argv[1] else None)
-"""
 
 
 class UserSocket:
@@ -51,28 +47,27 @@ class UserSocket:
         self._listener, self._name, self._on_demand = listener, name, on_demand
         self._life = trio.CancelScope()
         self._followers: set[Pipes] = set()
-        """The connections of the clients that understand what we say on the side."""
-        self._leaving = trio.Event()
-        self._rehearsing = trio.Lock()
-        self._rehearsed: tuple[object, bool] = None, False
+        """The connections of the clients that understand `gateway/alive` and `gateway/move`."""
 
     async def serve(self, gateway: Gateway) -> None:
-        """Until we are told to stop or make way; or, if a forwarder started us, until no client has come for long."""
+        """Serve clients until we stop or make way. A daemon that a forwarder started also ends when long idle."""
         log.info("the daemon on %s has pid %d", os.path.basename(self.path), os.getpid())
         self._gateway, self._build = gateway, Build(gateway.plugins)
+        self._rehearsal, identity = Rehearsal(gateway, self._build), sockets.identity(self._name)
         if self._name.startswith(sockets.NEXT):
             sockets.take_over(self._name, b'{"wants": "stop", "is_successor": true}\n')
         with self._life:
             async with plain_nursery() as nursery:
                 if self._on_demand:
                     nursery.start_soon(self._end_when_idle)
+                    nursery.start_soon(self._end_when_unreachable, identity)
                 for task in (self._beat, self._watch_code, self._make_way):
                     nursery.start_soon(task)
                 await accept_all(self._listener, self._converse, MAX_CONNECTIONS + _SPARE_CONNECTIONS)
 
     @property
     def _patience(self) -> float:
-        """After this many seconds of our silence, a client that waits takes us for frozen."""
+        """The seconds of silence after which a waiting client takes this daemon for frozen."""
         return min(max(self._gateway.config.deadline / 2, _LEAST_PATIENCE), sockets.PATIENCE)
 
     def _tell_followers(self, method: str, params: object = None) -> None:
@@ -99,51 +94,51 @@ class UserSocket:
                 self._life.cancel()
                 return
 
+    async def _end_when_unreachable(self, identity: int) -> None:
+        """End once our socket has been deleted and the last client has left: not even `gateway stop` could find us."""
+        while self._gateway.clients or sockets.identity(os.path.basename(self.path)) == identity:
+            await trio.sleep(_LOOK_SECONDS)
+        log.info("ending: %s is no longer our socket", self.path)
+        self._life.cancel()
+
     async def _watch_code(self) -> None:
-        """Have the clients connect again after an upgrade, though no new one comes. Their hellos do the rest."""
+        """Notice an upgrade although no new client comes to the socket. It counts once two looks find the same code."""
         gateway, earlier, told = self._gateway, None, None
         while True:
-            await gateway.clients_changed.until(lambda: self._followers)
+            await gateway.clients_changed.until(lambda: self._followers or not self._on_demand)
             await trio.sleep(_LOOK_SECONDS)
             change, state = self._build.change(gateway.plugins), self._build.state
             is_at_rest, earlier = state == earlier, state
-            if change and is_at_rest and state != told and self._may_make_way() and await self._new_code_starts():
+            if change and is_at_rest and state != told and await self._can_make_way():
                 told = state
-                self._tell_followers("gateway/move")
+                if self._on_demand:
+                    self._tell_followers("gateway/move")  # They say hello again, and one starts our successor.
+                else:
+                    self._leave(change)
 
-    def _may_make_way(self) -> bool:
-        """Only a forwarder can carry a client over, and a free port that was chosen would not be chosen again."""
-        gateway = self._gateway
-        return gateway.options.port != 0 and all(visit.via == "socket" for visit in gateway.clients.values())
+    async def _can_make_way(self) -> bool:
+        """Whether the new code starts, and no client would be cut off: only a forwarder can carry one over."""
 
-    async def _new_code_starts(self) -> bool:
-        """Whether what is installed now can be imported, and takes the configuration."""
-        if await self._gateway.configured():
-            return False
-        async with self._rehearsing:
-            if self._rehearsed[0] != (state := (self._build.state, self._gateway.config)):
-                command = [sys.executable, "-P", "-c", _REHEARSAL, str(self._gateway.options.config or "")]
-                try:
-                    with trio.move_on_after(HANDSHAKE_SECONDS):  # On a busy machine, the next look tries again.
-                        await children.run(command)
-                        self._rehearsed = state, True
-                except GatewayError as error:
-                    log.warning("the new code cannot start, so this daemon goes on: %s", error)
-                    self._rehearsed = state, False
-        return self._rehearsed == (state, True)
+        def all_can_move() -> bool:
+            return all(visit.via == "socket" for visit in self._gateway.clients.values())
+
+        return all_can_move() and await self._rehearsal.succeeds() and all_can_move()
 
     async def _make_way(self) -> None:
-        await self._leaving.wait()
+        gateway = self._gateway
+        await gateway.leaving.wait()
         self._tell_followers("gateway/move")
-        with trio.move_on_after(max(_DRAIN_SECONDS, 2 * self._gateway.config.deadline)):
-            await self._gateway.clients_changed.until(lambda: not self._gateway.clients)
+        with trio.move_on_after(max(_DRAIN_SECONDS, 2 * gateway.config.deadline)):
+            await gateway.clients_changed.until(lambda: not gateway.clients)
         self.starts_again = not self._on_demand
+        if self.starts_again and gateway.port:
+            handover.keep_port(gateway.port)
         self._life.cancel()
 
     def _leave(self, reason: str) -> None:
-        if not self._leaving.is_set():
+        if not self._gateway.leaving.is_set():
             log.info("making way: %s", reason)
-            self._leaving.set()
+            self._gateway.leaving.set()
 
     async def _converse(self, connection: socket.socket) -> None:
         def answer(**fields: object) -> None:
@@ -175,11 +170,11 @@ class UserSocket:
                 stream = trio.SocketStream(trio.socket.from_stdlib_socket(connection))
                 await stream.send_all(self._answer_line(self._status() | {"outdated": outdated, "mistake": mistake}))
             return
-        if change and not self._on_demand and self._may_make_way() and await self._new_code_starts():
+        if change and not self._on_demand and await self._can_make_way():
             self._leave(change)
-        if self._leaving.is_set():
+        if self._gateway.leaving.is_set():
             await self._put_off(connection)
-        elif outdated and self._on_demand and hello.installation and not (hello.stays or mistake):
+        elif outdated and self._on_demand and hello.installation and not hello.stays:
             answer(outdated=outdated, yields=True)
         elif sum(visit.via == "socket" for visit in gateway.clients.values()) >= MAX_CONNECTIONS:
             answer(error=f"the daemon has {MAX_CONNECTIONS} clients, which is its limit: close some")
@@ -233,13 +228,13 @@ class UserSocket:
 
 @contextlib.contextmanager
 def open_user_socket(handed_over: tuple[int, str] | None) -> Iterator[UserSocket]:
-    """The socket and its name from a forwarder; or the one that systemd holds for us; or the usual one, bound now."""
+    """The daemon's socket: the one that a forwarder has `handed_over`, or that we inherit, or else a new one."""
     name, ours = handed_over[1] if handed_over else "socket", True
     folder = home.private()
     if handed_over:
         listener = socket.socket(fileno=handed_over[0])
-    elif os.environ.pop("LISTEN_PID", None) == str(os.getpid()) and os.environ.pop("LISTEN_FDS", None) == "1":
-        listener, ours = socket.socket(fileno=_SYSTEMD_DESCRIPTOR), False
+    elif inherited := handover.inherited_socket():
+        listener, ours = inherited, False
         if listener.family != socket.AF_UNIX:
             raise UsageError("the socket unit must listen on a path, since this socket asks for no token")
     elif bound := sockets.listen(name):
@@ -253,7 +248,7 @@ def open_user_socket(handed_over: tuple[int, str] | None) -> Iterator[UserSocket
         try:
             yield (user_socket := UserSocket(listener, name, on_demand=handed_over is not None))
             if user_socket.starts_again:
-                _start_again(listener)
+                handover.start_again(listener)
         finally:
             for each in {name, name.removeprefix(sockets.NEXT)} if ours else ():
                 if sockets.identity(each) == identity:  # Else it is our successor's.
@@ -261,10 +256,3 @@ def open_user_socket(handed_over: tuple[int, str] | None) -> Iterator[UserSocket
                         os.unlink(f"{folder}/{each}")
             if handed_over:  # Whoever waits in the queue is let go when we have exited, and have logged why.
                 listener.detach()
-
-
-def _start_again(listener: socket.socket) -> NoReturn:
-    """Run our command line anew, and pass it the socket as systemd would."""
-    os.set_inheritable(os.dup2(listener.fileno(), _SYSTEMD_DESCRIPTOR), True)
-    env = os.environ | {"LISTEN_PID": str(os.getpid()), "LISTEN_FDS": "1"}
-    os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], env)

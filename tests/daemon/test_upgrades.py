@@ -6,13 +6,26 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 import trio
 
 from gateway.testing import write_files
 from tests.daemon.editing import editing
-from tests.daemon.serving import FIXTURES, Daemon, agent, configure, daemons, eventually, text_of, who
+from tests.daemon.serving import (
+    FIXTURES,
+    Daemon,
+    agent,
+    configure,
+    daemons,
+    events,
+    eventually,
+    modern,
+    text_of,
+    tool,
+    who,
+)
 from tests.support import REPOSITORY, cli, commit_all, survivors
 
 
@@ -115,6 +128,8 @@ def test_a_plugin_that_is_installed_or_edited_counts_as_an_upgrade(tmp_path, mon
         files = {"more-1.dist-info/METADATA": "Name: more\n", "more.py": plugin % "one"}
         write_files(tmp_path, files | {"more-1.dist-info/entry_points.txt": "[gateway.plugins]\nmore = more\n"})
         assert cli("call", "more").stdout == "one\n"
+        write_files(tmp_path, {"more.py": "def unfinished("})
+        assert cli("call", "more").returncode == 2
         write_files(tmp_path, {"more.py": plugin % "another"})
         assert (cli("call", "more").stdout, client.call("more")) == ("another\n", "another")
 
@@ -132,11 +147,35 @@ def test_a_daemon_that_was_started_by_hand_starts_again_in_its_own_process(insta
         assert (client.call("edition"), who(client)["pid"], failures(client)) == ("second", daemon.process.pid, [])
 
 
-def test_a_daemon_on_a_free_port_stays_and_the_newcomer_is_warned(installed):
-    with Daemon("--socket", "--port", 0, env=installed.env):
+def test_a_daemon_on_a_port_waits_for_its_sessions_and_then_starts_again_on_the_same_port(installed):
+    with Daemon("--socket", "--port", 0, env=installed.env) as daemon:
+        session = daemon.session()
         installed.upgrade("second")
         run = installed.call("edition")
         assert (run.stdout, "code has changed since the daemon started" in run.stderr) == ("first\n", True)
+        daemon.http("DELETE", "/mcp", None, session)
+        eventually(lambda: time.sleep(0.2) or text_of(*events(daemon.post(modern(tool("edition"))))) == "second")
+        assert daemons()[0]["pid"] == daemon.process.pid
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_setting_that_only_the_new_code_knows_does_not_keep_the_old_daemon(installed, by_hand):
+    with Daemon("--socket", env=installed.env) if by_hand else agent(env=installed.env):
+        configure('plugins = ["probe"]\nnovelty = 1')
+        assert "unknown key novelty" in installed.call("edition").stdout
+        config = installed.package / "daemon/config.py"
+        config.write_text(config.read_text().replace("    max_servers:", "    novelty: int = 0\n    max_servers:"))
+        installed.upgrade("second")
+        assert installed.call("edition").stdout == "second\n"
+
+
+def test_a_daemon_whose_socket_was_deleted_ends_after_its_last_client():
+    configure('plugins = ["probe"]')
+    with agent() as client:
+        pid = who(client)["pid"]
+        os.unlink(f"{os.environ['GATEWAY_HOME']}/socket")
+        assert who(client)["pid"] == pid
+    assert survivors([pid], 30) == set()
 
 
 async def test_an_editor_that_keeps_asking_sees_no_error_and_keeps_its_text(installed, tmp_path):

@@ -9,7 +9,7 @@ _LEVELS: Final = (None, "debug", "info", "notice", "warning", "error", "critical
 
 
 def plugin_names(given: str | None) -> list[str] | None:
-    """Those in the value of `--plugins`."""
+    """The names in the value of `--plugins`."""
     return None if given is None else [name.strip() for name in given.split(",") if name.strip()]
 
 

@@ -24,6 +24,7 @@ REPLAY_ID: Final = "gateway-replay"
 ALIVE: Final = "gateway/alive"
 MOVE: Final = "gateway/move"
 
+_MAY_WRITE: Final = ("tools/call", "workspace/executeCommand")
 _MAX_UNFOLDED: Final = 256
 _MALFORMED: Final = (LookupError, TypeError, AttributeError, ValueError)
 
@@ -32,7 +33,7 @@ class Conversation:
     """What both protocols share: the requests that are under way, in each direction."""
 
     CANCEL: ClassVar[tuple[str, str]]
-    """The method, and its key for the id."""
+    """The method that cancels a request, and the key of the id in its params."""
     REMEMBERED: ClassVar[frozenset[str]]
     """The requests that `_answered` wants to know of."""
     STANDING: ClassVar[str]
@@ -41,9 +42,9 @@ class Conversation:
     def __init__(self) -> None:
         self.pending: dict[Id, tuple[str, bytes]] = {}
         self.state: Json = {}
-        """For the next hello."""
+        """What the daemon has sent as `gateway/state`, which goes into the next hello."""
         self.initialize: Json | None = None
-        """The params, once a daemon has accepted them."""
+        """The params of `initialize`, once a daemon has accepted them."""
         self.is_over = False
         self.asides: Callable[[str, Any], None] = lambda method, params: None
         """Gets what the daemon says to the forwarder alone."""
@@ -96,7 +97,7 @@ class Conversation:
         return data
 
     def _settle(self, id: Id, succeeded: bool) -> bool:
-        """False if no such request is under way."""
+        """Note that a request has been answered. False if no such request is under way."""
         if request := self.pending.pop(id, None):
             self._repeated.discard(id)
             if request[0] in self.REMEMBERED:
@@ -105,7 +106,7 @@ class Conversation:
         return request is not None
 
     def _renumbered(self, id: Id | None, method: str, data: bytes) -> bytes:
-        """Each daemon counts its requests from 1, and a late answer to the last must not pass for one to this."""
+        """A daemon's frame with an id that no earlier daemon has used, so that a late answer cannot be mistaken."""
         prefix = f"{self._daemons_lost}-" if self._daemons_lost else ""
         if id is not None:
             self._asked[f"{prefix}{id}" if prefix else id] = id
@@ -127,14 +128,15 @@ class Conversation:
                 again.append(data)
             else:
                 self._repeated.discard(id)
-                told.append(self.failure(id, method, reason))
+                doubt = "; the call may or may not have taken effect" if method in _MAY_WRITE else ""
+                told.append(self.failure(id, method, reason + doubt))
         self.pending.clear()
         self._asked.clear()
         self._daemons_lost += 1
         return told, again
 
     def unsent(self, data: bytes, reason: str) -> list[bytes]:
-        """There is no daemon for a frame: remember it if it tells, and fail it if it asks."""
+        """The answers to a frame for which there is no daemon. A request fails, and a notification is remembered."""
         self.from_client(data)
         failures = [self.failure(id, method, reason) for id, (method, _) in self.pending.items()]
         self.pending.clear()
@@ -145,7 +147,7 @@ class Conversation:
             self.initialize = parse(request).get("params") or {}
 
     def failure(self, id: Id, method: str, reason: str) -> bytes:
-        return frame(id=id, error={"code": -32603, "message": f"{reason}; the call may or may not have taken effect"})
+        return frame(id=id, error={"code": -32603, "message": reason})
 
     def resumed(self) -> tuple[list[bytes], list[bytes]]:
         """A new daemon has answered `initialize`. Returns the frames for it, and those for the client."""
@@ -172,7 +174,7 @@ class Conversation:
         pass
 
     def _refused_without_id(self) -> None:
-        """Outside the one revision of MCP that has batches, that is all the answer that a batch gets."""
+        """Forget open batches: in a revision of MCP that has none, an error without an id is their whole answer."""
         if (self.initialize or {}).get("protocolVersion") != "2025-03-26":
             self.pending = {id: each for id, each in self.pending.items() if not is_batch(each[1])}
 
@@ -207,7 +209,7 @@ class McpConversation(Conversation):
         return not is_response(data)
 
     def _may_repeat(self, method: str) -> bool:
-        return method != "tools/call"  # Only a tool can write.
+        return method not in _MAY_WRITE
 
     def _client_notified(self, method: str, params: Any) -> None:
         if method == self.CANCEL[0]:
@@ -232,7 +234,7 @@ class LspConversation(Conversation):
         self._settings: list[Json] = []
         self._documents: dict[str, Json] = {}
         self._changes: dict[str, list[Json]] = {}
-        """Applied only when the text is needed, so that a keystroke costs the same in a file of any size."""
+        """The edits since each text above. They are applied late, so a keystroke costs the same in any file."""
         self._registrations: dict[str, str] = {}
         self._progress: set[Id] = set()
 
@@ -303,7 +305,7 @@ class LspConversation(Conversation):
                 self._progress.discard(params["token"])
 
     def _undone(self) -> list[bytes]:
-        """The next daemon makes its own registrations, and will never end this one's progress."""
+        """The frames that end a lost daemon's progress and registrations in the editor."""
         told = [frame(method="$/progress", params={"token": each, "value": {"kind": "end"}}) for each in self._progress]
         if gone := [{"id": id, "method": method} for id, method in self._registrations.items()]:
             id = f"{REPLAY_ID}-{self._daemons_lost}"

@@ -19,7 +19,7 @@ _MAX_LOG: Final = 4 << 20
 
 
 def hello_from_here(wants: str, given: Json) -> Json:
-    """A daemon serves a client as if it had been started in that client's folder, with its environment."""
+    """This process's hello, by which a daemon serves it in its own folder and with its own environment."""
     try:
         cwd = os.getcwd()
     except FileNotFoundError:
@@ -36,14 +36,14 @@ def greet(name: str, hello: Json, patience: float = sockets.PATIENCE) -> Line | 
 
 
 def warn(answer: Json) -> None:
-    """Of a daemon that is out of date and cannot make way."""
+    """Print a warning if a daemon's answer says that it is out of date and cannot make way."""
     if reason := answer.get("outdated"):
         advice = "`gateway stop` ends it, and its clients start a new one"
         print(f"gateway: {reason} since the daemon started: {advice}", file=sys.stderr)
 
 
 class Dialler:
-    """For the daemon that runs with the plugins and the configuration file of the options `given`."""
+    """Connects to the daemon that has the plugins and the configuration file of the options `given`."""
 
     def __init__(self, given: Json) -> None:
         plugins, config = plugin_names(given.get("plugins")), given.get("config")
@@ -53,7 +53,7 @@ class Dialler:
         self._options += [] if config is None else [f"--config={config}"]
 
     def dial(self, hello: Json, *, start: bool) -> Line | None:
-        """None if no daemon runs and none is to be started."""
+        """A line to the daemon; None if none runs and none is to be started."""
         for _ in range(_ATTEMPTS):
             try:
                 line = greet(self._name, hello)
@@ -110,7 +110,7 @@ class Dialler:
 
 
 def _run_detached(command: list[str], output: int, handed_over: int) -> None:
-    """As no descendant of ours and in no session of ours, since an agent that quits ends all of those."""
+    """Start a program outside our session and our descendants, since an agent that quits ends all of those."""
     import subprocess
 
     env = {name: value for name, value in os.environ.items() if name != "CLAUDE_PROJECT_DIR"}

@@ -75,7 +75,7 @@ class _Daemon:
 
 
 def _read(descriptor: int) -> bytes | None:
-    """Empty at the end; None if nothing is there after all."""
+    """The bytes that are waiting. Empty at the end of the stream; None if there are none after all."""
     try:
         return os.read(descriptor, _CHUNK)
     except BlockingIOError:
@@ -93,7 +93,7 @@ class _Forwarder:
         self._held: deque[bytes] = deque()
         """The client's frames that wait for a daemon."""
         self._end: float | None = None
-        """Once stdin has ended: how long we still wait for answers."""
+        """The time until which we wait for answers, once stdin has ended."""
         self._failure = ""
         self._next_look = self._next_start = 0.0
         talk.asides = self._hear_aside

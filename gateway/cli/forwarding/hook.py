@@ -19,13 +19,13 @@ from gateway.protocol.errors import INVALID_PARAMS, GatewayError, RpcError, Usag
 from gateway.runtime import home
 
 TOOL: Final = "check_session"
-"""What a plugin serves the hook with."""
+"""The tool that a plugin offers to serve the hook."""
 SECONDS: Final = {"start": 20, "resume": 20, "step": 5, "stop": 110}
 """The longest that the agent waits at each moment."""
 _OWN_SECONDS: Final = 0.3
-"""Of those, what is set aside for this process to start and end."""
+"""The part of that wait which this process needs to start and end."""
 _DAEMONS_SHARE: Final = 0.9
-"""Of the time that is left. A daemon that is busy with a long check answers a little late."""
+"""The share of the remaining time that the daemon is given, since a busy one answers a little late."""
 
 
 class _TimeUp(Exception):

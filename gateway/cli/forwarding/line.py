@@ -37,14 +37,14 @@ class Line:
     def __init__(self, connection: socket.socket, identity: int, patience: float) -> None:
         self.connection, self.patience = connection, patience
         self.answer: Json = {}
-        """To our hello."""
+        """The daemon's answer to our hello."""
         self.is_frozen = False
         self._identity = identity
         self._silence, self._counted_at = 0.0, time.monotonic()
 
     @classmethod
     def to(cls, name: str, patience: float) -> "Line | None":
-        """None if no daemon is there."""
+        """A line to the daemon on the socket of that name; None if there is no daemon."""
         identity = sockets.identity(name)
         connection = sockets.connect(name, SLICE_SECONDS)
         return cls(connection, identity, patience) if connection else None
@@ -57,7 +57,7 @@ class Line:
         self.connection.close()
 
     def greet(self, hello: Json) -> bool:
-        """Say hello, and take the answer. False if the daemon hangs up. One that says `ending` has done so by now."""
+        """Say hello and read the answer; False if the daemon hangs up. If it says `ending`, wait for its end."""
         about_us = {"version": gateway.__version__, "installation": os.path.dirname(gateway.__file__)}
         with contextlib.ExitStack() as stack:
             stack.callback(self.close)
@@ -100,7 +100,7 @@ class Line:
         raise Frozen(self)
 
     def count_silence(self, is_broken: bool) -> None:
-        """Call this after each wait of at most a slice."""
+        """Add a wait of at most a slice to the daemon's silence; or start again from 0 if that `is_broken`."""
         now = time.monotonic()
         self._silence = 0 if is_broken else self._silence + min(now - self._counted_at, 2 * SLICE_SECONDS)
         self._counted_at, self.is_frozen = now, self._silence >= self.patience

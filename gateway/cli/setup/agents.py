@@ -15,7 +15,7 @@ _DESKTOP: Final = "~/Library/Application Support" if sys.platform == "darwin" el
 
 class Agent(msgspec.Struct, frozen=True):
     names: Sequence[str]
-    """Those of the file with the MCP entry."""
+    """The names that the file with the MCP entry may have."""
     server: Server = Server()
     beside: Sequence[Part] = ()
     """What else goes into that file."""

@@ -27,7 +27,7 @@ class _Receipt(msgspec.Struct):
     before: str | None
     """The file without what we wrote; None if there was none."""
     digest: str = ""
-    """Of the file as we left it."""
+    """The digest of the file as we left it."""
     new_folders: int = 0
 
 
@@ -124,7 +124,7 @@ def _checked(texts: dict[_Copy, str | None]) -> dict[_Copy, str | None]:
 
 
 def _combined(old: Sequence[str], new: Sequence[str]) -> list[str]:
-    """An option that is given anew replaces the old ones of its name, with their values."""
+    """The old options and the new. One that is given anew replaces the old ones of its name."""
     kept, keeps = [], True
     for word in old:
         if word.startswith("--"):

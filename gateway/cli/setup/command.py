@@ -66,7 +66,7 @@ def setup(
 
 
 def _show(agent: Agent, root: Path, wanted: Wanted) -> None:
-    """Only the file with the MCP entry goes to stdout, so that it can be redirected."""
+    """Print an agent's settings. Only the file with the MCP entry goes to stdout, so that it can be redirected."""
     print(f"For {agent.main_file.path(root)}; --write merges them in:", file=sys.stderr)
     print(agent.main_file.added("", wanted), end="", flush=True)
     for file in agent.others:

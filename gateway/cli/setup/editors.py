@@ -45,7 +45,7 @@ def _helix(served: Served, command: Command) -> Iterator[str]:
 
 
 def _eglot(served: Served, command: Command) -> Iterator[str]:
-    """It runs one server a buffer; and one for all the modes of an entry."""
+    """Eglot's settings. It runs one server for a buffer, and shares one among all the modes of an entry."""
     modes: dict[str, list[str]] = {}
     for language, (main, *_) in served.items():
         for mode in language.editors.get("emacs", f"{language.name}-mode {language.name}-ts-mode").split():

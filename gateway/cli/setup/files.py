@@ -57,7 +57,7 @@ class SettingsFile(msgspec.Struct, frozen=True):
     """JSON or TOML that is the user's, with parts of ours."""
 
     names: Sequence[str]
-    """From the project's root, or from `~`. The first that exists counts; if none does, the last."""
+    """Paths from the project's root or from `~`. The first that exists counts; if none does, the last."""
     parts: Sequence[Part]
 
     def path(self, root: Path) -> Path:

@@ -12,7 +12,7 @@ from gateway.runtime import home
 
 
 def program() -> list[str]:
-    """By its whole path, since some agents start with no PATH to speak of."""
+    """The command that runs this gateway. It has a whole path, since some agents start with no PATH to speak of."""
     script = shutil.which(sys.argv[0]) if os.path.basename(sys.argv[0]) == "gateway" else None
     return [os.path.abspath(script)] if script else [sys.executable, "-P", "-m", "gateway"]
 
@@ -22,7 +22,7 @@ def environment() -> dict[str, str]:
 
 
 def check_writable(path: Path) -> None:
-    """A file with no write permission is refused even to root: someone meant it to stay as it is."""
+    """Raise unless a file can be written. A read-only one is refused even to root: it is meant to stay as it is."""
     real = Path(os.path.realpath(path))
     nearest = next(each for each in (real, *real.parents) if os.path.exists(each))
     if nearest != real and not nearest.is_dir():
@@ -32,7 +32,7 @@ def check_writable(path: Path) -> None:
 
 
 def replace_file(path: Path, data: bytes) -> None:
-    """Whole or not at all. A symlink stays one, and a file keeps its mode, its owner and its other names."""
+    """Write a file whole or not at all. A symlink stays one, and a file keeps its mode, owner and hard links."""
     check_writable(path)
     real = path.resolve()
     try:
@@ -54,7 +54,7 @@ def replace_file(path: Path, data: bytes) -> None:
 
 
 def _overwrite(path: Path, data: bytes) -> None:
-    """In place, since a rename would part the file from its hard links. If that fails, the old bytes go back."""
+    """Write in place, since a rename would break the file's hard links. If that fails, the old bytes go back."""
 
     def put(content: bytes) -> None:
         with open(path, "r+b") as file:

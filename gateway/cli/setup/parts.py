@@ -77,10 +77,10 @@ class Server(msgspec.Struct, frozen=True):
     defaults: Mapping[str, object] = {}
     env_key: str = "env"
     has_args: bool = True
-    """Else the whole command line is one array."""
+    """Whether the arguments have a key of their own. If not, the whole command line is one array."""
 
     def options(self, settings: Json) -> list[str] | None:
-        """Those of the entry that is there; None if it is for something else."""
+        """The options in the entry that is there; None if that entry runs something else."""
         entry = _get(settings, [self.key], {}).get(NAME, {})
         if not isinstance(entry, dict) or not entry:
             return [] if entry == {} else None
@@ -111,7 +111,7 @@ class Listed(msgspec.Struct, frozen=True):
     keys: Sequence[str]
     words: Sequence[str] = ()
     tool_prefix: str = ""
-    """With this, the tools that only read are among the words."""
+    """If this is set, the name of each tool that only reads is listed too, after this prefix."""
 
     def add(self, settings: Json, wanted: Wanted) -> None:
         if words := self._words(wanted):

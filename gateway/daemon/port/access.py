@@ -84,7 +84,7 @@ def _url(host: str, port: int) -> str:
 
 
 def _origin(given: str) -> str:
-    """As a browser spells it."""
+    """An origin as a browser spells it."""
     with contextlib.suppress(ValueError):
         parts = urlsplit(given.lower().removesuffix("/"))
         if parts.scheme and parts.hostname and "*" not in given and not (parts.path or parts.query or parts.fragment):

@@ -14,6 +14,7 @@ import trio
 
 from gateway.api.launcher import Options
 from gateway.api.routes import HttpRequest, HttpResponse, Route, WebSocketRoute
+from gateway.daemon import handover
 from gateway.daemon.core import Gateway
 from gateway.daemon.limits import HANDSHAKE_SECONDS, MAX_CONNECTIONS, accept_all
 from gateway.daemon.port import websockets
@@ -39,9 +40,10 @@ class Port:
         self._listener, self.access = listener, access
 
     async def serve(self, gateway: Gateway) -> None:
+        gateway.port = self._listener
         async with plain_nursery() as sessions:
             router = _Router(gateway, self.access, StreamableHttp(gateway, sessions))
-            await accept_all(self._listener, router.converse, MAX_CONNECTIONS, _BUSY)
+            await accept_all(self._listener, router.converse, MAX_CONNECTIONS, _BUSY, until=gateway.leaving)
 
 
 @contextlib.contextmanager
@@ -53,7 +55,7 @@ def open_port(options: Options) -> Iterator[Port]:
         family, _, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))  # IPv4 first.
         if options.no_auth and not ipaddress.ip_address(address[0]).is_loopback:
             raise UsageError(f"--no-auth on {host} would let the network run programs as you: leave one of them out")
-        listener = socket.create_server(address, family=family, backlog=socket.SOMAXCONN)
+        listener = handover.inherited_port() or socket.create_server(address, family=family, backlog=socket.SOMAXCONN)
     except (OSError, UnicodeError) as error:
         if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
             raise GatewayError(f"port {port} is in use on {host}: end what holds it, or pass another --port") from None
