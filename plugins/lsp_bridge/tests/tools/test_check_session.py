@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -129,11 +130,33 @@ def test_a_shell_that_changes_to_a_folder_below_stays_in_the_project(shop):
     assert agent.step() == TOLD
 
 
-def test_after_the_daemon_has_ended_the_baseline_is_head_and_that_is_said(shop):
+@pytest.mark.parametrize("event", ["a new daemon", "a new daemon without git", "new server settings"])
+def test_a_session_keeps_its_baseline_and_memory_though_the_agent_has_committed(shop, event):
+    if event.endswith("without git"):
+        (shop / ".git").rename(shop.with_name("elsewhere"))
+    write_files(shop, {"view.py": f"{VIEW}mine: int = ''\n", "docs/notes.txt": ""})
+    agent = Agent(shop)
+    assert "early.py:1" in agent.step(early="early: int = ''\n")
+    write_files(shop, {"shop.py": BROKEN})
+    if not event.endswith("without git"):
+        commit_all(shop)
+    configure("[servers.ty]\nenv.ONE = 'more'") if event.endswith("settings") else cli("stop")
+    agent.folder = shop / "docs"
+    assert agent.step() == TOLD
+    assert agent.send("Stop")["reason"].startswith("gateway: 2 new errors since this session began. Mend")
+
+
+def test_with_a_damaged_record_the_baseline_is_head_and_that_is_said(shop):
+    write_files(shop, {"draft.py": "unfinished = 1\n"})
     agent = Agent(shop)
     cli("stop")
+    (saved,) = Path(os.environ["GATEWAY_HOME"]).glob("plugins/lsp_bridge/sessions/*/*/baseline")
+    saved.write_bytes(saved.read_bytes()[:-1])
     write_files(shop, {"shop.py": BROKEN})
     assert agent.send("Stop")["reason"] == HELD.replace("this session began", "HEAD")
+    os.utime(saved.parent.parent, (0, 0))
+    Agent(shop, "the next day")
+    assert not saved.parent.parent.exists()
 
 
 def test_without_git_a_missed_start_is_said(shop):

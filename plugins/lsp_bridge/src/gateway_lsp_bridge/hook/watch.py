@@ -9,7 +9,8 @@ from typing import Final
 import msgspec
 import trio
 
-from gateway.api import Client, GatewayError, Host, Workspace
+from gateway.api import Client, GatewayError, Host, Incomplete, Workspace
+from gateway_lsp_bridge.hook.records import ProjectRecord
 from gateway_lsp_bridge.impact import git_changes
 from gateway_lsp_bridge.impact.baseline import Baseline
 from gateway_lsp_bridge.impact.breakage import Breakage, Verdict
@@ -25,18 +26,26 @@ _HANDOVER_SECONDS: Final = 0.15
 """A check stops so long before the agent's wait ends, to hand over what it has."""
 
 
-class Watch:
-    """If it is not made at the session's start, the files may have been edited already: then HEAD is the baseline."""
+class Origin(msgspec.Struct, frozen=True):
+    """What the agent is told about a baseline."""
 
-    def __init__(self, host: Host, client: Client, root: Path, *, at_start: bool) -> None:
-        self.client, self.root = client, root
-        self.since = "this session began"
-        """The baseline, in words."""
+    since: str = "this session began"
+    doubts: list[str] = []
+
+
+class Watch:
+    """Checks a project against the baseline in its `record`, and takes a baseline if there is none yet.
+
+    At the session's start that is the files as they are. Later they may have been edited already, so it is HEAD.
+    """
+
+    def __init__(self, host: Host, client: Client, root: Path, record: ProjectRecord, *, at_start: bool) -> None:
+        self.client, self.root, self.record = client, root, record
+        self.origin = Origin()
         self._host, self._at_start = host, at_start
         self._breakage: Breakage | None = None
-        self._doubts: list[str] = []
         self._verdicts: list[Verdict] = []
-        """Those that nobody has taken, and always the latest."""
+        """The verdicts that nobody has taken yet. The latest always stays."""
         self._checks_due, self._preparations_due = 0, _ROUNDS
         self._hurry_until = self._looked = 0.0
         self._preparing = trio.CancelScope()
@@ -108,22 +117,36 @@ class Watch:
     async def _baseline(self, workspace: Workspace) -> Baseline:
         is_at_start, self._at_start = self._at_start, False  # Should this fail, the next attempt comes after a step.
         top = await around(workspace, self.root)
+        if origin := self.record.read("origin", Origin):
+            try:
+                with open(self.record.folder / "baseline", "rb") as file:
+                    self.origin, baseline = origin, await Baseline.of_saved(workspace, top, file)
+                return baseline
+            except Incomplete:
+                raise
+            except (OSError, ValueError, GatewayError) as error:
+                log.warning("the session's baseline of %s is lost: %s", self.root, error)
+        self.origin, baseline = await self._new_baseline(workspace, top, is_at_start)
+        await trio.to_thread.run_sync(self.record.replace, "baseline", baseline.save)
+        self.record.write("origin", self.origin)
+        return baseline
+
+    async def _new_baseline(self, workspace: Workspace, top: Path, is_at_start: bool) -> tuple[Origin, Baseline]:
         if is_at_start:
-            return await Baseline.of_tree(workspace, top)
+            return Origin(), await Baseline.of_tree(workspace, top)
         try:
-            commit, self.since = await git_changes.commit_of(workspace, top, "HEAD"), "HEAD"
-            return await Baseline.of_commit(workspace, top, commit)
+            commit = await git_changes.commit_of(workspace, top, "HEAD")
+            return Origin("HEAD"), await Baseline.of_commit(workspace, top, commit)
         except GatewayError as error:
-            self.since = "the first check"
-            self._doubts = [f"edits before now are unchecked, for the session's start was missed: {error}"]
-            return await Baseline.of_tree(workspace, top)
+            doubt = f"edits before now are unchecked, for the session's start was missed: {error}"
+            return Origin("the first check", [doubt]), await Baseline.of_tree(workspace, top)
 
     async def _check(self, workspace: Workspace, breakage: Breakage) -> None:
         began, asked = trio.current_time(), self._hurry_until
         until = asked if asked > began else math.inf
         verdict = await breakage.check(workspace, until)
         skipped = [verdict.skipped[path] for path in breakage.baseline.changed.own if path in verdict.skipped]
-        caveats = [*self._doubts, *verdict.caveats, *skipped[:1], *await workspace.doubts(self.root)]
+        caveats = [*self.origin.doubts, *verdict.caveats, *skipped[:1], *await workspace.doubts(self.root)]
         self._verdicts.append(msgspec.structs.replace(verdict, caveats=caveats))
         if asked == self._hurry_until:  # Else another event has come meanwhile, and perhaps another write.
             lacked_time = 2 * (trio.current_time() - began) > min(until, workspace.deadline) - began

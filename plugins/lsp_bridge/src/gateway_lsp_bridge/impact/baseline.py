@@ -5,24 +5,36 @@ that none was. Nothing is ever written to the repository.
 """
 
 import contextlib
+import json
 import os
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Final
+from typing import BinaryIO, Final
 
+import msgspec
 import trio
 
 from gateway.api import GatewayError, Language, Workspace, Writes
 from gateway_lsp_bridge.impact import git_changes, settings_and_locks, versions
 from gateway_lsp_bridge.impact.dependents import Changed
 from gateway_lsp_bridge.impact.import_graph import declares_globals
-from gateway_lsp_bridge.impact.versions import Stamp, Store, Version
+from gateway_lsp_bridge.impact.versions import Kept, Stamp, Store, Version
 
 _MAX_IGNORED_BYTES: Final = 32 << 20
 _MAX_OWN_BYTES: Final = 1 << 30
 _MAX_PARSED: Final = 200
 _INLINE_FILES: Final = 16
+
+
+class _Saved(msgspec.Struct):
+    """The first line of a saved baseline, as JSON. The contents of the `kept` files follow it."""
+
+    commit: str
+    began: float
+    installed: float
+    kept: dict[str, Kept]
+    stamps: dict[str, Stamp | None]
 
 
 class Baseline:
@@ -82,6 +94,31 @@ class Baseline:
         await self._keep(await self._ignored_inputs(workspace), _MAX_IGNORED_BYTES)
         self._old |= {path: self._store.keep(data) for path, data in self._unsaved(workspace).items()}
         return self
+
+    @classmethod
+    async def of_saved(cls, workspace: Workspace, root: Path, file: BinaryIO) -> "Baseline":
+        """The baseline that `save` wrote. Raises `ValueError` if the file is damaged, `GatewayError` if git lost it."""
+        saved = msgspec.convert(json.loads(file.readline()), _Saved)
+        self = cls(root, saved.commit)
+        self._began, self._installed = saved.began, saved.installed
+        self._old = {Path(path): version for each in (saved.kept, saved.stamps) for path, version in each.items()}
+        length = await trio.to_thread.run_sync(self._store.load, file)
+        if any(each.offset + each.length > length for each in saved.kept.values()):
+            raise ValueError("it is cut short")
+        if self.commit:
+            await git_changes.time_of(workspace, root, self.commit)
+        # Neither git nor a watcher can tell of the ignored files that have appeared since.
+        later = (path for path in await self._ignored_inputs(workspace) if _written_at(path) > self._began)
+        self._old = dict.fromkeys(later) | self._old
+        return self
+
+    def save(self, file: BinaryIO) -> None:
+        """Write a baseline that has had no `update` yet, for another process to go on with. It blocks."""
+        kept = {str(path): each for path, each in self._old.items() if isinstance(each, Kept)}
+        stamps = {str(path): each for path, each in self._old.items() if isinstance(each, Stamp | None)}
+        saved = _Saved(self.commit, self._began, self._installed, kept, stamps)
+        file.write(json.dumps(msgspec.to_builtins(saved)).encode() + b"\n")  # msgspec refuses a name that is not UTF-8.
+        self._store.save(file)
 
     def was_absent(self, path: Path) -> bool:
         """Of a changed file."""

@@ -2,12 +2,13 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
 import weakref
 import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Final
+from typing import BinaryIO, Final
 
 import msgspec
 
@@ -17,6 +18,7 @@ from gateway_lsp_bridge.impact.git_changes import Blob
 
 LARGEST: Final = 32 << 20
 """No server is given a larger file, and we keep none."""
+_PIECE: Final = 1 << 20
 
 
 class Kept(msgspec.Struct, frozen=True):
@@ -88,6 +90,18 @@ class Store:
         if os.pwrite(self._descriptor, packed, offset) < len(packed):
             raise OSError("the temporary folder is full")
         return Kept(_id(data), len(data), offset, len(packed))
+
+    def save(self, file: BinaryIO) -> None:
+        """Append all contents to a file. It blocks."""
+        for offset in range(0, self._end, _PIECE):
+            file.write(os.pread(self._descriptor, _PIECE, offset))
+
+    def load(self, file: BinaryIO) -> int:
+        """Fill an empty store with what `save` wrote, and return its length. It blocks."""
+        with open(self._descriptor, "wb", closefd=False) as own:
+            shutil.copyfileobj(file, own)
+            self._end = own.tell()
+        return self._end
 
     def keep_files(self, paths: Iterable[Path], budget: float = float("inf")) -> dict[Path, Version]:
         """Files as they are now. Past a `budget` of bytes, only their stamps. It blocks."""

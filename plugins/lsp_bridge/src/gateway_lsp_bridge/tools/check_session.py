@@ -31,13 +31,14 @@ def tool(host: Host) -> Tool:
         checks = await gather(lambda each: each[0].check(until, insists=moment == "stop"), projects)
         lines, holds = list[str](), False
         for (watch, told), (verdicts, is_full) in zip(projects, checks, strict=True):
-            since = watch.since if len(projects) == 1 else f"{watch.since}, in {watch.root}"
+            since = watch.origin.since if len(projects) == 1 else f"{watch.origin.since}, in {watch.root}"
             with host.lease(watch.client) as workspace:
                 if moment == "stop":
                     own, is_held = told.before_stop(workspace, verdicts, is_full, since)
                     lines, holds = lines + own, holds or is_held
                 else:
                     lines += told.after_step(workspace, verdicts, is_full, since)
+            watch.record.write("told", told)
         return _result(lines, holds=holds)
 
     return Tool(check_session, writes=False, listed=False)
