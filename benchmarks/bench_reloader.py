@@ -10,6 +10,7 @@ Saves that follow each other faster than an interpreter starts find no spare: th
 
 Many files: the first list of a folder of 100 tiny tool files, and the memory of all processes after that and after a
 call to each. Pages that the processes share count once for each in the resident size, and once in all in Linux's PSS.
+Then the first list of another run on the same folder.
 
 The wrapper: a warm call of a server on the TypeScript SDK, through `gateway reload` with a glob to watch, and direct.
 """
@@ -116,17 +117,23 @@ def many_files(table: Table, root: Path, language: str) -> None:
     names = [f"tool{number:03}" for number in range(FILES)]
     for number, tool in enumerate(names):
         (root / name.replace("version", tool)).write_text(source.replace("version", tool) % number)
-    with Mcp([GATEWAY, "reload"], root).initialize() as client:
+
+    def first_list(client: Mcp, run: str) -> None:
         listed: list[str] = []
         took = seconds(lambda: listed.extend(tool["name"] for tool in client.request("tools/list")["tools"][2:]))
         measured = f"{len(listed)} tools in {took:.1f} s"
-        table.row(f"{language}: the first list of {FILES} files", measured, "all, by name", listed == names)
+        table.row(f"{language}: the first list of {FILES} files, {run}", measured, "all, by name", listed == names)
+
+    with Mcp([GATEWAY, "reload"], root).initialize() as client:
+        first_list(client, "first run")
         for when, called in (("listed", []), ("all called", names)):
             is_right = all(client.call(tool) == f"{number:04}0000" for number, tool in enumerate(called))
             processes, _, resident = footprint(pid := client.process.pid)
             shared_once = proportional_megabytes(pid) if sys.platform == "linux" else resident
             measured = f"{processes} processes, {resident:.0f} MB resident, {shared_once:.0f} MB PSS"
             table.row(f"{language}: {FILES} files, {when}", measured, "200 MB PSS", is_right and shared_once < 200)
+    with Mcp([GATEWAY, "reload"], root).initialize() as client:
+        first_list(client, "next run")
 
 
 def wrapper(table: Table, root: Path) -> None:

@@ -193,6 +193,27 @@ async def test_include_restarts_the_workers(tmp_path, language, save):
         assert await gateway.call("count") == "1"
 
 
+def test_a_large_folder_is_listed_from_the_last_run_but_for_the_files_whose_code_has_changed(tmp_path):
+    def descriptions(client):
+        return {tool["name"]: tool["description"] for tool in client.request("tools/list")["result"]["tools"][2:]}
+
+    gated = "import os, time\nwhile os.path.exists('gate'): time.sleep(0.01)\ndef slow(): return os.environ['RUN']\n"
+    files = {f"tools/t{number}.py": f"def t{number}(): ...\n" for number in range(16)}
+    files |= {"tools/slow.py": gated, "tools/told.py": "import words\ndef told(): ...\ntold.__doc__ = words.WORD\n"}
+    write_files(tmp_path, files | {"words.py": "WORD = 'one'"})
+    with McpProcess("reload", cwd=tmp_path, env=os.environ | {"RUN": "first"}) as client:
+        client.initialize()
+        first = descriptions(client)
+    write_files(tmp_path, {"words.py": "WORD = 'two'", "gate": ""})
+    (tmp_path / "tools/t0.py").unlink()
+    del first["t0"]
+    with McpProcess("reload", cwd=tmp_path, env=os.environ | {"RUN": "second"}) as client:
+        client.initialize()
+        assert "slow" in first and descriptions(client) == first | {"told": "two"}
+        (tmp_path / "gate").unlink()
+        assert client.call("slow") == "second"
+
+
 async def test_the_root_of_a_later_client_is_not_searched(tmp_path):
     write_files(tmp_path, {"ours/keep": "", "theirs/tools/guest.py": "def guest(): return 1\n"})
     async with reloader(tmp_path / "ours") as gateway:

@@ -12,7 +12,7 @@ _INSTRUCTIONS = (
     "list_reloaded_tools names, and call them at once. If one is not among your tools, use call_reloaded_tool."
 )
 _starting: dict[Host, Dispatcher] = {}
-"""On their way from one hook to the next."""
+"""Each host's dispatcher, kept from the hook that makes it until the hook that runs it."""
 
 
 @hookimpl

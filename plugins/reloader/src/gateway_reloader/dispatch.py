@@ -37,7 +37,7 @@ class Dispatcher:
         self.refused: dict[str, str] = {}
         """For each name that the bus would not take, the reason."""
         self.fixed_names: set[str] = set()
-        """Those of the plugin's own tools, which none of the users' can take."""
+        """The names of the plugin's own tools, which no user's tool can take."""
         self._started = trio.Event()
 
     @contextlib.asynccontextmanager
@@ -66,7 +66,7 @@ class Dispatcher:
             await self._settle_for(name)
 
     async def settle_all(self) -> list[str]:
-        """Returns the origins that were not ready in time."""
+        """Wait until every origin offers its newest tools. Returns those that were not ready in time."""
         await self._started.wait()
         await self.folder.look()
         late = self.origins()

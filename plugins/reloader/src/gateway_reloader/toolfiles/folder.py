@@ -21,6 +21,7 @@ from gateway_reloader.config import Config
 from gateway_reloader.file_digests import Sources, digest_of
 from gateway_reloader.includes import Includes
 from gateway_reloader.tool_origins import ANYTHING, Offer, Origin
+from gateway_reloader.toolfiles.last_run import Entry, LastRun
 from gateway_reloader.toolfiles.turns import Turns
 from gateway_reloader.toolfiles.workers import Spares, Worker
 
@@ -42,14 +43,14 @@ class Loaded(msgspec.Struct):
     tools: list[Offer] = []
     failure: str = ""
     kind: str = ""
-    """Of a failure. `syntax` and `slow` last until a save; `missing` is an import that may since have appeared."""
+    """The kind of failure: `syntax` and `slow` last until a save; `missing` is an import that may yet appear."""
 
 
 class ToolFile:
     prefix = ""
     checks_arguments = False
 
-    def __init__(self, path: Path, folder: "ToolFolder") -> None:
+    def __init__(self, path: Path, folder: "ToolFolder", last_run: Entry | None) -> None:
         host = folder.host
         self.label = str(path).removeprefix(f"{host.root}/")
         self.offers: Sequence[Offer] = []
@@ -63,7 +64,20 @@ class ToolFile:
         self._worker: Worker | None = None
         self._loading: tuple[trio.CancelScope, trio.Event] | None = None
         self._saved = False
-        self.reload()
+        self._listed_from: Sources | None = None
+        """While `offers` are those of the last run: the code that they came from."""
+        self.reload(saved=last_run is None)
+        if last_run:
+            self.offers, self._listed_from = last_run.offers, Sources(last_run.digests)
+            folder.publish(self)
+
+    @property
+    def is_loading(self) -> bool:
+        return self._loading is not None
+
+    def entry(self) -> Entry | None:
+        """What the next run may list while this file loads; None if it has failed or changed."""
+        return None if self.failure or self._sources.outdated() else Entry(self._sources.digests, list(self.offers))
 
     def expects(self, name: str) -> bool:
         return self._loading is not None and name in self._apparent_names()
@@ -94,13 +108,15 @@ class ToolFile:
         self._worker.retire()
 
     def close(self) -> Worker | None:
-        """Calls in flight go on. Returns the worker if its end is worth waiting for."""
+        """Stop loading, and retire the worker once its calls end. Returns it if the next should wait for its end."""
         if self._loading:
             self._loading[0].cancel()
         worker, self._worker, self._loading = self._worker, None, None
         return worker if worker and worker.retire() else None
 
     async def settle(self, *, called: bool) -> None:
+        if not called and self._listed_from and not self._listed_from.outdated():
+            return
         with self._wanting() if called else contextlib.nullcontext():
             if self._loading:
                 self.look(deep=True)
@@ -160,7 +176,7 @@ class ToolFile:
                 self._adopt(outcome)
                 if not outcome.tools:
                     worker.retire()
-                self._folder.thin_out()
+                self._folder.note_loaded()
         done.set()
         await self._folder.spares.refill(self._path)
 
@@ -181,6 +197,7 @@ class ToolFile:
 
     def _adopt(self, outcome: Loaded) -> None:
         before, self._outcome, self.failure = self.offers, outcome, outcome.failure
+        self._listed_from = None
         if outcome.failure:
             log.warning("%s", outcome.failure)
             known = {name: Offer(name) for name in self._apparent_names()} | {each.name: each for each in before}
@@ -211,6 +228,8 @@ class ToolFolder:
         self.spares, self.turns = Spares(host, config), Turns()
         self._includes = Includes(host, host.root, config.include)
         self._news = trio.Event()
+        self._last_run = LastRun(host, (host.root, self.path, config.python, config.node))
+        self._has_first_load_ended = False
 
     async def run(self, task_status: trio.TaskStatus[None]) -> None:
         """Load what is saved while nobody asks, so that the change is announced."""
@@ -240,8 +259,21 @@ class ToolFolder:
         included = self._includes.take()
         for file in self.files.values():
             file.reload() if included else file.look(deep=deep)
+        entries = self._last_run.read() if not self.files and self._uses_last_run(len(names)) else {}
         for name in sorted(names - self.files.keys()):
-            self.files[name] = ToolFile(self.path / name, self)
+            self.files[name] = ToolFile(self.path / name, self, entries.get(name))
+
+    def _uses_last_run(self, files: int) -> bool:
+        """A small folder loads soon enough; and with `include`, tools depend on files whose digests we do not have."""
+        return files > _SMALL_FOLDER and not self.config.include
+
+    def note_loaded(self) -> None:
+        """Called when a file has loaded. When all have for the first time, their offers are kept for the next run."""
+        self.thin_out()
+        if not self._has_first_load_ended and not any(file.is_loading for file in self.files.values()):
+            self._has_first_load_ended = True
+            if self._uses_last_run(len(self.files)):
+                self._last_run.write({name: entry for name, file in self.files.items() if (entry := file.entry())})
 
     def thin_out(self) -> None:
         """In a folder with more files than workers, leave workers only to the files that were called last."""

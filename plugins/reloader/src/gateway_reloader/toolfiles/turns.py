@@ -17,7 +17,7 @@ class Turns:
         self._waiting: dict[object, trio.CancelScope] = {}
 
     def hurry(self, who: object) -> None:
-        """Let one who waits go ahead without a turn."""
+        """Let a file that is waiting go ahead without a turn."""
         if waiting := self._waiting.get(who):
             waiting.cancel()
 
@@ -39,7 +39,7 @@ class Turns:
                 nursery.cancel_scope.cancel()
 
     async def _acquire(self, who: object) -> bool:
-        """False if the wait was cut short by `hurry`."""
+        """Wait for a turn. False if `hurry` cut the wait short."""
         self._waiting[who] = waiting = trio.CancelScope()
         try:
             with waiting:

@@ -84,7 +84,7 @@ class Worker:
         return at_once
 
     def _may_hold_something(self) -> bool:
-        """A port or a lock, which the next version will want."""
+        """Whether the process may hold a port or a lock, which the next version will want."""
         try:
             return len(os.listdir(f"/proc/{self._pid}/fd")) > _OWN_DESCRIPTORS
         except OSError:

@@ -124,7 +124,7 @@ class Server:
             self._deliver(message, frame)
 
     def _fail_calls(self, reason: str) -> None:
-        """For an answer that may have been to any of them."""
+        """Fail the calls in flight, after an unreadable answer that may have been to any of them."""
         for id in [id for id, waiter in self._waiting.items() if waiter.delays_restart]:
             frame = frames.failure(id, frames.INTERNAL_ERROR, reason)
             self._deliver(decode_message(frame), frame)
@@ -170,7 +170,7 @@ def _starts(line: bytes) -> Iterator[int]:
 
 
 def _answered_id(frame: bytes) -> Id | None:
-    """Of an answer that cannot be decoded, as with a NaN in it. A printed record may have an `id` too."""
+    """The id of an answer that cannot be decoded, as with a NaN in it. A printed record is no such answer."""
     with contextlib.suppress(ValueError, RecursionError):
         match json.loads(frame.decode(errors="replace")):
             case {"jsonrpc": _, "id": int(id) | str(id), **rest} if "method" not in rest:

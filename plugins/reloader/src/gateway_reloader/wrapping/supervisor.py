@@ -46,7 +46,7 @@ class Session(Protocol):
         """We are about to end it."""
 
     def ended(self, failure: str) -> None:
-        """It is gone, or never came. `failure` is empty if that was our doing."""
+        """Called when the server has ended or has failed to start. `failure` is empty if we ended it."""
 
 
 class Turn(msgspec.Struct, eq=False):
@@ -152,7 +152,7 @@ class Supervisor:
         return crashed
 
     async def _greet(self, server: Server) -> bool:
-        """False if a save made the start pointless."""
+        """Shake hands with a new server. False if a save made its start pointless."""
         with trio.CancelScope() as overtaken:
             self._starting = overtaken, trio.current_time()
             try:
@@ -167,7 +167,7 @@ class Supervisor:
         return False
 
     async def _rest(self, back_off: float, crashed: bool) -> None:
-        """After a crash, start again in time. Code that cannot start waits for a save, or for someone who needs it."""
+        """Wait for the next start: a while after a crash; after a failed start, until a save or a request."""
         if crashed and back_off < _WORTH_WAITING:
             await trio.sleep(back_off)
             return

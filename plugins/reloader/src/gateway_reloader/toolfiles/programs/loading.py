@@ -62,12 +62,12 @@ def report_imports(report: Callable[[str, str | None], None]) -> None:
 
 
 def settled_package_folders() -> set[tuple[str, int]]:
-    """Without those that changed so lately that it may have been while this interpreter started."""
+    """The package folders with their times, but for any that may have changed while this interpreter started."""
     return {(folder, changed) for folder, changed in _package_folders() if time.time_ns() - changed > _START_NS}
 
 
 def catch_up(settled: set[tuple[str, int]]) -> None:
-    """An editable install since this interpreter's start has left a .pth file, which it has not read."""
+    """Read the .pth files that an editable install has left since this interpreter's start."""
     for folder, _ in _package_folders() - settled:
         site.addsitedir(folder)
     importlib.invalidate_caches()

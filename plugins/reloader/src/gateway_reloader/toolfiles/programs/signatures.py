@@ -133,7 +133,7 @@ def _choice(values: collections.abc.Sequence[object]) -> dict[str, Any]:
 
 
 def _fields(hint: Any) -> list[Field]:
-    """Of a dataclass, a TypedDict or a pydantic model."""
+    """The fields of a dataclass, a TypedDict or a pydantic model."""
     if isinstance(models := getattr(hint, "model_fields", None), dict):
         return [
             Field(field.alias or name, typing.Annotated[field.annotation, field], field.is_required(), field.default)
