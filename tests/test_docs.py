@@ -21,7 +21,6 @@ from tests.daemon.serving import Daemon, eventually, rpc
 from tests.support import REPOSITORY, McpProcess, cli, commit_all, program
 
 PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("plugins/*/README.md")]
-WITH_EXAMPLES = ("getting-started", "tools", "finding", "checking", "editing", "freshness")
 
 
 def blocks(page, kind):
@@ -56,17 +55,34 @@ def test_the_catalogue_is_as_wide_and_as_tested_as_it_says():
     assert all(server.install or server.packages for server in catalogue().servers.values())
 
 
-@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in WITH_EXAMPLES)])
-def test_examples_print_what_is_shown(page, shop):
-    commit_all(shop)
+def prints_what_is_shown(page, project, **options):
+    commit_all(project)
     examples = re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$|\Z)", "".join(blocks(page, "console")))
-    nothing_else_installed = os.environ | {"PATH": os.path.dirname(sys.executable)}
     assert examples
     for command, shown in examples:
-        assert shell(command, shop, env=nothing_else_installed if "started" in page else None).stdout == shown
+        assert shell(command, project, **options).stdout == shown
 
 
-@pytest.mark.parametrize("page", ["docs/getting-started.md", "docs/commands.md", "docs/daemon.md"])
+def test_the_first_calls_need_nothing_else_installed(shop):
+    prints_what_is_shown("docs/getting-started.md", shop, env=os.environ | {"PATH": os.path.dirname(sys.executable)})
+
+
+@pytest.mark.parametrize(
+    ("page", "example"),
+    [
+        ("README.md", "shop"),
+        *((f"docs/{name}.md", "shop") for name in ("tools", "finding", "checking", "editing", "freshness")),
+        ("docs/tasks.md", "library"),
+    ],
+)
+def test_examples_print_what_is_shown(page, example, shop):
+    project = shutil.copytree(REPOSITORY / "examples" / example, shop.with_name("project"))
+    with McpProcess("mcp", cwd=project) as agent:  # It starts the daemon, so that the calls share a server.
+        agent.initialize()
+        prints_what_is_shown(page, project)
+
+
+@pytest.mark.parametrize("page", ["docs/getting-started.md", "docs/commands.md", "docs/daemon.md", "docs/security.md"])
 def test_commands_succeed(page, shop):
     commands = re.findall(r"(?m)^gateway .*", "".join(blocks(page, "sh")))
     assert commands
@@ -86,7 +102,8 @@ def test_the_agent_is_told_what_the_readme_shows(shop):
         return shell(hooks[name][0]["hooks"][0]["command"], shop, input=event).stdout
 
     assert fire("SessionStart") == ""
-    (cart := shop / "shop/cart.py").write_text(cart.read_text().replace("list[Item])", "list[Item], tax: int)"))
+    old, new = (line[1:] for line in blocks("README.md", "diff")[0].splitlines())
+    (cart := shop / "shop/cart.py").write_text(cart.read_text().replace(old, new))
     told = eventually(lambda: (reply := fire("PostToolBatch")) and "is not done" not in reply and json.loads(reply))
     assert [told["hookSpecificOutput"]["additionalContext"] + "\n"] == blocks("README.md", "text")
 

@@ -12,10 +12,13 @@ def page() -> str:
     lines = [
         "# Conformance rules",
         "",
-        f"The {len(RULES)} rules of [`gateway conformance`](conformance.md): {errors} errors, "
-        f"for what LSP 3.18 forbids, and {len(RULES) - errors} warnings,",
-        "for what it advises against or implementations read differently. Each id links to its section of the",
-        "specification. `make docs` writes this page from the rules' code.",
+        "Look up a finding of [`gateway conformance`](conformance.md) here, by the id in brackets at its end.",
+        "`gateway conformance rules params-null` explains one rule in the terminal.",
+        "",
+        f"There are {len(RULES)} rules. {errors} are errors, for what LSP 3.18 forbids. "
+        f"{len(RULES) - errors} are warnings, for what it advises against",
+        "or what implementations read differently. Each id links to its section of the specification. `make docs`",
+        "writes this page from the rules' code.",
     ]
     for topic, title in TOPICS.items():
         lines += ["", f"## {title}", "", "| Rule | Severity | What it finds, and why that matters |", "|---|---|---|"]
