@@ -53,6 +53,8 @@ class Invocation(msgspec.Struct, frozen=True):
     arguments: Sequence[Argument]
     through: int | Literal["instance", "class"] = "instance"
     """What the function is taken from; where only a server can say, the offset of its name."""
+    leading: int = 0
+    """How many of the first `arguments` are for another function that passes the rest on, as in `f.call(this, 1)`."""
 
 
 class Signatures(abc.ABC):

@@ -33,6 +33,12 @@ _LOOKS_AT_ALL: Final = (
     "update_wrapper",
 )
 _LOOKS_AT_THE_FIRST: Final = ("raises", "warns", "cast")
+_PASSES_ON: Final = {
+    "asyncio.to_thread": 0,
+    **dict.fromkeys(["pytest.raises", "pytest.warns", "self.assertRaises", "self.assertWarns"], 1),
+    **dict.fromkeys(["self.assertRaisesRegex", "self.assertWarnsRegex"], 2),
+}
+"""Functions that call their argument at this index with all the arguments after it."""
 _MENTIONS: Final = ("type", "import_from_statement", "import_statement", "case_pattern", "dotted_name")
 _SPREADS: Final[dict[str, Literal["rest", "named_rest"]]] = {"list_splat": "rest", "dictionary_splat": "named_rest"}
 
@@ -77,6 +83,10 @@ class PythonSignatures(Signatures):
         callee = holder(callee, "value", "subscript") or callee
         if (call := holder(callee, "function", "call")) and not call.has_error:
             return self._invocation(call, callee)
+        if (call := callee.parent and holder(callee.parent, "arguments", "call")) and not call.has_error:
+            before, listed = _PASSES_ON.get(tree.field(call, "function")), parts(callee.parent)
+            if before == listed.index(callee) and not any(each.type in _SPREADS for each in listed[:before]):
+                return msgspec.structs.replace(self._invocation(call, callee), leading=before + 1)
         return "mention" if self._is_mention(callee) else "value"
 
     def constructors(self, name: int) -> Sequence[int]:

@@ -2,6 +2,7 @@
 (string) @string
 (interpolation) @code
 (block . (expression_statement (string) @docstring))
+(module . (comment)* . (expression_statement (string) @docstring))
 (decorator) @decorator
 
 (type (string (string_content) @code))

@@ -19,6 +19,7 @@ _EFFECTS: Final = (
     *("call_expression", "new_expression", "await_expression", "yield_expression", "update_expression"),
     *("assignment_expression", "augmented_assignment_expression", "spread_element"),
 )
+_CALL: Final = "call_expression"
 _WRAPPERS: Final = ("parenthesized_expression", "non_null_expression")
 _MENTIONS: Final = (
     *("import_statement", "export_specifier", "type_query", "type_annotation", "type_arguments", "class_heritage"),
@@ -63,7 +64,9 @@ class ScriptSignatures(Signatures):
             return self._signature(function)
         while callee.parent and callee.parent.type in _WRAPPERS:
             callee = callee.parent
-        call = holder(callee, "function", "call_expression") or holder(callee, "constructor", "new_expression")
+        member = holder(callee, "object", "member_expression")
+        with_this = member and self._tree.field(member, "property") == "call" and holder(member, "function", _CALL)
+        call = with_this or holder(callee, "function", _CALL) or holder(callee, "constructor", "new_expression")
         listed = call and call.child_by_field_name("arguments")
         if call is None or call.has_error or (listed and listed.type != "arguments"):
             return "mention" if self._is_mention(callee) else "value"
@@ -71,7 +74,9 @@ class ScriptSignatures(Signatures):
             Argument(span(each), span(each), "", "rest" if each.type == "spread_element" else "", self._effect(each))
             for each in parts(listed)
         ]
-        return Invocation(span(listed) if listed else (call.end_byte, call.end_byte), arguments)
+        return Invocation(
+            span(listed) if listed else (call.end_byte, call.end_byte), arguments, leading=int(bool(with_this))
+        )
 
     def constructors(self, name: int) -> Sequence[int]:
         names = (each.child_by_field_name("name") for each in parts(self._body(name)))

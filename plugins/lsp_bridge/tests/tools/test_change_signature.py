@@ -142,13 +142,13 @@ async def test_a_constructor_is_called_through_its_class_its_heirs_and_super(roo
 
 async def test_what_may_call_it_unseen_is_a_possible_use_unless_every_call_stays_right(root):
     view = """
-        import pytest
+        import atexit
         from shop import price
 
         pairs = map(price, [1], [2])
         price(*(1, 2))
         price(**{"count": 1})
-        pytest.raises(TypeError, price, None); exec("x = price(1, 2)")
+        atexit.register(price, None); exec("x = price(1, 2)")
 
 
         def run(till):
@@ -157,7 +157,7 @@ async def test_what_may_call_it_unseen_is_a_possible_use_unless_every_call_stays
     async with project(root, {"shop.py": PRICE, "view.py": view}) as agent:
         change = functools.partial(agent.call, "change_signature", symbol="price")
         reasons = r"6 possible.*4:13.*as a value.*5:1.*spread.*6:1.*spread"
-        reasons += r".*7:26.*value.*run as code.*11:17.*`till` is unknown"
+        reasons += r".*7:17.*value.*run as code.*11:17.*`till` is unknown"
         with refused(root, reasons):
             await change(parameters="unit: int, count: int", arguments="unit=1")
         await change(parameters="count: int, unit: int = 1, tax: int = 0")
@@ -356,3 +356,78 @@ async def test_a_language_without_the_means_says_so(root):
     async with project(root, {"a.lua": "function add(a, b) return a + b end\n"}, "lua") as agent:
         with refused(root, "the gateway cannot change a signature in lua"):
             await agent.call("change_signature", symbol="add", parameters="b, a")
+
+
+async def test_spread_names_may_stay_while_each_still_reaches_its_parameter(root):
+    code = "def send(to, text, via=0, **more):\n    return to, text, via\n\n\nprint(send(1, 2, **{'via': 3}))\n"
+    async with project(root, {"post.py": code.replace(", via\n", "\n")}) as agent:
+        change = functools.partial(agent.call, "change_signature", symbol="send")
+        for parameters in ("to, text, **more", "to, text, via=0, /, **more", "to, text, via=0"):
+            with refused(root, "its arguments are spread"):
+                await change(parameters=parameters)
+        await change(parameters="text, to, via=0, **more")
+    assert (root / "post.py").read_text().endswith("print(send(2, 1, **{'via': 3}))\n")
+
+
+async def test_a_call_through_a_function_that_passes_its_arguments_on(root):
+    test = """
+        '''For example: price(1, 2)'''
+        import asyncio
+        import unittest
+        from shop import price
+
+
+        class Test(unittest.TestCase):
+            async def test(self):
+                self.assertRaisesRegex(TypeError, "x", price, 1, unit=2)
+                await asyncio.to_thread(price, 3, 4)
+        """
+    async with project(root, {"shop.py": PRICE, "test_shop.py": test}) as agent:
+        await agent.call("change_signature", symbol="price", parameters="unit: int, count: int")
+    same(root, {"test_shop.py": test.replace("1, unit=2", "count=1, unit=2").replace("3, 4", "4, 3")})
+
+
+async def test_a_script_calls_it_with_a_this(root):
+    code = "export function cut(a: number, b: string) {\n  return a + b;\n}\n\ncut.call(null, 1, 'b');\n"
+    async with project(root, PRESERVE | {"src/a.ts": code}, "typescript") as agent:
+        await agent.call("change_signature", symbol="cut", parameters="b: string, a: number")
+    assert (root / "src/a.ts").read_text().endswith("cut.call(null, 'b', 1);\n")
+
+
+async def test_a_fixtures_result_is_followed_past_another_classes_fixture_and_into_a_local_class(root):
+    conftest = """
+        import pytest
+
+
+        class Till:
+            def ring(self, a, b): ...
+
+
+        @pytest.fixture
+        def till():
+            return Till()
+        """
+    test = """
+        import pytest
+
+
+        def test_one(till):
+            class Clerk:
+                def __init__(self, own):
+                    done = own.ring(1, 2)
+
+            till.ring(3, 4), Clerk(till)
+
+
+        class TestOther:
+            @pytest.fixture
+            def till(self):
+                return None
+        """
+    twice = "def test_two(till):\n    def use(own):\n        own.ring(5, 6)\n\n    use(till), use(None)\n"
+    async with project(root, {"conftest.py": conftest, "test_one.py": test, "test_two.py": twice}) as agent:
+        change = functools.partial(agent.call, "change_signature", symbol="Till.ring", parameters="b, a")
+        with refused(root, "has 1 possible use:\ntest_two.py:3"):
+            await change()
+        await change(leave="test_two.py")
+    same(root, {"test_one.py": test.replace("1, 2", "2, 1").replace("3, 4", "4, 3")})

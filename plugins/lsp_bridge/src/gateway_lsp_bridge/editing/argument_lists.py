@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Mapping, Sequence
+from typing import Final
 
 import msgspec
 
@@ -10,6 +11,9 @@ from gateway_lsp_bridge.editing.parameter_lists import BY_NAME, BY_POSITION, Cha
 
 Bound = dict[str, list[int]]
 """For each parameter that gets any, the indexes of its arguments."""
+_SPREAD: Final = "**"
+"""In a `Bound`, the key of the arguments that spread names, which may reach any parameter that has no other."""
+_IS_SPREAD: Final = "its arguments are spread"
 
 
 class Passed(msgspec.Struct, frozen=True):
@@ -29,20 +33,20 @@ def bound(change: Change, arguments: Sequence[Argument], *, is_lenient: bool) ->
     slots, named = of_kind(change.old, *BY_POSITION), by_name(of_kind(change.old, *BY_NAME))
     found: Bound = {}
     for index, each in enumerate(arguments):
-        if each.spreads and (named.keys() - found.keys() if each.spreads == "named_rest" else slots):
-            raise Unsure("its arguments are spread")
-        if each.spreads:
-            takers = of_kind(change.old, each.spreads)
-        elif not each.name:
+        if each.spreads == "named_rest":
+            found.setdefault(_SPREAD, []).append(index)
+            continue
+        if each.spreads and (slots or not of_kind(change.old, "rest")):
+            raise Unsure(_IS_SPREAD)
+        if not each.name:
             takers = [slots.pop(0)] if slots else of_kind(change.old, "rest")
         else:
             takers = [named[each.name]] if each.name in named else of_kind(change.old, "named_rest")
-        if each.spreads and not takers:
-            raise Unsure("its arguments are spread")
         if not takers or (takers[0].name in found and not takers[0].kind.endswith("rest")):
             return None
         found.setdefault(takers[0].name, []).append(index)
-    return found if is_lenient or all(each.is_optional or each.name in found for each in change.old) else None
+    served = {*found, *(named if _SPREAD in found else ())}
+    return found if is_lenient or all(each.is_optional or each.name in served for each in change.old) else None
 
 
 def rearranged(
@@ -54,7 +58,9 @@ def rearranged(
     language: type[Signatures],
 ) -> list[Passed]:
     """`values` are for the parameters that the call leaves out. Only the `nameable` may newly be passed by name."""
-    passed = _for_each_parameter(change, arguments, given, values)
+    passed, spread = _for_each_parameter(change, arguments, given, values), given.get(_SPREAD, [])
+    if spread and not _still_takes_spread_names(change, given, values):
+        raise Unsure(_IS_SPREAD)
     slots, rest = (
         of_kind(change.new, *BY_POSITION),
         [it for each in of_kind(change.new, "rest") for it in passed[each.name]],
@@ -78,6 +84,7 @@ def rearranged(
             if each not in slots[:count] and each.kind != "rest"
             for value in passed[each.name]
         ]
+        named += map(Passed, spread)
         named.sort(key=lambda each: each.value if isinstance(each.value, int) else len(arguments))
         return [*placed, *map(Passed, rest), *named]
 
@@ -95,6 +102,14 @@ def rearranged(
     # Arguments that are named can stay in their order.
     choices = (with_so_many_in_place(count) for count in range(usual, least - 1, -1))
     return next((each for each in choices if not _is_reordered(arguments, each)), None) or with_so_many_in_place(usual)
+
+
+def _still_takes_spread_names(change: Change, given: Bound, values: Mapping[str, str]) -> bool:
+    """Whether each name that a call may spread still reaches the parameter that it reached."""
+    if of_kind(change.old, "named_rest") and not of_kind(change.new, "named_rest"):
+        return False
+    still_open = by_name(of_kind(change.new, *BY_NAME)).keys() - values.keys()
+    return all(each.name in given or each.name in still_open for each in of_kind(change.old, *BY_NAME))
 
 
 def _for_each_parameter(

@@ -102,8 +102,9 @@ class SignatureEdits:
     def _rewrite(self, site: Site) -> Rewrite | None:
         """None for a call that stays as it is, or that is another function's."""
         is_unbound = site.passes_receiver and self._own.receiver == "instance"
-        first, arguments = site.call.arguments[:is_unbound], site.call.arguments[is_unbound:]
-        if any(each.spreads or each.name for each in first):
+        count = site.call.leading + is_unbound
+        first, arguments = site.call.arguments[:count], site.call.arguments[count:]
+        if len(first) < count or any(each.spreads or each.name for each in first):
             raise Unsure("its receiver is not passed by position")
         is_lenient = self._language.drops_extra_arguments
         for change in self.changes.values():

@@ -1,7 +1,8 @@
 """The members of a value that a framework passes to a parameter, as pytest does the result of a fixture.
 
 A server knows no type for `app` in `def test(app): app.run()`. But it knows one for what the fixture `app` returns. So
-for a moment it gets the fixture with `.run` after that expression, and is asked there.
+for a moment it gets the fixture with `.run` after that expression, and is asked there. A test may hand
+the value on to a function or class of its own, which is followed back to the test.
 """
 
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Final
 
 from gateway.api import Definition, Text, Workspace
+from gateway_lsp_bridge.symbols.local_calls import only_argument
 from gateway_lsp_bridge.symbols.outline import word_pattern
 from gateway_lsp_bridge.symbols.overrides import Name, unless_refused
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
@@ -73,13 +75,15 @@ class Injected:
         return origin
 
     async def _result_for(self, sheet: Sheet, at: int, variable: str) -> _Result | None:
-        """None unless the variable is a parameter that one provider with one result serves."""
+        """The expression that gives a parameter its value: the one result of its provider, or its one argument."""
         if (function := next((each for each in sheet.around(at) if not each.is_type), None)) is None:
             return None
         if (key := (sheet.file, function.span, variable)) not in self._results:
             self._results[key] = self._provided(sheet, function, variable)
-        result = self._results[key]
-        return result if result and await self._is_given(sheet, function, at, variable) else None
+        if (result := self._results[key]) and await self._is_given(sheet, function, at, variable):
+            return result
+        argument = only_argument(sheet, function, at, variable)
+        return argument and (sheet.file, argument)
 
     async def _is_given(self, sheet: Sheet, function: Definition, at: int, variable: str) -> bool:
         """A decorator that names the parameter may give it other values, and the function may bind it again."""
@@ -107,6 +111,10 @@ class Injected:
         for home in (self._sheets[path] for path in dict.fromkeys([sheet.file, *shared]) if path.is_file()):
             named = [at for at in home.definitions_of(variable) if home.role(at) == "provider"]
             providers = [each for at in named if (each := home.defined_at(at)[-1]) != function or home is not sheet]
+            holders = sheet.around(function.span[0]) if home is sheet else []
+            # Another class's provider serves only the tests of that class, and of those that derive from it.
+            if not any(each.bases for each in holders):
+                providers = [it for it in providers if all(each in holders for each in home.around(it.span[0])[:-1])]
             if providers:
                 own = [span for span in home.facts.with_role("result") if home.around(span[0])[-1:] == providers[:1]]
                 is_plain = len(providers) == len(own) == 1 and len(home.around(providers[0].span[0])) == 1
