@@ -100,7 +100,9 @@ def _hold(report: Report, session: Session, tool: str, attempts: _Attempts, coun
         for _, (kind, symbol, arguments) in zip(
             range(count), attempts(session, symbols, random.Random(seed)), strict=False
         ):
-            answer = gateway.ask(tool, file_path=symbol.place.path, symbol=symbol.dotted, **arguments)
+            # The line tells apart the definitions of one name, such as one for each platform.
+            target = {"file_path": symbol.place.path, "symbol": symbol.dotted, "line": symbol.place.line}
+            answer = gateway.ask(tool, **target, **arguments)
             tried[kind] += 1
             if is_changed(session.root):
                 done[kind] += 1

@@ -36,6 +36,11 @@ class Imported(msgspec.Struct, frozen=True, kw_only=True):
     """The module as this import spells it. A new import of it is spelled in that manner."""
     span: Span = (0, 0)
 
+    @property
+    def is_eager(self) -> bool:
+        """Whether it loads its module whenever the importer loads."""
+        return not (self.is_type or self.is_nested)
+
 
 class Mention(msgspec.Struct, frozen=True):
     """A use of a name that the code around it does not bind."""
@@ -48,6 +53,8 @@ class Mention(msgspec.Struct, frozen=True):
     is_run: bool = False
     """The code that it names may run there too."""
     is_write: bool = False
+    is_annotation: bool = False
+    """It stands in an annotation that is kept as text, but that a class or a decorator may work out at any time."""
 
 
 class Statement(msgspec.Struct, frozen=True, kw_only=True):
@@ -63,6 +70,8 @@ class Statement(msgspec.Struct, frozen=True, kw_only=True):
     """What it defines does not exist when the program runs."""
     is_hoisted: bool = False
     """It takes effect before the statements that are not."""
+    has_hooks: bool = False
+    """Its code may run without a call, as a metaclass's does when a class is defined."""
 
 
 class Namespace(abc.ABC):
@@ -116,6 +125,10 @@ class Namespace(abc.ABC):
 
     def deferring(self, imported: Imported, mentions: Sequence[Mention]) -> Sequence[Splice]:
         """An import in each function that holds one of the mentions. Empty if that would not serve them all."""
+        return ()
+
+    def adding_above(self, imported: Imported, statement: Statement | None) -> Sequence[Splice]:
+        """An import that takes effect just before a statement, or with None after all of them. Empty if none can."""
         return ()
 
     def exporting(self, name: str) -> Sequence[Splice]:

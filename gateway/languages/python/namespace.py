@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 
 _FUTURE: Final = "__future__"
 _PLAIN: Final = ("function_definition", "class_definition", "decorated_definition", "type_alias_statement")
+_HOOKS: Final = re.compile(
+    r"\bdef __(?:init_subclass|set_name|class_getitem|mro_entries)__\b|\bclass \w++\([\w.]*(?:\btype|Meta|EnumType)\b"
+)
+_WIDTH: Final = 88
+"""Where the usual formatters break a line of imports."""
 _MODULE: Final = re.compile(r"(?:from|import)\s*([\w.]+)")
 
 
@@ -45,6 +50,7 @@ class PythonNamespace(Namespace):
                     imports=imports,
                     is_plain=len(names) == 1 and (node.type in _PLAIN or is_assignment),
                     is_type=scopes.is_for_checkers(self._tree, node) and not node.child_by_field_name("alternative"),
+                    has_hooks=node.type in _PLAIN and _HOOKS.search(self.facts.mask, *span(node)) is not None,
                 )
             )
         return found
@@ -57,7 +63,7 @@ class PythonNamespace(Namespace):
         node, (start, end) = self._node_of(statement), statement.span
         listed = (each for each in self.facts.with_role("exported") if start <= each[0] < end)
         return [
-            *scopes.mentions(self._tree, node, lazy_annotations=bool(self._lazy_annotations)),
+            *scopes.mentions(self._tree, node, self._module),
             *(Mention([self.facts.code[first:last]], first, "call") for first, last in listed),
         ]
 
@@ -72,7 +78,7 @@ class PythonNamespace(Namespace):
 
     def adding(self, imported: Imported, instead_of: Imported | None = None) -> Sequence[Splice]:
         module, name = self._words(imported)
-        line = f"from {module} import {name}" if module else f"import {name}"
+        line = _import_line(module, name)
         if instead_of:
             old = self._statement_at(instead_of)
             return self._beside(old, module, name, line + self._remark(old))
@@ -103,7 +109,7 @@ class PythonNamespace(Namespace):
 
     def deferring(self, imported: Imported, mentions: Sequence[Mention]) -> Sequence[Splice]:
         module, name = self._words(imported)
-        line, splices = f"from {module} import {name}" if module else f"import {name}", set[Splice]()
+        line, splices = _import_line(module, name), set[Splice]()
         for mention in mentions:
             bodies = [it for it in above(self._tree.at(mention.at)) if holder(it, "body", "function_definition")]
             first = next((it for it in parts(bodies[-1]) if not _is_text(it)), None) if bodies else None
@@ -112,8 +118,21 @@ class PythonNamespace(Namespace):
             at = self._line_start(self.facts.head(first.start_byte, floor=bodies[-1].start_byte - 1).start)
             if (indent := self.facts.code[self._line_start(first.start_byte) : first.start_byte]).strip():
                 return ()
-            splices.add((at, at, f"{indent}{line}\n" + "\n" * (first.type not in IMPORTS)))
+            own = (at, at, f"{indent}{line}\n\n")
+            splices.update(self._beside(first, module, name, line) if first.type in IMPORTS else [own])
         return list(splices)
+
+    def adding_above(self, imported: Imported, statement: Statement | None) -> Sequence[Splice]:
+        module, name = self._words(imported)
+        line, nodes = _import_line(module, name), parts(self._tree.root)
+        at = self._line_start(self.facts.head(statement.span[0]).start) if statement else self.end
+        previous = [each for each in nodes if each.end_byte <= at][-1]
+        if previous.type in IMPORTS:
+            return self._beside(previous, module, name, line)
+        if at < self._line_end(previous.end_byte):
+            return ()
+        above, below = self.facts.code[:at].rstrip(), self.facts.code[at:]
+        return [(len(above), at, f"\n\n\n{line}\n" + "\n\n" * bool(below.strip()))]
 
     def respelling(self, imported: Imported, importer: Namespace) -> Sequence[Splice]:
         assert isinstance(importer, PythonNamespace)
@@ -154,6 +173,12 @@ class PythonNamespace(Namespace):
     def _lazy_annotations(self) -> list[Imported]:
         first = (each for node in self._leading() for each in self._imported(node))
         return [each for each in first if (each.module, each.member) == (_FUTURE, "annotations")]
+
+    @cached_property
+    def _module(self) -> scopes.Module:
+        functions = (each for each in parts(self._tree.root) if scopes.only_keeps_arguments(self._tree, each))
+        keepers = frozenset(self._tree.field(each, "name") for each in functions)
+        return scopes.Module(bool(self._lazy_annotations), keepers)
 
     def _node_of(self, statement: Statement) -> Node:
         return list(above(self._tree.at(statement.span[0])))[-2]
@@ -247,8 +272,21 @@ class PythonNamespace(Namespace):
             if brackets := _brackets(same[0]):
                 return [self._listing(brackets, items, add=name)]
             later = [each for each in items if self.facts.code[slice(*each)] > name]
+            if self._is_full(same[0], len(name) + 2):
+                names = [self.facts.code[slice(*each)] for each in items]
+                names.insert(len(names) - len(later), name)
+                indent = " " * (same[0].start_byte - self._line_start(same[0].start_byte))
+                listed = "".join(f"{indent}    {each},\n" for each in names)
+                return [(items[0][0], items[-1][1], f"(\n{listed}{indent})")]
             return [(later[0][0], later[0][0], f"{name}, ") if later else (items[-1][1], items[-1][1], f", {name}")]
         return [self._in_order(line, _order(line), [(span(each), _order(self._tree.text(each))) for each in run])]
+
+    def _is_full(self, statement: Node, more: int) -> bool:
+        """Whether so many more characters would make the line of a statement too long."""
+        start, code = self._line_start(statement.start_byte), self.facts.code
+        if code[start : statement.start_byte].strip(" ") or self._remark(statement):  # A comment may be for this line.
+            return False
+        return statement.end_byte - start + more > _WIDTH
 
     def _has_a_name_a_line(self) -> bool:
         for each in (self, self.like):
@@ -294,6 +332,10 @@ class PythonNamespace(Namespace):
         at = self._line_start(self.facts.head(first[0].start_byte).start) if first else len(self.facts.code)
         at = self._line_start(first[0].start_byte) if first and first[0].type in IMPORTS else at
         return at, at, f"{lines}\n" + "\n" * sum(1 + (each.type in _PLAIN) for each in first)
+
+
+def _import_line(module: str, name: str) -> str:
+    return f"from {module} import {name}" if module else f"import {name}"
 
 
 def _is_text(statement: Node) -> bool:

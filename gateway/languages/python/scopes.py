@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final, Literal
@@ -26,6 +27,14 @@ _READS_NO_TYPES: Final = re.compile(r"@(?:\w+\.)*(?:\w*property|\w+method|overlo
 _DOTTED: Final = re.compile(r"""(?<![\w.])[^\W\d][\w.]*""")
 
 _When = Literal["load", "call", "never"]
+
+
+class Module(msgspec.Struct, frozen=True):
+    """What the rest of a file says about when the names in one statement are worked out."""
+
+    has_lazy_annotations: bool
+    keepers: frozenset[str]
+    """The names of its functions that keep their arguments for later, and run none of them."""
 
 
 class _Context(msgspec.Struct, frozen=True):
@@ -63,7 +72,7 @@ def _targets(node: Node | None) -> Iterator[Node]:
         yield from _targets(each)
 
 
-def mentions(tree: Tree, statement: Node, *, lazy_annotations: bool) -> Iterator[Mention]:
+def mentions(tree: Tree, statement: Node, module: Module) -> Iterator[Mention]:
     unread = [(statement, _Context())]
     while unread:
         node, context = unread.pop()
@@ -74,21 +83,27 @@ def mentions(tree: Tree, statement: Node, *, lazy_annotations: bool) -> Iterator
         elif node.type == "string_content" and context.is_type:
             for found in _DOTTED.finditer(tree.code, node.start_byte, node.end_byte):
                 if (names := found[0].split("."))[0] not in context.hidden:
-                    yield Mention(names, found.start(), "never" if context.when == "never" else context.quoted)
+                    when = "never" if context.when == "never" else context.quoted
+                    yield Mention(names, found.start(), when, is_annotation=when == "call")
         elif node.type not in IMPORTS:
-            unread += reversed(list(_children(tree, node, context, lazy_annotations)))
+            unread += reversed(list(_children(tree, node, context, module)))
 
 
-def _children(tree: Tree, node: Node, context: _Context, is_lazy: bool) -> Iterator[tuple[Node, _Context]]:
+def _children(tree: Tree, node: Node, context: _Context, module: Module) -> Iterator[tuple[Node, _Context]]:
     kind, body, changed = node.type, node.child_by_field_name("body"), msgspec.structs.replace
     if generics := node.child_by_field_name("type_parameters"):
         names = (next(it for it in below(each) if it.type == "identifier") for each in parts(generics))
         context = changed(context, hidden=context.hidden.union(map(tree.text, names)))
+    is_kept = (
+        kind == "call" and not context.is_run and tree.field(node, "function") in module.keepers - context.in_class
+    )
     if kind in ("call", "decorator"):
         context = changed(context, is_run=True, is_type=False)
     elif kind == "type" and not context.is_type:
         quoted = _time_as_text(tree, node, context.when)
-        context = changed(context, is_type=True, when=quoted if is_lazy else context.when, quoted=quoted)
+        context = changed(
+            context, is_type=True, when=quoted if module.has_lazy_annotations else context.when, quoted=quoted
+        )
     for index, each in enumerate(parts(node)):
         if each == body and kind in FUNCTIONS:
             yield each, _inside(tree, node, context)
@@ -100,13 +115,26 @@ def _children(tree: Tree, node: Node, context: _Context, is_lazy: bool) -> Itera
         elif index and kind in ("call", "subscript", "generic_type"):
             first = tree.text(parts(node)[0])
             is_type = not first.endswith("Literal") and (context.is_type or bool(_TAKES_TYPES.fullmatch(first)))
-            yield each, changed(context, is_type=is_type)
+            yield each, changed(context, is_type=is_type, is_run=context.is_run and not is_kept)
         elif each.type == "block" and kind == "if_statement" and is_for_checkers(tree, node):
             yield each, changed(context, when="never")
         elif each.type == "block" and context.when == "load" and is_for_scripts(tree, node):
             yield each, changed(context, when="call")
         else:
             yield each, context
+
+
+def only_keeps_arguments(tree: Tree, statement: Node) -> bool:
+    """Whether a function uses its parameters only in inner functions, and does nothing with those but return one."""
+    body = statement.child_by_field_name("body") if statement.type == "function_definition" else None
+    outer = list(below(body, but=("function_definition",)))
+    inner = [each for each in outer if each.type == "function_definition"]
+    if not inner or any(each.parent != body for each in inner):  # A decorator or a class could call it.
+        return False
+    kept = {*map(tree.text, _parameters(statement)), *(tree.field(each, "name") for each in inner), "locals"}
+    heads = (it for each in inner for it in below(each.child_by_field_name("parameters")))
+    uses = (each for each in (*outer, *heads) if each.type == "identifier" and tree.text(each) in kept)
+    return all(each.parent is not None and each.parent.type == "return_statement" for each in uses)
 
 
 def is_for_scripts(tree: Tree, statement: Node) -> bool:
@@ -138,15 +166,17 @@ def _in_comprehension(tree: Tree, whole: Node, part: Node, context: _Context) ->
 def _inside(tree: Tree, function: Node, context: _Context) -> _Context:
     body = function.child_by_field_name("body")
     assert body
-    listed = (
-        next((it for it in below(each) if it.type == "identifier"), None)
-        for each in parts(function.child_by_field_name("parameters"))
-    )
     statements = (each for each in below(body, but=FUNCTIONS) if each.type == "global_statement")
     shared = {tree.text(name) for each in statements for name in parts(each)}
-    hidden = context.hidden.union(map(tree.text, [*listed, *bound_in(body)])) - shared
+    hidden = context.hidden.union(map(tree.text, [*_parameters(function), *bound_in(body)])) - shared
     is_now = function.type == "lambda" and context.is_run
     return _Context(hidden, "call" if context.when == "load" and not is_now else context.when, is_now, quoted="never")
+
+
+def _parameters(function: Node) -> Iterator[Node]:
+    """The names of a function's parameters."""
+    for each in parts(function.child_by_field_name("parameters")):
+        yield from itertools.islice((it for it in below(each) if it.type == "identifier"), 1)
 
 
 def _time_as_text(tree: Tree, annotation: Node, when: _When) -> _When:
@@ -186,4 +216,5 @@ def _mention(tree: Tree, name: Node, context: _Context) -> Mention:
     is_write = bool(is_left) or (
         node.parent is not None and node.parent.type in ("global_statement", "delete_statement")
     )
-    return Mention(names, name.start_byte, context.when, context.is_run, is_write)
+    is_annotation = context.is_type and context.when == context.quoted == "call"
+    return Mention(names, name.start_byte, context.when, context.is_run, is_write, is_annotation)

@@ -165,7 +165,7 @@ async def test_refusals_that_no_checker_would_make(root):
                 def total(self): ...
             """,
         "other.py": "def max(*numbers): ...\n\n\ntime = 1\ntop = 2\n",
-        "lazy.py": "import curses\n\n\ndef screen():\n    return curses\n",
+        "lazy.py": "import curses\n\n\ndef screen(key=curses.KEY_UP): ...\n",
         "main.py": "from shop import Cart\n\n\ndef run():\n    import lazy\n",
         "test_shop.py": 'from unittest import mock\n\nmock.patch("shop.time")\nmock.patch("shop.named")\n',
     }
@@ -213,7 +213,7 @@ async def test_a_function_imports_what_would_make_a_cycle_unless_it_runs_while_t
         with refused(root, "import cycle that breaks"):
             await agent.call("move_symbol", file_path="eager.py", symbol="Middle", new_path="user.py")
         answer = await agent.call("move_symbol", file_path="shop.py", symbol="middle", new_path="new.py")
-    assert answer.endswith("note: to avoid an import cycle, functions in new.py import what they use")
+    assert answer.endswith("so that the modules still load, new.py has a new import in the functions that use it")
     same(root, {"new.py": "def middle():\n    '''Its text.'''\n    from shop import helper\n\n    return helper()\n"})
     assert printed(root, sys.executable, "-Bc", "import new, shop; print(shop.top())") == "1\n"
 
@@ -397,3 +397,25 @@ async def test_a_librarys_wildcard_may_hide_a_builtin(root):
             await agent.call("move_symbol", symbol="square", new_path="b.py")
         await agent.call("move_symbol", symbol="square", new_path="c.py")
     same(root, {"c.py": code})
+
+
+async def test_a_string_is_a_possible_use_only_where_the_old_file_is_a_value(root):
+    files = {
+        "shop/__init__.py": "",
+        "shop/kinds.py": "class Date: ...\n\n\nclass Time: ...\n\n\nclass Size: ...\n",
+        "info.py": 'import shop.kinds\n\nINFO = {"kinds": ["Date"], "other": shop.kinds.Size}\n',
+        "lookup.py": 'import shop.kinds\n\nFOUND = [getattr(shop.kinds, name) for name in ["Time"]]\n',
+    }
+    async with project(root, files) as agent:
+        with refused(root, "lookup.py:3.*a string that is the name"):
+            await agent.call("move_symbol", symbol="Time", new_path="shop/times.py")
+        await agent.call("move_symbol", symbol="Date", new_path="shop/times.py")
+    same(root, {"shop/times.py": "class Date: ...\n"})
+
+
+async def test_a_line_of_imports_that_grows_too_long_is_broken(root):
+    names = [f"{letter * 20}" for letter in "ABCD"]
+    code = "".join(f"{name} = 1\n" for name in names) + f"TOTAL = {' + '.join(names)}\n"
+    async with project(root, {"a.py": code}) as agent:
+        await agent.call("move_symbol", symbol="TOTAL", new_path="b.py")
+    assert (root / "b.py").read_text().startswith("from a import (\n" + "".join(f"    {it},\n" for it in names) + ")\n")

@@ -38,9 +38,13 @@ class Bindings:
     def binds(self, name: str) -> bool:
         return name in self._definitions or name in self._imports
 
+    def imports_of(self, name: str) -> list[Imported]:
+        """The top-level imports that bind a name. Modules such as `a.b` and `a.c` both bind `a`."""
+        return self._imports.get(name, [])
+
     def serving(self, names: Sequence[str]) -> list[Imported]:
-        """The imports that a name and its members may come from. Several modules may share their first word."""
-        alike = self._imports.get(names[0], [])
+        """The imports that a name with its members may come from."""
+        alike = self.imports_of(names[0])
         exact = [each for each in alike if each.local.split(".") == list(names[: each.local.count(".") + 1])]
         return exact or alike
 

@@ -22,6 +22,8 @@ class Failure(msgspec.Struct, frozen=True):
     name: str
     cycle: Sequence[Path]
     """From the module that defines the name, by way of the one that needs it, back to the first."""
+    way_in: Sequence[Path] = ()
+    """The modules that were loading when the cycle began, the outermost first."""
 
     def reason(self, name_of: Callable[[Path], str]) -> str:
         """The words of a refusal."""
@@ -66,6 +68,10 @@ class _Program:
             ):
                 reached += [] if other in importers else [other]
                 importers.setdefault(other, []).append(path)
+        for path in reached:  # A function may run while its file loads, and then import one of these.
+            for each in file.namespace.imports if (file := self._files(path)) else ():
+                if each.is_nested and not each.is_type and each.module in importers:
+                    importers[Path(each.module)].append(path)
         core = list(self._changed)
         for path in core:
             core += set(importers[path]).difference(core)
@@ -85,8 +91,8 @@ class _Program:
                 for (owner, start, name), is_outright in self._needs(path, statement.span[0]).items():
                     is_late = start not in done[owner] if owner in done else not is_outright
                     if is_late and (owner, start) != (path, statement.span[0]):
-                        cycle = [*chain[chain.index(owner) if owner in chain else -1 :], owner]
-                        failures.setdefault((name, is_outright), Failure(name, cycle))
+                        first = chain.index(owner) if owner in chain else -1
+                        failures.setdefault((name, is_outright), Failure(name, [*chain[first:], owner], chain[:first]))
                 done[path].add(statement.span[0])
 
         stack = [iter(self.core[entry].namespace.loaded_with(entry))] if entry in self.core else []
@@ -112,7 +118,7 @@ class _Program:
         for mention in (each for each in file.mentions(statement) if each.when == "load" and not _is_set(each)):
             found = list(self._own(path, mention.names, set()))
             needs |= dict.fromkeys(found, True)
-            runs += found if mention.is_run else ()
+            runs += found if mention.is_run else (each for each in found if self._has_hooks(each))
         seen = set(runs)
         for owner, at, _ in runs:
             mentions = self.core[owner].mentions(self.core[owner].statement_at(at))
@@ -125,11 +131,24 @@ class _Program:
             seen |= inner
         return dict.fromkeys(runs, False) | needs
 
+    def _has_hooks(self, need: _Need) -> bool:
+        """Whether a definition, or one that it is built from, has code that runs when it is merely used."""
+        reached = [need]
+        for path, start, _ in reached:
+            file = self.core[path]
+            if (statement := file.statement_at(start)).has_hooks:
+                return True
+            bases = (each for each in file.mentions(statement) if each.when == "load")
+            reached += {it for each in bases for it in self._own(path, each.names, set())}.difference(reached)
+        return False
+
     def _own(self, path: Path, names: Sequence[str], seen: set[object]) -> Iterator[_Need]:
         """The statements behind a name of a module's own code."""
         file = self.core[path]
         if definitions := [each for each in file.definitions(names[0]) if not each.is_type]:
             yield path, definitions[0].span[0], names[0]
+        elif served := file.serving(names):
+            yield from () if served[0].is_type else [(path, file.statement_at(served[0].span[0]).span[0], names[0])]
         for imported in file.serving(names) or ([] if definitions else file.wildcards):
             yield from self._through(imported, names, seen)
 

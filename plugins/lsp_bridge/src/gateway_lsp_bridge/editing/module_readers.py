@@ -1,13 +1,14 @@
-"""The files that name the module which a definition leaves, and what they may do with it that no server shows."""
+"""What other files may do with one module of a move that no server shows, such as patch it or take a name from it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Final
 
 from gateway.api import Facts, UnreadableFile
 from gateway_lsp_bridge.editing.relocation import Relocation
 from gateway_lsp_bridge.symbols.outline import order
+from gateway_lsp_bridge.symbols.prose import IS_THE_NAME
 from gateway_lsp_bridge.symbols.verdicts import Place
 
 _DOTTED_BEFORE: Final = re.compile(r"(?<![\w.])(\w++(?:\.\w++)*?)[.:]\Z")
@@ -16,12 +17,13 @@ _REACH: Final = 300
 
 
 class Readers:
-    """`paths` hold the word by which the old file is imported."""
+    """The files that may read a module: by default the old file of the move."""
 
-    def __init__(self, move: Relocation, paths: Sequence[Path]) -> None:
-        self._move, self._files = move, move.files
-        self.paths = dict.fromkeys(path for path in paths if path != move.source)
-        self.word = move.files.language.import_word(move.source)
+    def __init__(self, move: Relocation, paths: Iterable[Path], module: Path | None = None) -> None:
+        self._move, self._files, self._module = move, move.files, module or move.source
+        self.paths = dict.fromkeys(path for path in paths if path != self._module)
+        self.word = move.files.language.import_word(self._module)
+        """The word by which the module is imported."""
 
     def code(self, path: Path) -> str:
         try:
@@ -46,6 +48,8 @@ class Readers:
         for place, reason in possible.items():
             if place[0] in holders and "string" in reason and self.path_before(place):
                 found |= {place: reason} if self.is_qualified(place) else {}
+            elif place[0] in holders and reason == IS_THE_NAME and self._only_takes_members(place[0]):
+                continue
             elif place[0] in holders and (not self._move.stays_bound or self._before(place, _SECOND_ARGUMENT)):
                 found[place] = reason
         return found
@@ -63,10 +67,10 @@ class Readers:
         return found
 
     def take(self, name: str) -> bool:
-        """Whether one of them may get a name from the old file, though that only imports it."""
+        """Whether one of the files may get a name from the module, though that only imports it."""
         for path in (each for each in self.paths if name in self.code(each)):
             file = self._files.after(path)
-            own = (each for each in file.namespace.imports if each.module == self._move.source) if file else ()
+            own = (each for each in file.namespace.imports if each.module == self._module) if file else ()
             is_imported = any(it.member == name or (it.member == "*" and file and not file.binds(name)) for it in own)
             if is_imported or any(self._through_module(path, re.escape(name))):
                 return True
@@ -85,19 +89,28 @@ class Readers:
         if is_source:
             return any(map(file.mentions_of, file.namespace.own_names))
         facts, word = file.namespace.facts, re.compile(rf"\b{re.escape(self.word)}\b")
-        harmless = [*facts.import_statements, *facts.docstrings]
-        places = (it.start() for it in word.finditer(facts.code) if facts.mask[it.start()] != Facts.COMMENT)
-        is_named = any(all(not start <= at < end for start, end in harmless) for at in places)
+        is_named = any(_is_live(facts, each.start()) for each in word.finditer(facts.code))
         return is_named or any(it.module == self._move.source and not it.member for it in file.namespace.imports)
+
+    def _only_takes_members(self, path: Path) -> bool:
+        """Whether a file names the old one only as in `old.member`, so that no string there can be looked up in it."""
+        if path == self._module or (file := self._files.before(path)) is None:
+            return False
+        whole = (it for it in file.namespace.imports if it.module == self._module and not it.member)
+        if any(it.local.rpartition(".")[2] != self.word for it in whole):
+            return False
+        facts, is_in_a_package = file.namespace.facts, len(file.namespace.loaded_with(self._module)) > 1
+        places = (it.start() for it in re.finditer(rf"\b{re.escape(self.word)}\b(?!\.(?!__)\w)", facts.code))
+        # A string names a module of a package only after a dot.
+        places = (at for at in places if not (is_in_a_package and facts.code[at - 1] in "'\""))
+        return not any(_is_live(facts, at) for at in places)
 
     def _through_module(self, path: Path, names: str) -> Iterator[re.Match[str]]:
         """Where one of some names follows a word for the old file: after a dot, or as the next argument's string."""
         code = self.code(path)
         has_alias = re.search(rf"\b{re.escape(self.word)} as\b|(?:\bas|require)\b.*\b{re.escape(self.word)}\b", code)
         file = self._files.before(path) if has_alias and re.search(names, code) else None
-        whole = (
-            (it for it in file.namespace.imports if it.module == self._move.source and not it.member) if file else ()
-        )
+        whole = (it for it in file.namespace.imports if it.module == self._module and not it.member) if file else ()
         module = "|".join(map(re.escape, sorted({self.word, *(each.local for each in whole if each.local)})))
         link, end = r"""(?:\.|["']?\s*+,\s*+["'])""", r"""\s*+(?P<end>["']|=(?!=)|)"""
         return re.finditer(rf"\b(?:{module}){link}(?P<name>{names})\b{end}", code)
@@ -112,3 +125,9 @@ class Readers:
             return found["end"] == "=" and re.fullmatch(r"[\s\w.$]*", before) is not None
         start = len(mask[:at].rstrip(Facts.STRING))
         return found["end"] != "=" and re.fullmatch(r"""\w?["'][\w.]*""", code[start:at]) is not None
+
+
+def _is_live(facts: Facts, at: int) -> bool:
+    """Whether an offset lies outside comments, docstrings and import statements."""
+    harmless = [*facts.import_statements, *facts.docstrings]
+    return facts.mask[at] != Facts.COMMENT and not any(start <= at < end for start, end in harmless)

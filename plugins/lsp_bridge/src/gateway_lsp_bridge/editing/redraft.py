@@ -1,7 +1,7 @@
 """A project's files while a move is worked out: each as it was, and as it is so far. Nothing is written."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -72,18 +72,10 @@ class Redraft:
         except GatewayError as error:
             raise GatewayError(f"{path.name} could not import {imported.local}: {error}") from None
 
-    def defer(self, path: Path, imported: Imported) -> bool:
-        """Import something only in the functions that use it, and for the checker. False if other code uses it too."""
-        mentions = self[path].mentions_of(imported.local.partition(".")[0])
-        if not (splices := self[path].namespace.deferring(imported, [it for it in mentions if it.when != "never"])):
-            return False
-        self.edit(path, splices)
-        if self[path].mentions_of(imported.local.partition(".")[0]):
-            self.add(path, msgspec.structs.replace(imported, is_type=True))
-        return True
-
-    def start_over(self) -> None:
-        self.edited, self._now = {}, {}
+    def go_back_to(self, edited: Mapping[Path, str]) -> None:
+        """Undo the edits that were made since a copy of `edited` was taken."""
+        self._now = {path: file for path, file in self._now.items() if edited.get(path) == self.edited[path]}
+        self.edited = dict(edited)
 
     def drop(self, path: Path, imported: Imported) -> None:
         self.edit(path, self[path].namespace.dropping(self._current(path, imported)))

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import msgspec
@@ -31,9 +31,6 @@ class Relocation:
         self.needs.pop(name, None)
         others = (each for each in self._old.namespace.statements if each not in self.statements)
         self._left = [(each, it) for each in others for it in self._old.mentions(each) if it.names[0] == name]
-        self.late: set[tuple[Path, Path | str]] = set()
-        """Each importer with a module that it should import only in its functions, to get round a cycle."""
-        self.imported_late: list[Path] = []
         self._check()
 
     def hazard(self) -> str:
@@ -49,33 +46,9 @@ class Relocation:
             return f"{source} and {self.target.name} begin with different directives"
         return ""
 
-    def loses_laziness(self, readers: Mapping[Path, Sequence[Path]]) -> str:
-        """After the move: why a module that the project only loads on demand would now load always. Else empty.
-
-        Such a module may need another platform, or a library that is optional. `readers` are the files that may import
-        each of the two.
-        """
-
-        def is_lazy(module: Path) -> bool:
-            files = filter(None, map(self.files.before, readers[module]))
-            found = (it for each in files for it in each.namespace.imports if it.module == module and not it.is_type)
-            first = next(found, None)
-            return first is not None and first.is_nested and all(each.is_nested for each in found)
-
-        if not self._there.namespace.statements or (was_lazy := is_lazy(self.source)) == is_lazy(self.target):
-            return ""
-        if was_lazy:
-            gained = {it.module for it in self.files[self.target].namespace.imports if not (it.is_nested or it.is_type)}
-            gained -= {each.module for each in self._there.namespace.imports}
-            return f"{self.source.name} is only imported on demand, and so is what {self.name} needs" if gained else ""
-        edited = filter(None, map(self.files.after, self.files.edited))
-        imports = (it for each in edited for it in each.namespace.imports if it.module == self.target)
-        is_eager = any(not (each.is_nested or each.is_type) for each in imports)
-        return f"{self.target.name} is only imported on demand, and would be loaded always" if is_eager else ""
-
     def carry_out(self) -> None:
         """Edit the two files, but for the imports that they no longer need."""
-        files, target, self.imported_late = self.files, self.target, []
+        files, target = self.files, self.target
         for each in self._there.namespace.imports:
             if each.local == self.name and not each.is_nested:
                 files.drop(target, each)
@@ -93,7 +66,7 @@ class Relocation:
             files.export(target, self.name)
         if self._left:
             is_type = self.is_type or all(each.when == "never" for _, each in self._left)
-            self._add(self.source, self.new_import(local=self.name, is_type=is_type))
+            files.add(self.source, self.new_import(local=self.name, is_type=is_type))
 
     @property
     def stays_bound(self) -> bool:
@@ -107,7 +80,10 @@ class Relocation:
         return msgspec.structs.replace(Imported(module=self.target, member=member, local=member), **fields)
 
     def keep_export(self) -> None:
-        """Have the old file go on giving it to its users."""
+        """Have the old file go on exporting the definition. An import for type checkers alone would not do that."""
+        for each in self.files[self.source].serving([self.exported_as]):
+            if each.is_type and not self.is_type and self._old.namespace.copies_imports:
+                self.files.drop(self.source, each)
         if self.exported_as and not self.files[self.source].exports(self.exported_as):
             kept = self.new_import(local=self.exported_as, is_export=True, binds=False, is_type=self.is_type)
             self.files.add(self.source, kept)
@@ -244,13 +220,7 @@ class Relocation:
             raise GatewayError(f"{self.name} uses {head}, which means something else in {self.target.name}")
         for each in same:
             self.files.drop(self.target, each)
-        self._add(self.target, imported)
-
-    def _add(self, path: Path, imported: Imported) -> None:
-        if (path, imported.module) in self.late and not imported.is_type and self.files.defer(path, imported):
-            self.imported_late.append(path)
-        else:
-            self.files.add(path, imported)
+        self.files.add(self.target, imported)
 
     def _origin(self, imported: Imported, depth: int = 20) -> tuple[Path | str, str]:
         """The module and the name that an import means, through the files that only pass it on."""

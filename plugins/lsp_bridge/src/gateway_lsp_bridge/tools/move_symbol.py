@@ -1,8 +1,7 @@
 """move_symbol. It takes a definition to another file, and is refused if a name would change its meaning."""
 
-import itertools
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Final, TypeVar
 
@@ -10,8 +9,10 @@ import trio
 
 from gateway.api import GatewayError, Plan, Text, Workspace, joined, path_to_uri
 from gateway_lsp_bridge import answers
-from gateway_lsp_bridge.editing import apply, hidden_users, left_alone, leftovers, loading, refactoring
+from gateway_lsp_bridge.editing import apply, hidden_users, left_alone, leftovers, refactoring
 from gateway_lsp_bridge.editing.module_readers import Readers
+from gateway_lsp_bridge.editing.optional_modules import OptionalModules
+from gateway_lsp_bridge.editing.postponement import Postponement
 from gateway_lsp_bridge.editing.redirection import Redirection
 from gateway_lsp_bridge.editing.redraft import Redraft
 from gateway_lsp_bridge.editing.refactoring import Refactoring, refusal
@@ -25,7 +26,6 @@ from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
 from gateway_lsp_bridge.symbols.targets import Target, resolve
 from gateway_lsp_bridge.symbols.unnamed_uses import all_uses
 from gateway_lsp_bridge.symbols.uses import Uses, subject_at
-from gateway_lsp_bridge.symbols.verdicts import Place
 from gateway_lsp_bridge.tools.apply_code_action import planned_action
 from gateway_lsp_bridge.tools.get_code_actions import code_actions, left_to_the_server, titled
 
@@ -83,14 +83,13 @@ async def _by_us(
         places = refactoring.some_uses(workspace, {}, left)
         raise refusal(f"{name} has {answers.count(len(left), 'possible use')}", places, refactoring.POSSIBLE)
     secret = {path for path, _ in included if may_hold_secrets(workspace, path)}
-    left_behind = await _worked_out(workspace, move, readers, uses, included, secret, force=force)
+    users = Redirection(move, readers)
+    await _in_thread(lambda: users.rewrite_paths(included, secret))
+    await _in_thread(move.carry_out)
+    await _in_thread(lambda: users.carry_out(uses.sure))
     importers = {path: [it for it in own if not holds_tests(workspace, it, "")] for path, own in naming.items()}
-    if not force and (reason := await _in_thread(lambda: move.loses_laziness(importers))):
-        raise refusal(reason)
-    notes = []
-    if late := [*map(workspace.name, dict.fromkeys(move.imported_late))]:
-        notes.append(f"note: to avoid an import cycle, functions in {answers.some(late)} import what they use")
-    if names := [*map(workspace.name, dict.fromkeys(left_behind))]:
+    notes = await _made_to_load(workspace, move, uses, importers, is_passed_on=bool(users.left), force=force)
+    if names := [*map(workspace.name, dict.fromkeys(users.left))]:
         notes.append(f"note: {workspace.name(source)} passes it on, for {answers.some(names)}")
     notes += leftovers.in_prose(workspace, await _in_thread(lambda: list(filter(readers.is_qualified, uses.prose))))
     at_risk = code_among(workspace, root, [*uses.sure, *(path for path, _ in possible)])
@@ -98,45 +97,35 @@ async def _by_us(
     return Refactoring(plan=_plan(workspace, files), done=done, at_risk=at_risk, origins={new: source}), notes
 
 
-async def _worked_out(
+async def _made_to_load(
     workspace: Workspace,
     move: Relocation,
-    readers: Readers,
     uses: Uses,
-    included: Sequence[Place],
-    secret: Collection[Path],
+    importers: Mapping[Path, Sequence[Path]],
     *,
+    is_passed_on: bool,
     force: bool,
-) -> list[Path]:
-    """Make the move's edits, and return the users that are left with the old file.
+) -> list[str]:
+    """Postpone the new imports that would break a cycle or load an optional module. Returns the notes that say so."""
 
-    If a cycle of imports would break, the move's own imports are put off one by one.
-    """
-    files, ends = move.files, [move.source, move.target]
+    def is_taken(path: Path, name: str) -> bool:
+        return (is_passed_on and path == move.source) or name != move.name or Readers(move, uses.named, path).take(name)
 
-    def attempt() -> tuple[loading.Failure | None, list[Path]]:
-        files.start_over()
-        users = Redirection(move, readers)
-        users.rewrite_paths(included, secret)
-        move.carry_out()
-        users.carry_out(uses.sure.keys())
-        stand_ins = {} if move.target.exists() else {move.target: move.source}
-        return loading.new_failure(files.before, files.after, ends, stand_ins), users.left
-
-    failure, left = await _in_thread(attempt)
-    first = failure
-    while failure:
-        edges = [each for each in itertools.pairwise(failure.cycle) if each not in move.late]
-        if not (edges := [it for it in edges if it[0] == move.target] + [it for it in edges if list(it) == ends]):
-            break
-        move.late.add(edges[0])
-        failure, left = await _in_thread(attempt)
-    if failure and first and not force:
-        raise refusal(
-            first.reason(workspace.name),
-            advice="choose another file, or first move what the two files share to a third",
-        )
-    return left
+    optional = await _in_thread(lambda: OptionalModules(move, importers))
+    imports = Postponement(move.files, move.source, move.target, is_taken)
+    if not force and await _in_thread(optional.loads_the_new_file):
+        raise refusal(f"{move.target.name} is only imported on demand, and would be loaded always")
+    await _in_thread(lambda: imports.keep_unloaded(optional.gained()))
+    still_gained = await _in_thread(optional.gained)
+    if still_gained and not force:
+        raise refusal(f"{move.source.name} is only imported on demand, and so is what {move.name} needs")
+    if (failure := await _in_thread(imports.untangle)) and not force:
+        advice = "choose another file, or first move what the two files share to a third"
+        raise refusal(failure.reason(workspace.name), advice=advice)
+    return [
+        f"note: so that the modules still load, {workspace.name(path)} has a new import {place}"
+        for path, place in dict.fromkeys(imports.postponed)
+    ]
 
 
 async def _by_the_server(workspace: Workspace, target: Target, new: Path) -> Refactoring:
