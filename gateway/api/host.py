@@ -1,4 +1,4 @@
-"""The bus, as one plugin sees it."""
+"""A plugin's handle on the gateway."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
@@ -17,7 +17,10 @@ from gateway.runtime.clients import Client
 
 
 class Host:
-    """All that a plugin does through this ends when the plugin does. Use it from the event loop, not from a thread."""
+    """A plugin's handle on the gateway.
+
+    All that a plugin starts through it ends with the plugin. Use it from the event loop, not from a thread.
+    """
 
     def __init__(
         self,
@@ -53,7 +56,10 @@ class Host:
         return own
 
     def lease(self, client: Client | None = None) -> AbstractContextManager[workspace.Workspace]:
-        """Language servers for work outside a call, as `client` would get them, under one call's deadline."""
+        """Lease a `Workspace` for work outside a call.
+
+        It has the servers that `client` would get, and one call's deadline.
+        """
         client = client or self._owner
         return workspace.lease(self._pool, client, lambda words: None)
 
@@ -94,6 +100,9 @@ class Host:
             self._registry.tool_barriers[self._plugin] = barrier
 
     def _withdraw(self) -> None:
-        """From now on the plugin's name may be that of its next life, while this one finishes its calls."""
+        """Take the plugin's offers off the bus.
+
+        A new instance may then use its name while this one finishes its calls.
+        """
         self._is_withdrawn = True
         self._registry.withdraw(self._plugin)

@@ -25,13 +25,13 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     no_auth: bool = False
     allow_origins: Sequence[str] = ()
     optional_plugins: Sequence[str] = ()
-    """Turned on as well, if they are installed."""
+    """More plugins to turn on, if they are installed."""
     plugin_config: Mapping[str, Mapping[str, Any]] = {}
-    """Laid over the `[plugin.NAME]` sections."""
+    """Settings by plugin, which win over the `[plugin.NAME]` sections."""
     only_server: tuple[str, Sequence[str]] | None = None
     """A language id and a command: the one language server for all files."""
     lsp_mcp_manners: bool = False
-    """Send logs unasked, and tell an unknown tool or a wrong argument as a failed result in every revision."""
+    """As lsp-mcp does, send logs unasked, and answer an unknown tool or a wrong argument with a failed result."""
 
 
 class Launcher(Protocol):

@@ -11,7 +11,7 @@ class HttpRequest(msgspec.Struct, frozen=True):
     path: str
     query: Mapping[str, str]
     headers: Mapping[str, str]
-    """With names in lower case. The token is neither here nor in `query`."""
+    """The headers, with their names in lower case. The token is neither here nor in `query`."""
     body: bytes = b""
 
 
@@ -27,11 +27,11 @@ class WebSocket(Protocol):
         """The next message; None once the other side has gone."""
 
     async def send(self, message: str) -> None:
-        """Waits while the other side is behind."""
+        """Send a message. This waits while the other side is slow to read."""
 
 
 class Route(msgspec.Struct, frozen=True):
-    """A path that ends in `/` also serves all under it."""
+    """An HTTP route. A path that ends in `/` also serves all under it."""
 
     path: str
     function: Callable[[HttpRequest], Awaitable[HttpResponse]]

@@ -52,7 +52,7 @@ class ClientState(msgspec.Struct):
     roots_announced: int = 0
     """How often the client has said that its roots changed."""
     roots_known_at: int | None = None
-    """That count when it was last asked for them."""
+    """The value of `roots_announced` when the client was last asked for its roots."""
 
 
 class Call:
@@ -128,7 +128,7 @@ class Call:
         self.client.mcp_roots, self._state.roots_known_at = roots, None if self._modern else announced
 
     def _answers_in_request(self, questions: Mapping[str, Question]) -> dict[str, Any]:
-        # The answers of earlier rounds hold for this very call: a yes to one thing must not pass for a yes to another.
+        # Earlier answers are tied to this very call, so that a yes to one thing cannot pass for a yes to another.
         about = [self._request.method, *(self._params.get(key) or None for key in ("name", "uri", "arguments"))]
         purpose = msgspec.json.encode(about, order="sorted")
         if self._answers is None:
@@ -163,7 +163,8 @@ def _require(capabilities: Mapping[str, Any], method: str, params: Mapping[str, 
     parts = {*declared} if isinstance(declared, dict) else set()
     part = "tools" if needed == "sampling" and ("tools" in params or "toolChoice" in params) else None
     if needed == "elicitation":
-        part, parts = params.get("mode", "form"), parts & {"form", "url"} or {"form"}  # From before there were modes.
+        # A client from before there were modes declares none, and takes forms.
+        part, parts = params.get("mode", "form"), parts & {"form", "url"} or {"form"}
     if declared is None or (part and part not in parts):
         reason = f"this needs a client with the capability {needed}" + (f".{part}" if part else "")
         required: dict[str, object] = {needed: {part: {}} if part else {}}
@@ -175,7 +176,7 @@ def _seal(purpose: bytes, state: str) -> str:
 
 
 def _unseal(purpose: bytes, sealed: object) -> dict[str, Any]:
-    """The answers of earlier rounds, which travel through the client."""
+    """Verify and decode the answers of earlier rounds, which travel through the client."""
     if sealed is None:
         return {}
     if not isinstance(sealed, str) or not hmac.compare_digest(_seal(purpose, sealed[64:]).encode(), sealed.encode()):

@@ -33,7 +33,7 @@ class Answer(msgspec.Struct, frozen=True):
 class McpClient:
     def __init__(self, transport: Transport, answer: Callable[[str, Any], object] | None) -> None:
         self.notifications: list[tuple[str, Any]] = []
-        """Those received and not yet taken by `notification`."""
+        """The notifications that have come and that `notification` has not yet taken."""
         self.greeting: dict[str, Any] = {}
         self._peer = Peer(transport, MCP, self._asked, self._notified)
         self._answer = answer

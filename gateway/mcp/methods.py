@@ -151,7 +151,10 @@ def _tool_result(result: ToolResult, revision: str) -> Json:
 
 
 async def _invoke(registry: Registry, call: Call, function: Callable[..., Any], arguments: Json) -> Any:
-    """Call the function of a resource or a prompt, whose failures can only be told as errors."""
+    """Call the function of a resource or a prompt.
+
+    Unlike a tool's, its failure can only be sent as a JSON-RPC error.
+    """
     parameters = registry.parameters(function)
     try:
         return await registry.invoke(function, parameters, parameters.check(arguments), call)
@@ -173,7 +176,8 @@ async def list_resources(registry: Registry, call: Call, params: Json) -> Json:
     for uri, entry in list(registry.resources.items()):
         if "{" not in uri:
             resources.append({"uri": uri} | _described(entry))
-        elif entry.offer.instances and call.revision != revisions.MODERN:  # There, lists cannot vary by connection.
+        # In the modern era, a list may not vary by connection.
+        elif entry.offer.instances and call.revision != revisions.MODERN:
             instances = await _invoke(registry, call, entry.offer.instances, {})
             resources += [_described(entry) | {"uri": each, "name": name} for each, name in instances.items()]
     return {"resources": resources}

@@ -18,15 +18,21 @@ class Tool(msgspec.Struct, frozen=True):
 
     function: Callable[..., Any]
     name: str = ""
-    """Default: the function's name."""
+    """The tool's name. By default it is the function's."""
     description: str = ""
-    """Default: the function's docstring."""
+    """The tool's description. By default it is the function's docstring."""
     writes: bool | None = None
-    """False: it changes no file, and only such a tool runs under `--read-only`. None tells clients nothing."""
+    """False says that the tool changes no file.
+
+    Only such a tool runs under `--read-only`. None tells clients nothing.
+    """
     listed: bool = True
     """A tool that is not listed can still be called."""
     input_schema: Mapping[str, Any] | None = None
-    """In place of the schema from annotations. The function then gets all arguments, unchecked, as `arguments`."""
+    """A JSON schema to use in place of the annotations.
+
+    The function then gets all arguments, unchecked, as `arguments`.
+    """
     annotations: Mapping[str, Any] = {}
     """MCP's other hints, such as `destructiveHint` and `openWorldHint`. `readOnlyHint` defaults by `writes`."""
     prominent: bool = False
@@ -34,7 +40,7 @@ class Tool(msgspec.Struct, frozen=True):
 
     @property
     def _only_reads(self) -> bool:
-        """Whether it changes nothing at all, not even the gateway's state."""
+        """Whether the tool changes nothing at all, not even the gateway's state."""
         return self.writes is False and self.annotations.get("readOnlyHint") is not False
 
 
@@ -58,9 +64,12 @@ class Resource(msgspec.Struct, frozen=True):
     description: str = ""
     mime_type: str = "text/plain"
     instances: Callable[..., Any] | None = None
-    """For a template: returns a mapping from URI to name, of those that `resources/list` should show."""
+    """A function that lists a template's resources for `resources/list`. It returns a mapping from URI to name."""
     watch: Callable[..., AbstractAsyncContextManager[object]] | None = None
-    """Entered for the length of a subscription. It takes the variables, `call`, and `changed`, a function to call."""
+    """A context manager that is held during a subscription.
+
+    It takes the variables, `call`, and `changed`, a function to call.
+    """
     complete: Mapping[str, Completer] = {}
     """For a variable, a function that takes `prefix` and returns suggestions."""
 

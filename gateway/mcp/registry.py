@@ -1,4 +1,4 @@
-"""All that is on offer now. Names are unique, order is stable, and each change to a list is announced."""
+"""The bus: all that plugins offer now. Names are unique, order is stable, and each change to a list is announced."""
 
 import contextlib
 import functools
@@ -20,7 +20,8 @@ from gateway.protocol.errors import GatewayError
 ListName = Literal["tools", "resources", "prompts"]
 Offer = TypeVar("Offer", Tool, Resource, Prompt)
 
-_TOOL_NAME: Final = re.compile(r"[A-Za-z0-9_-]{1,64}")  # One name outside this hides all tools in some clients.
+# In some clients, a single name that does not match this hides all tools.
+_TOOL_NAME: Final = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class Entry(msgspec.Struct, Generic[Offer]):
@@ -30,11 +31,15 @@ class Entry(msgspec.Struct, Generic[Offer]):
     description: str
     parameters: Parameters
     place: str = ""
-    """Sorts it among its owner's. Those with equal places stay in the order in which they came."""
+    """The key that sorts the entry among its owner's. Entries with equal keys stay in the order in which they came."""
 
 
 class Registry:
-    """A function's parameter of the type `leased` gets what `lease` gives for the call, once the roots are known."""
+    """The tools, resources and prompts of all plugins.
+
+    If a function has a parameter of the type `leased`, it gets the value that `lease` gives for the call. That happens
+    once the client's roots are known.
+    """
 
     def __init__(
         self, leased: type, lease: Callable[[Call], AbstractContextManager[Any]], ready: Callable[[], Awaitable[str]]
@@ -44,14 +49,17 @@ class Registry:
         self.prompts: dict[str, Entry[Prompt]] = {}
         self.instructions: dict[str, str] = {}
         self.owners: list[str] = []
-        """In the order in which their tools are listed."""
+        """The plugins' names, in the order in which their tools are listed."""
         self.ready = ready
-        """Awaited before each request that looks at the lists. It returns what every answer should say."""
+        """Is awaited before each request that looks at the lists.
+
+        It returns a notice that every answer should carry.
+        """
         self.calls: set[Call] = set()
-        """Those under way."""
+        """The calls that are under way."""
         self.tool_barriers: dict[str, Callable[[str | None], Awaitable[None]]] = {}
         self.misuse_as_results = False
-        """Tell an unknown tool or bad arguments as a failed result in every revision, as lsp-mcp does."""
+        """Whether an unknown tool or bad arguments give a failed result in every revision, as in lsp-mcp."""
         self._leased, self._lease = leased, lease
         self._listeners: list[Callable[[ListName], None]] = []
 
@@ -102,7 +110,7 @@ class Registry:
         self._update("prompts", self.prompts, owner, [], list(self.prompts))
 
     async def settle_tools(self, name: str | None) -> None:
-        """Before the list of tools, or before a call to the one so named."""
+        """Await the plugins' barriers before a call of the tool `name`; or, with None, before tools are listed."""
         for owner, barrier in list(self.tool_barriers.items()):
             if name is None or name not in self.tools or self.tools[name].owner == owner:
                 await barrier(name)

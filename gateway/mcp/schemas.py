@@ -35,7 +35,8 @@ class Parameters:
         self.provided: dict[str, type] = {}
         self.is_async = inspect.iscoroutinefunction(function)
         self._types: dict[str, Any] = {}
-        self._plain: set[tuple[str, type]] = set()  # A value of just that type needs no conversion.
+        # The pairs of argument and type for which a value needs no conversion.
+        self._plain: set[tuple[str, type]] = set()
         properties: dict[str, Schema] = {}
         required = []
         for name, parameter in inspect.signature(function).parameters.items():
@@ -92,7 +93,10 @@ def _path(kind: type, value: object) -> Path:
 
 
 def schema_of(hint: Any, enclosing: tuple[type, ...] = ()) -> Schema:
-    """Raises `TypeError` for what the portable subset cannot say. In `Annotated`, a string is the description."""
+    """The JSON schema for an annotation.
+
+    Raises `TypeError` if the portable subset cannot express it. In `Annotated`, a string is the description.
+    """
     origin, members = typing.get_origin(hint), typing.get_args(hint)
     if origin is Annotated:
         schema = schema_of(members[0], enclosing)

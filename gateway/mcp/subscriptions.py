@@ -41,7 +41,7 @@ async def _watching(registry: Registry, call: Call, uri: object, changed: Callab
 
 
 class Subscriptions:
-    """Those of one legacy connection. Each is a task of `nursery`."""
+    """The subscriptions of one legacy connection. Each is a task of `nursery`."""
 
     def __init__(self, registry: Registry, nursery: trio.Nursery, notify: Callable[[str, object], None]) -> None:
         self._registry, self._nursery, self._notify = registry, nursery, notify

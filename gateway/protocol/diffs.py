@@ -10,11 +10,11 @@ from gateway.protocol.positions import Text
 _CONTEXT: Final = 3
 
 _Block = tuple[int, int, int, int]
-"""Where some lines start and end in the old text, and in the new."""
+"""The start and end of some lines in the old text, and their start and end in the new text."""
 
 
 def hunks(old: Text, new: Text, splices: Sequence[Splice] | None) -> Iterator[str]:
-    """`splices` lead from the one text to the other; None if they are not known."""
+    """The hunks that turn `old` into `new`. `splices` are the edits between them, or None if those are not known."""
     if splices is None or len(new.string) != len(old.string) + sum(len(s) - end + start for start, end, s in splices):
         splices = [(0, len(old.string), new.string)]
     changes = [change for block in _touched(old, new, splices) for change in _changes(old, new, block)]
@@ -31,7 +31,7 @@ def hunks(old: Text, new: Text, splices: Sequence[Splice] | None) -> Iterator[st
 def _touched(old: Text, new: Text, splices: Sequence[Splice]) -> list[_Block]:
     blocks, shift = [], 0
     for start, end, string in splices:
-        # From the character before, since a CR there and an LF at the start are one line ending.
+        # Start one character earlier, since a CR there and an LF at the edit's start are one line ending.
         first, new_first = old._line_at(max(start - 1, 0)), new._line_at(max(start + shift - 1, 0))
         shift += len(string) - end + start
         blocks.append((first, old._line_at(end) + 1, new_first, new._line_at(end + shift) + 1))

@@ -15,7 +15,7 @@ _BLOCK: Final = 4096
 _ENDING: Final = re.compile(r"\r\n|\r|\n")
 
 Splice = tuple[int, int, str]
-"""The offsets of a part of a string, and what takes its place."""
+"""The start and end offsets of a part of a string, and the text that replaces it."""
 
 
 def apply_changes(text: Text, changes: Iterable[Mapping[str, Any]], encoding: Encoding = "utf-16") -> Text:
@@ -43,7 +43,10 @@ def apply_edits(text: Text, edits: Iterable[Mapping[str, Any]], encoding: Encodi
 
 
 def edit_file_text(text: Text, edits: Iterable[Mapping[str, Any]]) -> tuple[str, list[Splice]]:
-    """As `apply_edits`, but the text keeps its line endings, and its lack of a final one. Also says what was done."""
+    """The text after `edits`, and the splices that were made.
+
+    Unlike `apply_edits`, it keeps the file's line endings, and adds no final one.
+    """
     string, spans = text.string, _spans(text, edits, "utf-16")
     if usual := _usual_ending(string):
         spans = [(start, end, _with_endings(new, string[start:end], usual)) for start, end, new in spans]
@@ -52,7 +55,10 @@ def edit_file_text(text: Text, edits: Iterable[Mapping[str, Any]]) -> tuple[str,
 
 
 def change_between(old: Text, new: Text) -> dict[str, Any]:
-    """One change of `didChange` that replaces whole lines, and leaves those at both ends that the texts share."""
+    """One `didChange` change that turns `old` into `new`.
+
+    It replaces whole lines, and spares the lines that both texts share at either end.
+    """
     before, after = old.string, new.string
     shorter, head, tail = min(len(before), len(after)), 0, 0
     while head + _BLOCK <= shorter and before.startswith(after[head : head + _BLOCK], head):
@@ -102,7 +108,7 @@ def _usual_ending(string: str) -> str | None:
 
 
 def _with_endings(new: str, old: str, usual: str) -> str:
-    """`new` with the file's usual ending, except that a line which `old` had too keeps its own."""
+    """The text `new` with the `usual` line ending. A line that `old` had too keeps the ending that it had there."""
     had: dict[str, list[str]] = {}
     for line in reversed(Text(old).lines[:-1]):
         content = line.rstrip("\r\n")

@@ -38,7 +38,7 @@ class RpcError(GatewayError):
 
 
 class MessageError(RpcError):
-    """A frame is no JSON-RPC message. `id` is set if it could be read all the same."""
+    """A frame is not a JSON-RPC message. `id` is the message's id, if that could still be read."""
 
     def __init__(self, code: int, message: str, id: Id | None = None, *, is_response: bool = False) -> None:
         super().__init__(code, message)

@@ -23,7 +23,7 @@ class Framing(Protocol):
 
 
 class TooLarge(MessageError):
-    """A frame was skipped unread. Its `id` is known if that stood before or after all that is large."""
+    """A frame was over the limit, and was skipped. Its `id` is known if it stood near the frame's start or end."""
 
 
 class _Skipped:
@@ -60,7 +60,7 @@ def _leading_members(start: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 class LineFraming:
-    """One message a line. Blank lines, CRLF, a BOM and a missing last newline make no difference."""
+    """MCP's framing: one message a line. Blank lines, CRLF, a BOM and a missing last newline make no difference."""
 
     def __init__(self, limit: int = MAX_MESSAGE) -> None:
         self._limit = limit
@@ -93,7 +93,7 @@ class LineFraming:
 
 
 class HeaderFraming:
-    """`Content-Length` and a body. Whatever stands before a header, such as a banner, is skipped."""
+    """LSP's framing: `Content-Length` and a body. Any text before a header, such as a banner, is skipped."""
 
     def __init__(self, limit: int = MAX_MESSAGE) -> None:
         self._limit = limit

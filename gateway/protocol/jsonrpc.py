@@ -113,7 +113,7 @@ def dump(value: object) -> bytes:
 
 
 def call(method: str, params: object = None, id: Id | None = None) -> bytes:
-    """A request, or without an id a notification."""
+    """Encode a request; or a notification, if there is no `id`."""
     message: dict[str, object] = {"jsonrpc": "2.0", "method": method}
     if id is not None:
         message["id"] = id

@@ -64,13 +64,16 @@ class Text:
 
     @cached_property
     def _starts(self) -> "array[int]":
-        """Of each line, and then the end of the text. A tenth of the size of `lines`, which only some callers need."""
+        """The offset at which each line starts, and then the text's end.
+
+        This takes a tenth of the memory of `lines`, which only some callers need.
+        """
         ends = (_ENDING if "\r" in self.string else _NEWLINE).finditer(self.string)
         return array("q", chain([0], map(re.Match.end, ends), [len(self.string)]))
 
     @property
     def line_count(self) -> int:
-        """As `len(lines)`, without splitting the text."""
+        """The number of lines, found without splitting the text."""
         return len(self._starts) - 1
 
     def line(self, index: int) -> str:
@@ -79,7 +82,7 @@ class Text:
         return self.string[starts[index] : starts[index + 1]].rstrip("\r\n") if 0 <= index < len(starts) - 1 else ""
 
     def offset(self, position: Position, encoding: Encoding = "utf-16") -> int:
-        """The index in the string. A position past the end of its line or of the text means that end."""
+        """The string index of a position. A position past the end of its line, or of the text, means that end."""
         line = position["line"]
         if line >= len(self._starts) - 1:
             return len(self.string)
@@ -109,5 +112,5 @@ class Text:
         return bisect_right(self._starts, offset, hi=len(self._starts) - 1) - 1
 
     def _between(self, first: int, end: int) -> list[str]:
-        """Some lines with their endings, but never the empty one after a final ending."""
+        """The lines from `first` up to `end`, with their endings. The empty line after a final ending is left out."""
         return [self.string[start:stop] for start, stop in pairwise(self._starts[first : end + 1]) if start < stop]

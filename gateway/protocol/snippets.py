@@ -50,7 +50,7 @@ def plain_text(snippet: str) -> str:
 
 
 def plain_edits(edits: list[Json]) -> list[Json]:
-    """Text edits with no snippet among them, and without those that would only place the cursor.
+    """The text edits with each snippet turned into plain text. An edit that would only place the cursor is dropped.
 
     A snippet is LSP 3.18's `SnippetTextEdit`, or the older extension that puts `insertTextFormat` on a `TextEdit`.
     """

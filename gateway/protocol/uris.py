@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 as_path: Callable[[str], Path] = lru_cache(4096)(Path)
-"""One object for a file that is in use, since making, hashing and comparing a `Path` are all slow."""
+"""Make a `Path`, reusing the object for a recent name. Making, hashing and comparing a `Path` are all slow."""
 
 
 @lru_cache(4096)

@@ -41,15 +41,21 @@ class Child:
 
     @property
     def stderr(self) -> str:
-        """The last few KiB of it so far."""
+        """The last few KiB that the child has written to stderr."""
         return self._stderr.decode(errors="replace")
 
     async def wait(self) -> int:
-        """The exit status; the negated signal if one ended it."""
+        """Wait for the child to end, and return its exit status.
+
+        If a signal ended it, that is the signal's negated number.
+        """
         return await self._process.wait()
 
     async def ending(self) -> str:
-        """How a child that has stopped talking ended, with its last lines of stderr."""
+        """A message that says how a child ended, with its last lines of stderr.
+
+        Call it once the child's output has closed.
+        """
         with trio.move_on_after(_GRACE):
             await self.wait()
             await self._stderr_ended.wait()
@@ -169,7 +175,10 @@ async def run(
 
 
 async def _feed(descriptor: int, data: bytes) -> None:
-    """Write to a pipe and end it. The descriptor stays taken, since its owner will close it."""
+    """Write `data` to a pipe, and signal its end.
+
+    The descriptor's number stays in use, since its owner will close it.
+    """
     unsent = memoryview(data)
     with contextlib.suppress(BrokenPipeError):
         while unsent:

@@ -1,4 +1,4 @@
-"""Who is asking. Both protocols share this, since a client's project and environment choose its servers."""
+"""The client who is asking. Both protocols share this, since a client's project and environment choose its servers."""
 
 import os
 import time
@@ -16,17 +16,17 @@ class Client(msgspec.Struct, eq=False, kw_only=True, weakref=True):
 
     name: str = "client"
     root: Path | None = None
-    """From `--root`, or from `start_lsp`."""
+    """The root that `--root` or `start_lsp` has set."""
     root_is_fixed: bool = False
     mcp_roots: Sequence[Path] = ()
-    """As it last told us."""
+    """The MCP roots that the client last reported."""
     cwd: Path = msgspec.field(default_factory=Path.cwd)
     env: Mapping[str, str] = msgspec.field(default_factory=lambda: dict(os.environ))
     use: Sequence[str] = ()
-    """From `--server`."""
+    """The servers that `--server` names."""
     read_only: bool = False
     log_level: LogLevel | None = None
-    """The least level that it wants as notifications; None for none."""
+    """The lowest level of log messages that the client wants as notifications; None if it wants none."""
     arrived: float = msgspec.field(default_factory=time.time)
     _heads: dict[Path, GitHead] = {}
 

@@ -1,4 +1,4 @@
-"""The state of a few single files, anywhere on the disk, from which something was worked out."""
+"""Tells whether any of a few files has changed since a result was computed from them. They may lie anywhere."""
 
 import os
 
@@ -7,12 +7,13 @@ from gateway.runtime.watchers import Watcher
 
 
 class FileStates:
-    """Files as they were when they were added. A file need not exist, and the watcher guards each."""
+    """Some files' states at the time they were added. A file need not exist. The watcher is told to guard each."""
 
     def __init__(self, watcher: Watcher) -> None:
         self._watcher = watcher
         self._stamps: dict[str, int | None] = {}
-        self._contents: dict[str, int | None] = {}  # Hashes, of the files that were too new for a stamp.
+        # The content's hash, for each file that was too new to have a reliable stamp.
+        self._contents: dict[str, int | None] = {}
         self._exist: dict[str, bool] = {}
 
     def add(self, path: str) -> None:

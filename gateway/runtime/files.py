@@ -32,7 +32,10 @@ class UnreadableFile(GatewayError):
 
 
 def stamp_of(status: os.stat_result) -> int:
-    """A number that changes with the file. For one written a moment ago it is `UNSURE`, which equals nothing."""
+    """A file's stamp: a number that changes when the file does.
+
+    A file that was written a moment ago gets `UNSURE`, which matches no later stamp.
+    """
     tick = _TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
     if abs(time.time_ns() - status.st_ctime_ns) < tick:
         return UNSURE
@@ -40,7 +43,7 @@ def stamp_of(status: os.stat_result) -> int:
 
 
 def stamp(path: Path | str) -> int | None:
-    """None if there is no such file."""
+    """The stamp of the file at a path; None if there is no such file."""
     try:
         return stamp_of(os.stat(path))
     except OSError:
@@ -82,7 +85,7 @@ def read_bytes(path: Path | str) -> tuple[bytes, int]:
 
 
 def first_line(path: Path) -> str:
-    """The start of it; empty unless the path is a file that can be read."""
+    """The start of a file's first line; empty unless the path is a file that can be read."""
     with contextlib.suppress(OSError, ValueError):
         if path.is_file():
             with open(path, "rb") as file:
@@ -104,7 +107,7 @@ def read_source(path: Path) -> Source:
 
 
 def _source(path: Path, data: bytes, stamp: int, errors: str) -> Source:
-    """Whoever reads the same text gets the same object, so that it is split, outlined and held in memory once."""
+    """Decode a file. All readers of one text get the same object, so it is split, outlined and held in memory once."""
     string = data.decode("utf-8-sig", errors)
     if (text := _texts.get(path)) is None or text.string != string:
         text = _texts[path] = Text(string)
@@ -112,7 +115,10 @@ def _source(path: Path, data: bytes, stamp: int, errors: str) -> Source:
 
 
 def _held_already(path: Path) -> Source | None:
-    """A long file whose text is in memory. It is compared a piece at a time, which spares two more copies of it."""
+    """The source of a long file, if its text is already in memory.
+
+    The file is compared with that text a piece at a time, which spares two more copies of it.
+    """
     if (text := _texts.get(path)) is None or len(text.string) <= _PIECE or "\0" in text.string or not path.is_file():
         return None
     with contextlib.suppress(OSError), open(path, "rb") as file:
@@ -129,7 +135,7 @@ def encoded(text: str, encoding: str = "utf-8") -> Iterator[bytes]:
 
 
 def expect(path: Path, text: Text) -> None:
-    """Offer a text that is about to be written, for those who will read it to share."""
+    """Register a text that is about to be written, so that later readers of the file share this object."""
     _texts[path] = text
 
 
@@ -148,7 +154,7 @@ class RecentSources:
         self._size = 0
 
     def read(self, path: Path) -> Source:
-        """Bytes that are not UTF-8 read as U+FFFD: this is for showing, never for editing."""
+        """A file's source, for showing and never for editing. Bytes that are not UTF-8 become U+FFFD."""
         if (source := self._sources.get(name := str(path))) and unchanged(name, source.stamp):
             return source
         self.forget([name])

@@ -16,7 +16,7 @@ _GIT: Final = ("git", "-c", "core.fsmonitor=false", "-c", "sparse.expectFilesOut
 _KEPT_VARIABLES: Final = ("GIT_CONFIG_", "GIT_CEILING_DIRECTORIES", "GIT_DISCOVERY_ACROSS_FILESYSTEM")
 _OUR_VARIABLES: Final = {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "", "GIT_FLUSH": "1", "LC_ALL": "C"}
 _TIMEOUT_SECONDS: Final = 20
-_FIELDS: Final = 4  # In an answer of `check-ignore`: the rule's file, line and pattern, and the path.
+_FIELDS: Final = 4  # The fields in one answer of `check-ignore`: the rule's file, line and pattern, and the path.
 _FALSE: Final = ("false", "no", "off", "0")
 
 
@@ -77,7 +77,10 @@ class Repository:
                 checker.kill()
 
     def _exchange(self, questions: bytes, fields: int) -> bytes:
-        """Write and read in turns, since either pipe may fill up."""
+        """Send `questions` to git, and read `fields` fields back.
+
+        It writes and reads in turns, since either pipe may fill up.
+        """
         self._checker = checker = self._checker or subprocess.Popen(
             [*_GIT, "check-ignore", "--stdin", "-z", "-v", "-n", *([] if self._rules_in_index else ["--no-index"])],
             bufsize=0,
@@ -147,6 +150,6 @@ def _settings_folder() -> str:
 
 
 def _environment() -> dict[str, str]:
-    """Ours, without what would point git at another repository, as it does when a git hook started us."""
+    """Our environment, without the variables that would point git at another repository. A git hook sets those."""
     kept = (name for name in os.environ if not name.startswith("GIT_") or name.startswith(_KEPT_VARIABLES))
     return {name: os.environ[name] for name in kept} | _OUR_VARIABLES

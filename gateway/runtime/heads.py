@@ -12,13 +12,16 @@ class GitHead(msgspec.Struct, frozen=True):
     top: Path
     """The folder of the checkout."""
     branch: str
-    """Empty if HEAD is detached."""
+    """The branch that is checked out; empty if HEAD is detached."""
     commit: str
-    """Empty if the files do not say: before the first commit, or where git keeps its references in a table."""
+    """HEAD's commit.
+
+    It is empty if git's files do not say: before the first commit, or where git keeps its references in a table.
+    """
 
 
 def head_of(folder: Path) -> GitHead | None:
-    """None outside a checkout."""
+    """The HEAD of the checkout that holds a folder; None outside a checkout."""
     for top in (folder, *folder.parents):
         if os.access(private := top / ".git", os.F_OK):
             if not os.path.isdir(private):  # A worktree or a submodule.

@@ -1,4 +1,4 @@
-"""When each file of a project was last written, so that whoever has looked once need only look at what came after."""
+"""A record of when each file of a project was last written. With it, a caller need only look at what is new."""
 
 import math
 import time
@@ -17,20 +17,20 @@ class Writes(msgspec.Struct, frozen=True):
 
     paths: list[Path]
     born: set[Path]
-    """Those that surely did not exist when the span began."""
+    """The paths that surely did not exist when the span began."""
     began: float
-    """Later than the time that was asked for if the record does not reach back so far."""
+    """The start of the span. It is later than the time that was asked for if the record does not reach back so far."""
     until: float
-    """The time from which to ask next."""
+    """The end of the span, and so the time from which to ask next."""
 
 
 class History:
-    """Its times are those of `time.time`, except that they never fall."""
+    """The record of one project's writes. Its times are those of `time.time`, except that they never go back."""
 
     def __init__(self) -> None:
         self._began = self._now = time.time()
         self._files: dict[Path, tuple[float, float]] = {}
-        """When each was last written, and when it was first created. The latest write comes last."""
+        """For each file, when it was last written and when it was first created. The latest write comes last."""
 
     def note(self, changes: Changes) -> None:
         if len(self._files) > _MAX_FILES:

@@ -7,7 +7,7 @@ from gateway.protocol.errors import UsageError
 
 
 def path() -> str:
-    """It depends on no variable but its own, because some agents strip the environment."""
+    """The path of the gateway's folder. Only `GATEWAY_HOME` moves it, because some agents strip the environment."""
     return os.path.abspath(os.path.expanduser(os.environ.get("GATEWAY_HOME") or "~/.local/state/gateway"))
 
 

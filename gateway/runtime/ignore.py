@@ -1,4 +1,4 @@
-"""What is no part of a project, as told without git: tools' own folders, and our reading of ignore files."""
+"""Which files are not the project's, decided without git: tools' own folders, and what the ignore files match."""
 
 import functools
 import os
@@ -15,7 +15,7 @@ _ENVIRONMENT_MARKERS: Final = ("pyvenv.cfg", "conda-meta")
 _CACHES: Final = ("__pycache__", ".cache")
 _CACHE_MARKER: Final = "CACHEDIR.TAG"
 MARKERS: Final = (*_ENVIRONMENT_MARKERS, _CACHE_MARKER, ".git")
-"""Entries that can put their folder out of the project."""
+"""The names of the entries that can show that their folder is not part of the project."""
 
 
 class IgnoreRules:
@@ -25,7 +25,7 @@ class IgnoreRules:
         self._folder, self._outer = folder, outer
 
     def ignores(self, path: str) -> bool:
-        """A folder's path ends in "/"."""
+        """Whether the rules match a path. Give a folder's path with a final slash."""
         verdict = self._patterns.check_file(path[len(self._folder) + 1 :]).include if self._patterns else None
         return verdict if verdict is not None else self._outer is not None and self._outer.ignores(path)
 
@@ -51,12 +51,12 @@ def is_foreign(folder: str) -> bool:
 
 
 def is_cache(folder: str) -> bool:
-    """Whether a folder looks like a tool's cache. It is none if git tracks a file in it."""
+    """Whether a folder looks like a tool's cache. The caller must still keep it if git tracks a file in it."""
     return os.path.basename(folder) in _CACHES or os.access(f"{folder}/{_CACHE_MARKER}", os.F_OK)
 
 
 def repository_of_worktree(folder: Path | str) -> Path | None:
-    """The `.git` folder of which this is a linked worktree; None if it is none."""
+    """The `.git` folder of the repository of which `folder` is a linked worktree; None if it is not one."""
     if not os.path.isfile(link := f"{folder}/.git"):
         return None
     try:

@@ -18,13 +18,16 @@ class Step(msgspec.Struct, omit_defaults=True):
     target: bytes
     source: bytes = b""
     digest: bytes = b""
-    """Of the source, if that is a file that we staged."""
+    """The digest of `source`, if that is a file that we staged."""
     backup: bytes = b""
     in_place: bool = False
-    """The file has hard links, which a rename would cut. So the source is copied into it."""
+    """True if the source is copied into the target.
+
+    That is done for a file with hard links, which a rename would cut.
+    """
     deletes: bool = False
     old_digest: bytes = b""
-    """Of the backup, and of the target before the step."""
+    """The digest of the target before the step, which is also that of the backup."""
 
     @property
     def staged(self) -> list[bytes]:
@@ -33,12 +36,12 @@ class Step(msgspec.Struct, omit_defaults=True):
 
     @property
     def places(self) -> list[bytes]:
-        """The paths that this step changes, but for `staged`."""
+        """The paths that this step changes, other than those in `staged`."""
         return [self.target] if self.digest or not self.source else [self.source, self.target]
 
     @property
     def is_traceless(self) -> bool:
-        """Whether somebody who takes this step by hand leaves the disk just as we would."""
+        """Whether the disk cannot show who took this step: doing it by hand leaves the same result as we would."""
         return self.in_place or not (self.digest or self.deletes)
 
 
@@ -49,7 +52,7 @@ class Edit(msgspec.Struct):
     staging: list[bytes] = []
     """The folders that hold the staged and the deleted files. In format 1 they lay loose."""
     on_trial: bool = False
-    """It has yet to pass a check, so it does not stand even when it is whole."""
+    """True if the edit has yet to pass a check. Recovery then undoes it even if it is whole."""
 
 
 class Journal:
@@ -58,13 +61,13 @@ class Journal:
     def __init__(self, file: BinaryIO, edit: Edit) -> None:
         self._file, self.edit = file, edit
         self.before: Snapshot | None = None
-        """None while files are being staged, and in format 1."""
+        """The edit's files before its first step. It is None while files are being staged, and in format 1."""
         self.announced = -1
-        """No traceless step after this one was begun."""
+        """The number of the last traceless step that we announced. No later traceless step was begun."""
 
     @classmethod
     def read(cls, file: BinaryIO) -> "Journal | None":
-        """None if the writer did not get to the end of the first line."""
+        """Read a journal from its file; None if the writer did not finish the first line."""
         *lines, _ = file.read().split(b"\n")
         if not lines:
             return None
@@ -108,5 +111,5 @@ class Journal:
 
     def _append(self, entry: object) -> None:
         line = msgspec.json.encode(entry) + b"\n"
-        while line:  # A disk that fills up takes a part without an error.
+        while line:  # On a disk that is filling up, a write can take only a part of the line, with no error.
             line = line[self._file.write(line) :]

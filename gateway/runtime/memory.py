@@ -15,7 +15,7 @@ def map_large_blocks() -> None:
     Left alone, it moves such blocks to the heap once it has freed one. There the next version of a file never quite
     fits the hole that the last has left, and the holes are not given back.
     """
-    with contextlib.suppress(AttributeError):  # Other C libraries have neither the function nor the habit.
+    with contextlib.suppress(AttributeError):  # Other C libraries lack this function, and do not need it.
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, _LARGE)
         mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE)

@@ -14,7 +14,7 @@ _SHARED: Final = re.compile(
 
 
 def shared_devices() -> dict[int, str]:
-    """By device number, the kind of file system. Empty where the kernel does not say."""
+    """The file system type of each such mount, by device number. It is empty where the kernel does not say."""
     found = {}
     with contextlib.suppress(OSError):
         for line in _TABLE.read_text(errors="replace").splitlines():

@@ -50,7 +50,7 @@ class Disconnected(GatewayError):
 
 
 class Request(msgspec.Struct):
-    """A request that came in. `send` is the way back for all that concerns it."""
+    """A request that came in. All messages about it go back through `send`."""
 
     id: Id
     method: str
@@ -71,14 +71,15 @@ class Pending:
 
     def resolve(self, outcome: Raw | Exception) -> None:
         self._outcome = outcome
-        then, self._then = self._then, None  # It refers to us, and a cycle would keep a large answer in memory.
+        # The callback refers to this object, and a cycle would keep a large answer in memory.
+        then, self._then = self._then, None
         if then:
             then(outcome)
         else:
             self._answered.set()
 
     def then(self, function: Callable[[Raw | Exception], None]) -> None:
-        """In place of `result`: call a function with the outcome, as it comes."""
+        """Have `function` called with the outcome when it comes. Use this in place of awaiting `result`."""
         if self._outcome is None:
             self._then = function
         else:
@@ -106,11 +107,14 @@ class Pending:
 
 
 class Relay(msgspec.Struct):
-    """A result that is another peer's answer. It needs no task, and keeps its place among that peer's messages."""
+    """A result that is another peer's answer, passed on.
+
+    It needs no task, and keeps its place among that peer's messages.
+    """
 
     pending: Pending
     fit: Callable[[Raw | Exception], object]
-    """Called once, with the outcome. It returns the result, or raises."""
+    """Turns the other peer's outcome into our result, or raises. It is called once."""
 
     def cancel(self) -> None:
         self.pending.give_up(RpcError(REQUEST_CANCELLED, "cancelled"))
@@ -132,7 +136,7 @@ class Peer:
     ) -> None:
         self.dialect = dialect
         self.ended = trio.Event()
-        """Set once nothing more will come in."""
+        """Is set once no more frames will come in."""
         self._transport = transport
         self._on_request, self._on_notification = on_request, on_notification
         self._ids = itertools.count(1)
@@ -142,7 +146,7 @@ class Peer:
         self._tasks: trio.Nursery | None = None
         self._alarm = trio.CancelScope()
         self._heard, self._heard_when_asking = 0, -1
-        """How many frames have come in: so far, and when the last request went out."""
+        """The number of frames that have come in so far, and that number when our last request went out."""
 
     @property
     def is_waiting(self) -> bool:
@@ -175,7 +179,7 @@ class Peer:
             self._transport.send(jsonrpc.call(method, params))
 
     def fall_silent(self) -> None:
-        """After LSP's `shutdown`: send nothing more but answers and `exit`."""
+        """From now on, send nothing but answers and `exit`. LSP asks for that after `shutdown`."""
         self._silent = True
 
     def ask(self, method: str, params: object = None, send: Send | None = None) -> Pending:
@@ -190,7 +194,10 @@ class Peer:
         return pending
 
     async def request(self, method: str, params: object = None, *, within: float = math.inf) -> Any:
-        """The decoded result. Raises `RpcError`, `Disconnected`, or `trio.TooSlowError` after `within` seconds."""
+        """Send a request, and return its decoded result.
+
+        Raises `RpcError`, `Disconnected`, or `trio.TooSlowError` after `within` seconds.
+        """
         return jsonrpc.load(await self.ask(method, params).result(trio.current_time() + within))
 
     def withdraw(self, id: int, send: Send) -> None:
@@ -200,7 +207,7 @@ class Peer:
     async def deliver(
         self, frame: bytes | MessageError, send: Send, done: Callable[[], None] | None = None, *, nested: bool = False
     ) -> None:
-        """Take up one frame. Its answer goes to `send`; `done` is called once nothing more will."""
+        """Handle one frame. Its answer goes to `send`, and `done` is called once nothing more will be sent."""
         try:
             if isinstance(frame, MessageError):
                 raise frame
@@ -243,7 +250,8 @@ class Peer:
     def _refuse(self, error: MessageError, send: Send) -> None:
         log.warning("bad message: %s", error)
         if error.is_response and error.id is None and isinstance(error, TooLarge):
-            self._fail_pending(error)  # It may have been the answer to any request, which would wait in vain.
+            # The bad frame may have been the answer to any request, which would then wait in vain.
+            self._fail_pending(error)
         elif error.is_response:
             if error.id is not None and (pending := self._pending.pop(error.id, None)):
                 pending.resolve(error)
@@ -320,7 +328,10 @@ class Peer:
         connection.cancel()
 
     async def _keep_deadlines(self) -> None:
-        """One alarm for all that is pending, since a cancel scope for each costs a tenth of a warm call."""
+        """Fail each pending request at its deadline.
+
+        One alarm serves all, since a cancel scope for each costs a tenth of a warm call.
+        """
         while True:
             with self._alarm:
                 await trio.sleep_forever()

@@ -22,12 +22,15 @@ _ANY_NAME: Final = "a name that only a wildcard matches"
 
 
 class Checkout:
-    """What git knows of a folder and all under it: of the root, a repository inside it, or a symlinked folder."""
+    """What git knows about one folder and all under it.
+
+    The folder is the root, a repository inside it, or a symlinked folder.
+    """
 
     def __init__(self, path: str, watcher: Watcher) -> None:
         self.path, self.real_path = path, os.path.realpath(path)
         self.edition = 0
-        """Grows whenever any verdict may have changed."""
+        """A counter that rises whenever the answer to "is this ignored?" may have changed for any path."""
         self.doubt = ""
         """Why git does not answer, though there is a repository."""
         self.tracked: dict[str, set[str]] = {}
@@ -67,11 +70,12 @@ class Checkout:
             return dict(zip(names, self._repository.ignored([prefix + name for name in names]), strict=True))
         except git.GitFailed as error:
             self._do_without_git(error)
-            self._broke_off = not self._is_second_try  # A folder that is replaced during the question is enough.
+            # Git also fails if a folder is replaced during the question, so it gets a second try.
+            self._broke_off = not self._is_second_try
             return {}
 
     def rest(self) -> None:
-        """Leave no process running."""
+        """End the git process that answers questions, if one is running."""
         self._is_second_try &= bool(self.doubt)
         if self._repository:
             self._repository.rest()
@@ -91,7 +95,8 @@ class Checkout:
         if not any(map(self._holds_repository, folders)):
             return
         try:
-            for path in git.user_settings():  # One of them may come to allow a repository that git refuses.
+            # A change to one of these files may allow a repository that git now refuses.
+            for path in git.user_settings():
                 self._rule_files.add(path)
             self._repository = repository = git.Repository(self.real_path, self._rule_files.add)
             if repository.top != self.real_path:
@@ -136,7 +141,8 @@ class Checkout:
             self.edition += 1
             return
         self.tracked, self.skipped = tracked, skipped
-        # A repository that wants nothing of this folder, as one of dotfiles around it, cannot say what belongs to it.
+        # A repository that ignores all of this folder, such as one of dotfiles around it, cannot say which files belong
+        # to it.
         has_content = any(not name.startswith(".") for name in tracked[self.path])  # Not just a `.gitkeep`.
         git_judges = not (self.doubt or self._is_ignored or (self._ignores_any_name and not has_content))
         self.edition += git_judges != self.git_judges
@@ -149,7 +155,10 @@ class Checkout:
 
 
 class Verdicts:
-    """Which entries of one folder the rules match. A subfolder's name ends in "/". Good while `is_current`."""
+    """Which entries of one folder the ignore rules match.
+
+    A subfolder's name ends in "/". The verdicts hold while `is_current` is true.
+    """
 
     __slots__ = ("_by_git", "_edition", "_folder", "_own_reading", "_stamps", "checkout")
 
@@ -170,7 +179,10 @@ class Verdicts:
         return bool(self._stamps)
 
     def is_current(self, checkout: Checkout) -> bool:
-        """Whether the checkout's rules and this folder's are as they were. Of those between, the caller knows."""
+        """Whether the checkout's rules and this folder's are unchanged.
+
+        The caller must check the folders between them.
+        """
         stamps = zip(RULE_FILES, self._stamps or [None] * len(RULE_FILES), strict=True)
         is_same = self.checkout is checkout and self._edition == checkout.edition
         return is_same and all(files.unchanged(f"{self._folder}/{name}", stamp) for name, stamp in stamps)
@@ -180,7 +192,7 @@ class Verdicts:
         return not is_tracked_file and name not in self._by_git and self.checkout.git_judges
 
     def learn(self, names: Iterable[str]) -> None:
-        """Ask git, in one go, about those that it has not been asked about."""
+        """Ask git, in one go, about those of `names` that have no verdict yet."""
         if self.checkout.git_judges and (new := list(filter(self.needs_git, names))):
             for name, verdict in self.checkout.ask(self._folder, new).items():
                 # Git judged what it found on the disk. If that was of the other kind, an event is on its way.
@@ -192,13 +204,19 @@ class Verdicts:
         self._by_git.pop(f"{name}/", None)
 
     def match(self, name: str) -> bool:
-        """Never runs git, so a name that was not learnt does not match."""
+        """Whether the rules match a name.
+
+        This never runs git, so a name that was not passed to `learn` does not match.
+        """
         if self.checkout.git_judges:
             return self._by_git.get(name, False)
         return self._own_reading.ignores(f"{self._folder}/{name}")
 
     def match_folder(self, name: str, *, is_link: bool) -> bool:
-        """May run git. To git a link is a file, but whoever wrote `data/` means a link to a folder too."""
+        """Whether the rules match a subfolder.
+
+        This may run git. To git a link is a file, but whoever wrote `data/` means a link to a folder too.
+        """
         self.learn([asked := name if is_link else f"{name}/"])
         return self.match(asked) or (is_link and self._own_reading.ignores(f"{self._folder}/{name}/"))
 

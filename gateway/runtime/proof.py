@@ -15,11 +15,11 @@ from gateway.runtime.journal import Journal, Step
 from gateway.runtime.snapshots import FOLDER, Snapshot, content_of, digest_of, relocate, snapshot
 
 _MOMENT_NS: Final = 1_000_000_000
-"""How long after our last sign of life a step that was under way can still have changed a file."""
+"""How long after the writer's last sign of life its current step can still have changed a file."""
 
 
 class Holds(enum.Enum):
-    """What a file holds now, whoever put it there."""
+    """Which content a file has now, whoever put it there."""
 
     NEW = enum.auto()
     OLD = enum.auto()
@@ -32,12 +32,15 @@ def contents(steps: list[Step]) -> list[tuple[Step, Holds]]:
 
 
 def is_whole(steps: list[Step]) -> bool:
-    """Whether every file holds what the steps make of it."""
+    """Whether the edit is complete: every file has the content that the steps give it."""
     return all(holds is Holds.NEW for _, holds in contents(steps))
 
 
 def proved_steps(journal: Journal, steps: list[Step]) -> list[Step] | None:
-    """Those of `steps` that were taken; None unless we took them, and nobody has touched a file of `steps` since."""
+    """The steps that we provably took.
+
+    None if there is no proof, or if somebody has touched a file of `steps` since.
+    """
     alive_ns, before = journal.touched_ns(), journal.before
     if journal.edit.format == 1:
         alive_ns = _end_of_staging(steps, alive_ns)
@@ -52,14 +55,14 @@ def proved_steps(journal: Journal, steps: list[Step]) -> list[Step] | None:
             taken.append(step)
     if replay.differences or any(step.backup and digest_of(step.backup) != step.old_digest for step in taken):
         return None
-    # A step is vouched for by the next. The last may have been taken by hand, which only its time can show.
+    # A later step of ours proves the one before it. The last may have been taken by hand, which only its time can show.
     if taken and taken[-1].is_traceless and os.lstat(taken[-1].target).st_ctime_ns > alive_ns + _MOMENT_NS:
         return None
     return taken
 
 
 class _Replay:
-    """Takes steps on a snapshot, and keeps the paths at which that differs from the disk."""
+    """Simulates steps on a snapshot, and keeps the paths at which the result differs from the disk."""
 
     def __init__(self, steps: list[Step], before: Snapshot, deadline_ns: int) -> None:
         places = {path for step in steps for path in step.places}
@@ -75,7 +78,7 @@ class _Replay:
         self.differences = {path for path in {*self._now, *self._expected} if not self._agrees(path)}
 
     def take(self, step: Step) -> bool:
-        """Whether the step changes anything."""
+        """Simulate one step, and return whether it changes anything."""
         changed = [step.target]
         if not step.source:
             if step.target in self._expected:
@@ -110,7 +113,10 @@ def _is_under(path: bytes, places: set[bytes]) -> bool:
 
 
 def _is_partly_copied(path: bytes, step: Step) -> bool:
-    """Whether a file holds some or all of the new content over the old; or, from an undoing, the other way round."""
+    """Whether a file has some or all of the new content written over the old.
+
+    After an interrupted undo it may be the other way round.
+    """
     if not all(map(os.path.isfile, step.staged)):
         return False
     now, new, old = content_of(path), content_of(step.source), content_of(step.backup)
@@ -148,7 +154,10 @@ def _rewound(steps: list[Step]) -> tuple[list[tuple[Step, Holds]], Snapshot]:
 
 
 def _end_of_staging(steps: list[Step], begun_ns: int) -> int:
-    """When the last file was staged. They came one upon another, so a time after a gap is somebody else's."""
+    """The time at which we staged the last file.
+
+    We stage files in quick succession, so a time after a pause is somebody else's write.
+    """
     staged = snapshot([path for step in steps for path in step.staged])
     end_ns = begun_ns
     for mtime_ns in sorted(identity.mtime_ns for identity in staged.values()):

@@ -28,7 +28,7 @@ class Outcome(msgspec.Struct):
 
     text: str
     keep: set[bytes] = set()
-    """What must outlast the staging, as there may be no other copy. The text names it."""
+    """The files that must not be cleared away, since there may be no other copy. `text` names them."""
 
 
 def recover(journals: Path) -> Reports:
@@ -38,7 +38,8 @@ def recover(journals: Path) -> Reports:
         try:
             with open(path, "rb") as file:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                # An empty one may be a living writer's, not yet locked. One that is gone has just been settled.
+                # An empty journal may belong to a living writer that has not locked it yet. One that is gone has just
+                # been settled.
                 if path.stat().st_size:
                     _settle(file, path, folder)
                     path.unlink()
@@ -78,7 +79,10 @@ def _resolve(journal: Journal) -> Outcome:
 
 
 def left_alone(journal: Journal) -> Outcome:
-    """The outcome of undoing nothing: which files hold the edit, and where those lie that it took away."""
+    """The outcome if nothing is undone.
+
+    It says which files hold the edit, and where the files that it removed are kept.
+    """
     edit = journal.edit
     contents = proof.contents(edit.steps)
     groups = {kind: steps for kind in Holds if (steps := [step for step, holds in contents if holds is kind])}
@@ -91,9 +95,10 @@ def left_alone(journal: Journal) -> Outcome:
         text = f"nothing was undone, as its files seem to have been touched since; {lists}"
     kept = {step.target: step for step in edit.steps if step.deletes}
     begun_in_place = {step.backup for step in edit.steps[: journal.announced + 1] if step.in_place}
-    kept |= {step.backup: step for step in groups.get(Holds.OTHER, ()) if step.backup in begun_in_place}  # Maybe torn.
+    # A file that was being rewritten in place may be half written, so its backup is kept.
+    kept |= {step.backup: step for step in groups.get(Holds.OTHER, ()) if step.backup in begun_in_place}
     kept = {path: step for path, step in kept.items() if os.path.lexists(path)}
-    for path, step in kept.items():  # Never cut, since nothing else tells which file is which.
+    for path, step in kept.items():  # This list is never shortened, since nothing else tells which kept file is which.
         text += f"; the old {_relative(edit, step.places[0])} is kept as {_relative(edit, path)}"
     return Outcome(text, set(kept))
 
@@ -118,5 +123,5 @@ def _relative(edit: Edit, path: bytes) -> str:
 
 
 def _one_line(text: str) -> str:
-    """A file's name may hold a line break, or bytes that are no text."""
+    """The text as one valid line. A file's name may hold a line break, or bytes that are not text."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

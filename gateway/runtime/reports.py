@@ -27,7 +27,7 @@ def store(folder: Path, name: str, root: bytes, sentence: str) -> None:
 
 
 class Reports:
-    """The reports that were untold when this was made."""
+    """The reports that no client had been told when this object was made."""
 
     def __init__(self, folder: Path) -> None:
         self._untold: dict[Path, tuple[Path, str]] = {}
@@ -40,7 +40,10 @@ class Reports:
                 log.error("cannot read the report %s: %s", path, error)
 
     def take(self, roots: Sequence[Path]) -> list[str]:
-        """The sentences on edits in, above or under `roots`. Each is given once, and only then is there any I/O."""
+        """The reports on edits in, above or under `roots`.
+
+        Each is returned only once. If there is none, this does no I/O.
+        """
         sentences = []
         for path, (edited, sentence) in list(self._untold.items()):
             if any(files.inside(edited, root) or files.inside(root, edited) for root in roots):

@@ -19,7 +19,7 @@ T = TypeVar("T")
 _KEPT: Final = 128
 _MAX_UNREAD: Final = 10_000
 _INLINE_FILES: Final = 16
-_SNIFFED: Final = 8000  # As git tells a binary file.
+_SNIFFED: Final = 8000  # The bytes at a file's start that show whether it is binary. Git looks at as many.
 
 
 class _Search(msgspec.Struct):
@@ -31,7 +31,11 @@ class _Search(msgspec.Struct):
 
 
 class Searches:
-    """The recent searches of one tree. Its owner passes it the tree's changes, and `name_of` names a script."""
+    """The recent searches of one tree.
+
+    The owner must pass the tree's changes to `note`. `name_of` gives the name that is tested for a file, which for a
+    script has its language's extension.
+    """
 
     def __init__(self, tree: Tree, name_of: Callable[[Path], str] = attrgetter("name")) -> None:
         self._tree, self._name_of = tree, name_of

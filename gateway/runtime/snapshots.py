@@ -23,7 +23,7 @@ class Identity(msgspec.Struct, frozen=True, array_like=True):
 
 
 FOLDER: Final = Identity(0, 0, 0, stat.S_IFDIR)
-"""A folder is known by what is in it."""
+"""The identity of every folder. A change to a folder shows in the identities of its entries."""
 
 Snapshot = dict[bytes, Identity]
 
@@ -53,7 +53,7 @@ def _is_spelled_so(path: bytes) -> bool:
 
 
 def relocate(state: Snapshot, source: bytes, target: bytes) -> dict[bytes, bytes]:
-    """Do to a snapshot what a rename does to the disk. Returns the old path for each new one."""
+    """Apply a rename to a snapshot. Returns the old path for each new one."""
     if source not in state:
         return {}
     under = [path for path in state if path.startswith(source + b"/")] if state[source] == FOLDER else []

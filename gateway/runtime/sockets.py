@@ -20,14 +20,20 @@ from gateway.protocol.errors import GatewayError
 from gateway.runtime import home
 
 NEXT: Final = "next-"
-"""Before the name of a socket whose daemon is still starting, and will then take the place of the one without."""
+"""The prefix of a socket's name while its daemon is still starting.
+
+The daemon then takes over the name without the prefix.
+"""
 PATIENCE: Final = 20
 """Seconds of silence after which a daemon counts as frozen. One client gives a server 30 to start."""
 _MAX_ADDRESS: Final = 100  # Bytes. Linux takes 107, macOS 103.
 
 
 def name_for(plugins: Sequence[str] | None, config: str | None) -> str:
-    """`socket` for the usual daemon, and a name of its own for each choice of plugins and configuration file."""
+    """The name of a daemon's socket.
+
+    It is `socket` for the usual daemon, and differs for each choice of plugins and configuration file.
+    """
     if plugins is None and config is None:
         return "socket"
     import hashlib
@@ -37,7 +43,7 @@ def name_for(plugins: Sequence[str] | None, config: str | None) -> str:
 
 
 def names() -> list[str]:
-    """Those of all daemons that may be running."""
+    """The socket names of all daemons that may be running."""
     try:
         with os.scandir(home.path()) as entries:
             return sorted(e.name for e in entries if e.name.startswith("socket") and stat.S_ISSOCK(e.stat().st_mode))
@@ -50,7 +56,7 @@ class Denied(GatewayError):
 
 
 def connect(name: str, seconds: float) -> socket.socket | None:
-    """A connection with that time-out; None if no daemon is there."""
+    """Connect to a daemon's socket, with a time-out of `seconds`. Returns None if no daemon is there."""
     try:
         with contextlib.ExitStack() as stack, _address(name) as address:
             if os.stat(address).st_uid != os.geteuid():  # We are about to send it our environment.
@@ -68,7 +74,10 @@ def connect(name: str, seconds: float) -> socket.socket | None:
 
 
 def listen(name: str) -> socket.socket | None:
-    """Take a name, unless a daemon has it. Of any number that race, one succeeds."""
+    """Listen on the socket of that name; None if a daemon already has it.
+
+    Of any number of processes that race, one succeeds.
+    """
     folder = home.private()
     try:
         with open(f"{folder}/lock", "w") as lock:
@@ -98,7 +107,7 @@ def take_over(name: str, farewell: bytes) -> None:
 
 
 def identity(name: str) -> int:
-    """A number for the socket that has a name now; 0 if none has."""
+    """A number that identifies the socket which now has this name; 0 if there is none."""
     try:
         return os.stat(f"{home.path()}/{name}").st_ino % (1 << 62)
     except OSError:
@@ -106,7 +115,10 @@ def identity(name: str) -> int:
 
 
 def claim(identity: int) -> None:
-    """Make this process known as a socket's daemon, until it ends. Some network mounts have no locks."""
+    """Make this process known as a socket's daemon, until it ends.
+
+    On a network mount without locks, that is not possible.
+    """
     with contextlib.suppress(OSError):
         descriptor = os.open(f"{home.path()}/daemons", os.O_RDWR | os.O_CREAT, 0o600)
         fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, identity)
@@ -129,7 +141,10 @@ def claimant(identity: int) -> int | None:
 
 @contextlib.contextmanager
 def _address(name: str) -> Iterator[str]:
-    """An address must be short, so a socket in a deep folder is reached from within that."""
+    """Yield an address for a socket.
+
+    An address must be short, so a socket in a deep folder is reached from within that folder.
+    """
     if len(os.fsencode(whole := f"{home.path()}/{name}")) <= _MAX_ADDRESS:
         yield whole
     else:

@@ -1,4 +1,4 @@
-"""An edit's steps on the disk: their files staged out of git's sight, put in place, put back, and cleared away."""
+"""Carrying out an edit's steps on the disk: staging files where git does not see them, placing them, undoing that."""
 
 import contextlib
 import os
@@ -60,11 +60,14 @@ def undo(journal: Journal, taken: list[Step]) -> None:
     for step in taken:
         if step.backup:
             with contextlib.suppress(PermissionError):
-                os.utime(step.target)  # With its old time, a build would take it for unchanged.
+                os.utime(step.target)  # With its old time, the restored file would look unchanged to a build.
 
 
 def clear(edit: Edit, keep: Collection[bytes] = ()) -> None:
-    """Remove the staged and the deleted files, but for `keep`, and the staging folders that are then empty."""
+    """Remove the staged and the deleted files, except those in `keep`.
+
+    Then remove the staging folders that are empty.
+    """
     for step in edit.steps:
         for path in [step.target] if step.deletes else step.staged:
             if path in keep:

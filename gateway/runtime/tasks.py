@@ -37,7 +37,8 @@ async def plain_nursery() -> AsyncIterator[trio.Nursery]:
             error = error.exceptions[0]
     else:
         return
-    try:  # Not within `except`, where the group would be its context: a cycle, which keeps all their frames alive.
+    # Raise outside `except`. There the group would be the error's context, and that cycle keeps all their frames alive.
+    try:
         raise error from error.__cause__
     finally:
         del error

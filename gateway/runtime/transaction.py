@@ -20,7 +20,10 @@ from gateway.runtime.snapshots import digest, digest_of, snapshot
 
 
 class Rewrite(msgspec.Struct):
-    """The texts are encoded a piece at a time, so a large file is never held as bytes too."""
+    """A change of one file's text.
+
+    The texts are encoded a piece at a time, so a large file is never held as bytes too.
+    """
 
     path: Path
     before: str
@@ -36,19 +39,19 @@ class Create(msgspec.Struct):
 class Move(msgspec.Struct):
     path: Path
     to: Path | None
-    """None deletes."""
+    """The new path; None deletes the file."""
 
 
 Operation = Rewrite | Create | Move
 
 
 class NotTakenBack(GatewayError):
-    """An edit failed its trial, and stands all the same."""
+    """An edit failed its trial, but could not be undone."""
 
 
 @contextlib.contextmanager
 def written(operations: Sequence[Operation], journals: Path, *, anchor: Path, on_trial: bool = False) -> Iterator[None]:
-    """Take all operations, in order, or none. `anchor` is the root of their project.
+    """Carry out all operations, in order, or none. `anchor` is the root of their project.
 
     They are taken back if the block raises; and if they are `on_trial`, also after a crash within it.
     """
@@ -117,7 +120,10 @@ def _steps(operations: Sequence[Operation], mark: str, anchor: Path) -> list[tup
 
     @functools.cache
     def staging_folder(near: Path) -> Path:
-        """In the nearest folder that stays where it is, and so on the same file system."""
+        """The folder in which to stage a file.
+
+        It lies in the nearest folder that the edit does not move, and so on the same file system.
+        """
         steady = (f for f in (near, *near.parents) if f.is_dir() and not moved.intersection((f, *f.parents)))
         return next(steady, anchor) / f".gateway-{mark}"
 
@@ -216,7 +222,7 @@ def _abandon(journal: Journal, begun: list[Step], path: Path) -> None:
 
 
 def _take_back(journal: Journal, path: Path) -> str:
-    """Undo a whole edit, unless that would lose what somebody has written since. Returns what stood in the way."""
+    """Undo a whole edit, unless that would lose what somebody has written since. Returns the reason if it did not."""
     steps = journal.edit.steps
     try:
         if not proof.is_whole(steps):

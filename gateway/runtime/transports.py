@@ -15,7 +15,7 @@ from gateway.protocol.framing import MAX_MESSAGE, Framing
 from gateway.protocol.jsonrpc import MessageError
 
 MAX_BACKLOG: Final = 2 * MAX_MESSAGE
-_CHUNK: Final = 1 << 16  # What a pipe holds. A larger buffer is mapped anew for each read, which costs 30 µs.
+_CHUNK: Final = 1 << 16  # The capacity of a pipe. A larger buffer is mapped anew for each read, which costs 30 µs.
 
 
 class Transport(Protocol):
@@ -123,7 +123,10 @@ async def read_some(descriptor: int) -> bytes:
 
 @contextlib.contextmanager
 def private_stdio() -> Iterator[tuple[int, int]]:
-    """Move stdin and stdout to descriptors that neither a stray `print` nor a child can reach, for good."""
+    """Move stdin and stdout to descriptors that neither a stray `print` nor a child can reach.
+
+    They are never moved back.
+    """
     sys.stdout.flush()
     incoming, outgoing = os.dup(0), os.dup(1)
     with open(os.devnull, "rb") as nothing:

@@ -1,4 +1,4 @@
-"""The files of one project, and the barrier.
+"""The files of one project, and the barrier that makes sure that every write to them has been seen.
 
 Once `settle` returns, every listener has heard of every write that ended before it was called, and `ignores` agrees
 with git. Ignored files are reported too, unless they lie in a large ignored folder.
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 _INLINE_PATHS: Final = 64
 _POLL_SECONDS: Final = 2.0
-"""How soon listeners hear, though nobody asks, of a change that raises no event."""
+"""How often to look for changes that raise no event, while nobody calls `settle`."""
 _AUDITED: Final = 200
 _LATE_EVENT_SECONDS: Final = 0.5
 
@@ -47,7 +47,10 @@ class Tree:
 
     @contextlib.contextmanager
     def listen(self, listener: Callable[[Changes], None], *, folders: bool = False) -> Iterator[None]:
-        """Call `listener` with each batch of changed files, and if wanted `folders`, at a barrier or as they come."""
+        """Call `listener` with each batch of changed files, and of changed folders if `folders` is set.
+
+        Batches come at a barrier, or as the events do.
+        """
         self._listeners.append((listener, folders))
         try:
             yield
@@ -55,7 +58,7 @@ class Tree:
             self._listeners.remove((listener, folders))
 
     async def settle(self) -> None:
-        """The barrier."""
+        """The barrier: return once every listener has heard of every write so far."""
         if self._is_settled():
             return
         await self._idle.until(lambda: not self._busy)
@@ -82,13 +85,16 @@ class Tree:
             listener(changes)
 
     async def paths(self, wanted: Callable[[str], object]) -> list[str]:
-        """The files whose name is `wanted`, ignored ones among them, after a barrier."""
+        """The files whose name passes `wanted`, including ignored ones. It passes a barrier first."""
         await self.settle()
         folders = self._walk.folders
         return [f"{path}/{name}" for path, folder in folders.items() for name in folder.files if wanted(name)]
 
     async def missing(self, wanted: Callable[[str], object]) -> list[str]:
-        """The tracked files whose name is `wanted` and that a sparse checkout leaves off the disk, after a barrier."""
+        """The tracked files that a sparse checkout leaves off the disk, if their name passes `wanted`.
+
+        It passes a barrier first.
+        """
         await self.settle()
         skipped = (path for checkout in self._walk.checkouts.values() for path in checkout.skipped)
         return [
@@ -112,8 +118,8 @@ class Tree:
     def ignores(self, path: Path | str) -> bool:
         """Whether a file is not one of the project's, as of the last barrier.
 
-        For a listener, a file that was just deleted is what it was. Git is not asked about any other file that does
-        not exist: it counts as ignored if its folder is.
+        While a listener hears of a deletion, the deleted file keeps its old verdict. Git is not asked about any other
+        file that does not exist: such a file counts as ignored if its folder is.
         """
         return self._walk.ignores(str(path))
 
@@ -153,7 +159,10 @@ class Tree:
                     await self._audit()
 
     async def _audit(self) -> None:
-        """Hold the next few files against their stamps. If one has changed and no event comes, the watcher is deaf."""
+        """Compare the next few files with their stamps.
+
+        If one has changed and no event comes, the watcher cannot be trusted.
+        """
         if self._busy:
             return
         self._unaudited = self._unaudited or list(self._walk.folders)
@@ -191,7 +200,7 @@ class Tree:
 
 
 async def _to_the_end(function: Callable[..., None], *arguments: object) -> None:
-    """In a thread, and past any cancellation: events that were read must reach the listeners."""
+    """Run `function` in a thread, shielded from cancellation. Events that were read must reach the listeners."""
     with trio.CancelScope(shield=True):
         await trio.to_thread.run_sync(function, *arguments)
 

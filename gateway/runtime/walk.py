@@ -20,12 +20,12 @@ from gateway.runtime.watchers import Watcher
 
 MAX_DEPTH: Final = 100
 MAX_IGNORED_ENTRIES: Final = 1000
-"""In one ignored folder, with all under it."""
+"""The most entries that are kept of one ignored folder, counting all under it."""
 _MAX_ALL_IGNORED_ENTRIES: Final = 10_000
 
 
 class Change(enum.IntEnum):
-    """With the values of LSP's `FileChangeType`."""
+    """The kind of change to a file. The values are those of LSP's `FileChangeType`."""
 
     CREATED = 1
     CHANGED = 2
@@ -36,7 +36,7 @@ Changes = dict[Path, Change]
 
 
 class Findings:
-    """What has been found since listeners were last told."""
+    """The changes that have been found since listeners were last told."""
 
     def __init__(self) -> None:
         self.files: Changes = {}
@@ -48,9 +48,9 @@ class Findings:
 class _Cause(enum.Enum):
     """Why an entry is visited."""
 
-    EVENT = enum.auto()  # It was written, whatever its stamp says.
-    SCAN = enum.auto()  # It may have been written.
-    RULES = enum.auto()  # Only its verdict is in question: a write to a known file comes as an event.
+    EVENT = enum.auto()  # The entry was written, whatever its stamp says.
+    SCAN = enum.auto()  # The entry may have been written.
+    RULES = enum.auto()  # Only whether it is ignored is in question. A write to a known file would come as an event.
 
 
 class _Folder:
@@ -65,7 +65,7 @@ class _Folder:
 
 
 class Walk:
-    """Only `update` changes anything, and one runs at a time."""
+    """The known folders and files under a root. Only `update` changes them, and only one update runs at a time."""
 
     def __init__(self, root: str, watcher: Watcher) -> None:
         self._root, self._watcher = root, watcher
@@ -73,9 +73,12 @@ class Walk:
         self.checkouts: dict[str, Checkout] = {}
         self.links: dict[str, int | None] = {}  # What happens to a link's target raises no event for the link.
         self.found: Findings | None = None  # None during the first walk, which nobody is told of.
-        self._ignored_entries: dict[str, int] = {}  # At most; deletions are counted only at the limit.
-        self._too_large: dict[str, int | None] = {}  # With their stamps of that time.
-        self._gone: list[tuple[_Folder, str]] = []  # Their verdicts are kept for the listeners to ask.
+        # An upper bound for each ignored folder. Deletions are subtracted only once it reaches the limit.
+        self._ignored_entries: dict[str, int] = {}
+        # The ignored folders that proved too large, with their stamps of that time.
+        self._too_large: dict[str, int | None] = {}
+        # Deleted entries, whose verdicts are kept until the listeners have asked.
+        self._gone: list[tuple[_Folder, str]] = []
 
     def ignores(self, path: str) -> bool:
         parent, _, name = path.rpartition("/")
@@ -88,7 +91,7 @@ class Walk:
         return (folder := self.folders.get(parent)) is not None and self._keeps(folder, name)
 
     def stamps_in(self, folder: str) -> list[tuple[str, int]]:
-        """The files of a folder as they were last seen. One that was too new for a stamp then gets it now."""
+        """The files of a folder with their last known stamps. A file that was too new for a stamp then gets one now."""
         known = self.folders[folder].files if folder in self.folders else {}
         for name in [name for name, stamp in known.items() if stamp == files.UNSURE and not self._watcher.is_deaf]:
             known[name] = files.stamp(f"{folder}/{name}") or files.UNSURE
@@ -102,7 +105,11 @@ class Walk:
         return os.access(path, os.F_OK) if needs_git else os.path.isdir(path)
 
     def update(self, written: set[str], new_rules: Iterable[str] = (), outdated: Iterable[Checkout] = ()) -> None:
-        """Take up the paths that events named, the folders whose ignore files changed, and what git has to say."""
+        """Bring the walk up to date.
+
+        It visits the paths that events named, the folders whose ignore files changed, and those that git now judges
+        differently.
+        """
         for folder, name in self._gone:
             if name not in folder.files and name not in folder.folders:
                 folder.verdicts.forget(name)
@@ -122,8 +129,11 @@ class Walk:
                 checkout.rest()
 
     def _scan(self, path: str, cause: _Cause, checkout: Checkout, top: str = "", anew: bool = False) -> None:
-        """Visit a folder's entries. `top` is the ignored folder that holds it; `anew`, that rules above it changed."""
-        self._watcher.add(path)  # Before anything is read, so that nothing falls between the two.
+        """Visit a folder's entries.
+
+        `top` is the ignored folder that holds it. `anew` says that ignore rules above it have changed.
+        """
+        self._watcher.add(path)  # Watch before reading, so that no write falls between the two.
         folder = self.folders.get(path)
         if folder is None or anew or not folder.verdicts.is_current(checkout):
             outer = self.folders.get(os.path.dirname(path))
@@ -201,7 +211,8 @@ class Walk:
         if status and stat.S_ISREG(mode):
             if not top and folder.verdicts.needs_git(name):
                 folder.verdicts.learn([name])
-            stamp = folder.files[sys.intern(name)] = files.stamp_of(status)  # The checkout holds the same name.
+            # The name is interned, since the checkout holds the same string.
+            stamp = folder.files[sys.intern(name)] = files.stamp_of(status)
             if self.found and known is None:
                 self.found.files[Path(path)] = Change.CREATED
             elif self.found and (cause is _Cause.EVENT or known == files.UNSURE or known != stamp):
@@ -248,7 +259,7 @@ class Walk:
         return top not in self._too_large and spent <= _MAX_ALL_IGNORED_ENTRIES
 
     def _has_room(self, top: str) -> bool:
-        """Count one more entry in an ignored folder."""
+        """Count one more entry in an ignored folder, and return whether the folder is still within the limit."""
         if (entries := self._ignored_entries.get(top, 0)) >= MAX_IGNORED_ENTRIES:
             entries = sum(os.path.lexists(path) for _, path in self._under(top))
         self._ignored_entries[top] = entries + 1
@@ -267,7 +278,8 @@ class Walk:
         for folder, path in list(self._under(top)):
             if not self._keeps(folder, os.path.basename(path)):
                 self._let_go(folder, path)
-        if not self.folders[top].verdicts.tracked and not ignores_itself(top):  # That rule must stay in sight.
+        # A folder that ignores itself stays watched, so that a change to its `.gitignore` is seen.
+        if not self.folders[top].verdicts.tracked and not ignores_itself(top):
             self._let_go(self.folders[os.path.dirname(top)], top)
 
     def _let_go(self, parent: _Folder, path: str) -> None:

@@ -31,7 +31,10 @@ _DELETED: Final = 3  # `watchfiles.Change.deleted`
 
 
 class Watcher:
-    """Knows nothing, so that every barrier is a rescan by `stat`. The others fall back to this."""
+    """The watcher that sees no events, so that every barrier is a rescan by `stat`.
+
+    The other watchers fall back to this.
+    """
 
     is_deaf = True
 
@@ -52,10 +55,10 @@ class Watcher:
         return True
 
     def renew(self) -> None:
-        """The root's path leads to another folder now. A rescan follows."""
+        """Start anew, because the root's path now leads to another folder. A rescan follows."""
 
     def distrust(self, why: str) -> None:
-        """From now on every barrier is a rescan. May be called from a thread."""
+        """Stop relying on events, so that every barrier is a rescan. May be called from a thread."""
         if not self.is_deaf:
             log.warning("%s, so every call rescans", why)
         self.is_deaf = True
@@ -77,7 +80,7 @@ class Watcher:
 
 
 class Inotify(Watcher):
-    """The kernel queues an event before the write returns, so reading the queue is the barrier."""
+    """Linux's watcher. The kernel queues an event before the write returns, so reading the queue is the barrier."""
 
     def __init__(self) -> None:
         from inotify_simple import INotify, flags
@@ -87,8 +90,10 @@ class Inotify(Watcher):
         itself, content = flags.DELETE_SELF | flags.MOVE_SELF, flags.MODIFY | flags.ATTRIB
         self._mask = entries | content | itself | flags.ONLYDIR | flags.EXCL_UNLINK
         self._guarded_file_mask = content | itself | flags.MASK_ADD
-        self._guarded_entry_mask = entries | itself | flags.ONLYDIR | flags.MASK_ADD  # Deaf to a busy log in there.
-        self._folders: dict[int, tuple[str, ...]] = {}  # Several, where a symlink leads to a folder.
+        # This mask leaves out writes, so that a busy log in a guarded folder raises no events.
+        self._guarded_entry_mask = entries | itself | flags.ONLYDIR | flags.MASK_ADD
+        # The paths of each watch's folder. There are several where a symlink leads to it.
+        self._folders: dict[int, tuple[str, ...]] = {}
         self._watches: dict[str, int] = {}
         self._guarded = collections.Counter[str]()
         self._guards: dict[int, set[str]] = {}  # For each watch, the names that matter; "" is the watched thing.
@@ -133,11 +138,11 @@ class Inotify(Watcher):
             self._release(watch)
 
     def _post_guard(self, path: str) -> None:
-        """Watch the way to a path, from the nearest folder that exists, and then the file for writes."""
+        """Watch the way to a guarded path, from the nearest folder that exists. Then watch the file for writes."""
         folder, name = os.path.split(path)
         if (watch := self._watch(folder, self._guarded_entry_mask)) is None and name:
             self._post_guard(folder)
-            watch = self._watch(folder, self._guarded_entry_mask)  # It may have been made meanwhile.
+            watch = self._watch(folder, self._guarded_entry_mask)  # The folder may have been made meanwhile.
         if watch is not None:
             self._guards.setdefault(watch, {""}).add(name)
         if os.path.isfile(path) and (watch := self._watch(path, self._guarded_file_mask)) is not None:
@@ -155,7 +160,8 @@ class Inotify(Watcher):
 
     def _release(self, watch: int) -> None:
         if watch not in self._folders and watch not in self._guards:
-            with contextlib.suppress(OSError, ValueError):  # The kernel drops the watch of what is deleted itself.
+            # The kernel has already dropped the watch if its file was deleted.
+            with contextlib.suppress(OSError, ValueError):
                 self._queue.rm_watch(watch)
 
     def is_quiet(self) -> bool:
@@ -188,7 +194,7 @@ class Inotify(Watcher):
 
 
 class _Pace:
-    """Stands in for the event that stops watchfiles, which asks it every millisecond and would keep a core at 4 %."""
+    """Stands in for watchfiles' stop event. That is tested every millisecond, which would keep a core at 4 %."""
 
     def __init__(self, barrier: threading.Event) -> None:
         self.stopped = False
@@ -200,9 +206,10 @@ class _Pace:
 
 
 class Watchfiles(Watcher):
-    """Events come late here. The barrier writes a marker of its own, outside the project, and waits for that.
+    """The watcher of macOS, through the package watchfiles.
 
-    No event can be relied on from behind a symlink, so each linked folder is dirty at every barrier.
+    Its events come late. So the barrier writes a marker file of its own, outside the project, and waits for that file's
+    event. No event can be relied on from behind a symlink, so each linked folder is dirty at every barrier.
     """
 
     def __init__(self, root: Path) -> None:
@@ -229,7 +236,7 @@ class Watchfiles(Watcher):
 
     async def dirty(self) -> set[str] | None:
         if any(os.path.realpath(link) != target for link, target in self._links.items()):
-            self.renew()  # On Linux a link shares the watch of its target, and takes it along.
+            self.renew()  # On Linux a link shares the watch of its target, so a link that changes can end that watch.
         self._written += 1
         number = self._written
         if not self._missed:
@@ -254,7 +261,8 @@ class Watchfiles(Watcher):
 
         with tempfile.TemporaryDirectory(prefix="gateway-") as markers:
             self._markers = os.path.realpath(markers)
-            # The last `False`: told to ignore a denied permission, it ignores any error and watches what it got to.
+            # The last `False` is for ignoring denied permissions. With `True` it would ignore any error, and silently
+            # watch only a part.
             arguments = [self._root, self._markers], False, False, 0, True, False
             while True:
                 pace = self._pace = _Pace(self._barrier)
@@ -281,7 +289,7 @@ class Watchfiles(Watcher):
                     self._news.fire()
 
     def _take(self, batch: set[tuple[int, str]]) -> None:
-        if (_DELETED, self._root) in batch:  # Its successor may get the same inode, and so pass for it.
+        if (_DELETED, self._root) in batch:  # A new root folder may get the same inode, and so pass for the old one.
             self.renew()
         real = functools.cache(os.path.realpath)  # On Linux a folder may be named by a link that leads to it.
         for _, path in batch:
@@ -293,7 +301,7 @@ class Watchfiles(Watcher):
 
 
 def lack(kind: WatcherKind) -> str | None:
-    """Why this kind cannot work here."""
+    """Why this kind of watcher cannot work here; None if it can."""
     if kind == "inotify" and sys.platform != "linux":
         return "works on Linux alone"
     if kind == "watchfiles" and not importlib.util.find_spec("watchfiles"):
@@ -311,7 +319,10 @@ def choose(kind: WatcherKind, root: Path) -> Watcher:
 
 
 def for_scattered_folders(kind: WatcherKind) -> Watcher:
-    """One that can `add` any folder. Only inotify can, so elsewhere the files are looked at."""
+    """A watcher that can `add` any folder, wherever it lies.
+
+    Only inotify can, so any other kind gives one that rescans.
+    """
     return choose(
         "inotify" if kind == "inotify" or (kind, _NATIVE) == ("auto", "inotify") else "stat", Path("libraries")
     )

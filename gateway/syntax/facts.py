@@ -1,4 +1,4 @@
-"""What is read off one text. Each fact is worked out when it is first asked for; all offsets count characters."""
+"""The facts that can be read from one text. Each is computed when it is first asked for. Offsets count characters."""
 
 import abc
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -22,21 +22,21 @@ class Definition(msgspec.Struct, frozen=True):
     """A whole statement, member or item that defines names."""
 
     span: Span
-    """With keywords such as `export`. Decorators may or may not be in it."""
+    """The whole definition, with keywords such as `export`. Its decorators may or may not be included."""
     names: list[Span]
     bases: list[int]
-    """Of a type: the offset of the name of each type that it derives from."""
+    """For a type, the offsets of the names of the types that it derives from."""
     kind: str
-    """The grammar's name for it."""
+    """The grammar's name for this kind of node."""
     container: Span
-    """Of the list, block or file that it stands in."""
+    """The span of the list, block or file that holds the definition."""
     owner: Span | None
-    """Of a method that stands outside its type: the name of that type."""
+    """The name of the method's type, for a method that stands outside that type."""
     is_type: bool
     is_item: bool
-    """Commas part it from its like."""
+    """Whether it is an item of a list with commas."""
     is_alone: bool
-    """It is all that a block holds."""
+    """Whether it is the only statement of its block."""
 
 
 class Lookup(msgspec.Struct, frozen=True):
@@ -45,16 +45,16 @@ class Lookup(msgspec.Struct, frozen=True):
     span: Span
     source: Span
     key: Span | None
-    """None where it spreads all members into a call, as `**options` does."""
+    """The key; None if the lookup spreads all members into a call, as `**options` does."""
 
 
 class Facts(abc.ABC):
-    """From `Language.read`."""
+    """The comments, strings, imports and definitions of one text. `Language.read` returns this."""
 
     COMMENT: ClassVar[str] = head.COMMENT
     STRING: ClassVar[str] = head.STRING
     is_parsed: ClassVar[bool]
-    """Whether a grammar has read it. Without one there are no `definitions`, `docstrings` or `roles`."""
+    """Whether a grammar has read the text. Without one there are no `definitions`, `docstrings` or `roles`."""
 
     def __init__(self, code: str, heads: Heads) -> None:
         self.code, self._heads = code, heads
@@ -79,7 +79,7 @@ class Facts(abc.ABC):
 
     @property
     def definitions(self) -> Sequence[Definition]:
-        """In the order of the text, each before those that it holds."""
+        """All definitions, in the order of the text. An outer one comes before those that it holds."""
         return ()
 
     @property
@@ -89,7 +89,7 @@ class Facts(abc.ABC):
 
     @property
     def roles(self) -> Mapping[int, str]:
-        """By offset, the names that the query gives a role: `exported` for `@role.exported`."""
+        """The role that the query gives each name, by the name's offset. The role of `@role.exported` is `exported`."""
         return {}
 
     def with_role(self, role: str) -> Sequence[Span]:
@@ -105,10 +105,10 @@ class Facts(abc.ABC):
 
     @abc.abstractmethod
     def is_sure(self, start: int = 0, end: int | None = None) -> bool:
-        """Whether the facts about a part of the code can be trusted. Not so around a syntax error."""
+        """Whether the facts about a part of the code can be trusted. They cannot be near a syntax error."""
 
     def near(self, offset: int) -> "Facts":
-        """The facts of the part of long code that holds an offset, for which no other part is read."""
+        """The facts of just the part of a long text that holds an offset. No other part is parsed."""
         return self
 
     def shrink(self) -> None:
@@ -120,28 +120,34 @@ class Facts(abc.ABC):
         return self.mask[max(start, 0) : end]
 
     def head(self, start: int, name: int | None = None, floor: int = 0) -> Head:
-        """The head of the definition that starts at `start` and is named at `name`. `floor` is an offset above it."""
+        """The head of the definition that starts at `start` and is named at `name`.
+
+        The search begins at `floor`, an offset above it.
+        """
         end = len(self.code) if name is None else max(start, name)
         return head.head_of(self.code, self._marked(end), self._heads, start, floor, end)
 
     def code_end(self, start: int, end: int) -> int:
-        """Where, between two offsets, only comments and white space are left."""
+        """The offset between `start` and `end` after which there are only comments and white space."""
         return start + head.code_end(self.mask[start:end])
 
     def relisted(self, brackets: Span, old: Sequence[Span], new: Sequence[tuple[int | None, str]]) -> str:
-        """The new text of a list with its brackets, in the layout that it has. `old` are its items.
+        """The new text of a list with its brackets, keeping its layout. `old` has the spans of its present items.
 
-        Each `new` item is a text, after the index of the old one whose comments it keeps.
+        Each item of `new` is a pair: the index of the old item whose comments it keeps, or None, and its text.
         """
         return lists.relisted(self.code, self.mask, brackets, old, new)
 
     @abc.abstractmethod
     def _marked(self, end: int) -> str:
-        """The mask, at least up to `end`, with decorators and templates marked too."""
+        """The mask, at least up to `end`, in which decorators and template heads are marked too."""
 
 
 def painted(text: str, marks: Iterable[tuple[int, int, str]]) -> str:
-    """A text with spans filled with a mark. They come in order; one that starts within an earlier one is left out."""
+    """The text with each of some spans filled with its mark.
+
+    The spans must be in order. One that starts within an earlier one is ignored.
+    """
     pieces, done = [], 0
     for start, end, mark in marks:
         if start >= done:

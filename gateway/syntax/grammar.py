@@ -22,7 +22,7 @@ _SECONDS_A_BYTE: Final = 3e-6  # Fifteen times what real code takes.
 
 class Grammar(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     module: str
-    """The Python module that holds it."""
+    """The name of the Python module that holds the grammar."""
     function: str = "language"
     query: str | tuple[str, ...]
     """The path of its query, or the paths of the query's parts."""
@@ -33,7 +33,7 @@ class Grammar(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 class TooSlow(Exception):
-    """tree-sitter takes quadratic time over some code with many errors, so its time is limited by the code's length."""
+    """A parse passed its time, which depends on the code's length. tree-sitter is quadratic on some faulty code."""
 
 
 def parse(grammar: Grammar, source: bytes) -> "tree_sitter.Tree":
@@ -42,7 +42,10 @@ def parse(grammar: Grammar, source: bytes) -> "tree_sitter.Tree":
     is_late, is_parsed = _timer(len(source)), False
 
     def read(at: int, _: object) -> bytes:
-        """The parser stops when it finds no more to read. Later a query's predicates read through this."""
+        """Give the parser the code at an offset; giving none stops it.
+
+        Later, a query's predicates read through this too.
+        """
         return source[at : at + _CHUNK] if is_parsed or not is_late() else b""
 
     tree, is_parsed = tree_sitter.Parser(_loaded(grammar)[0]).parse(read), True
@@ -52,7 +55,10 @@ def parse(grammar: Grammar, source: bytes) -> "tree_sitter.Tree":
 
 
 def matches(grammar: Grammar, topic: str, tree: "tree_sitter.Tree") -> "list[dict[str, list[tree_sitter.Node]]]":
-    """The captures of each match of those patterns that hold one of the captures in `topic`."""
+    """The captures of each match in a tree.
+
+    Only the query's patterns that have one of the captures in `topic` are run.
+    """
     import tree_sitter
 
     cursor, is_late = tree_sitter.QueryCursor(_query(grammar, topic)), _timer(tree.root_node.end_byte)

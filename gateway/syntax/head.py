@@ -11,7 +11,7 @@ STRING: Final = "\x02"
 DECORATOR: Final = "\x03"
 TEMPLATE: Final = "\x04"
 DIRECTIVE: Final = "\x05"
-"""A comment that works as a decorator."""
+"""The mark for a comment that works as a decorator."""
 
 
 class Heads(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -23,15 +23,18 @@ class Heads(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
     decorator: str = ""
     template: str = ""
-    """With one, `<` and `>` count as brackets."""
+    """A pattern for a template head. If there is one, `<` and `>` count as brackets."""
     detached: str = ""
-    """The start of a comment that is about the file or a region, and not about the definition below it."""
+    """A pattern for the start of a comment that is about the file or a region, and not about the definition below."""
     boundary: str = ""
-    """A line after which a definition can begin. Right below any other, it may begin further up than it seems."""
+    """A pattern for a line after which a definition can begin.
+
+    Right below any other line, a definition may begin further up than it seems.
+    """
 
 
 class Kind(enum.IntEnum):
-    """In the order in which they are written."""
+    """The kinds of part in a head, in the order in which they are written."""
 
     COMMENT = 1
     TEMPLATE = 2
@@ -39,7 +42,7 @@ class Kind(enum.IntEnum):
 
 
 Part = tuple[Kind, str]
-"""With the white space after it."""
+"""One part of a head: its kind, and its text with the white space after it."""
 
 _PART: Final = re.compile(
     rf"(?P<gap>\s*+)(?:(?P<comment>[{COMMENT}{DIRECTIVE}]++)|(?P<template>{TEMPLATE}++)|(?P<decorator>{DECORATOR}++))"
@@ -56,16 +59,16 @@ class Head(msgspec.Struct, frozen=True):
     start: int
     parts: list[Part]
     body: int
-    """Where the definition itself begins."""
+    """The offset at which the definition itself begins."""
     indent: str
-    """Of the line of `body`."""
+    """The indentation of the line that holds `body`."""
     follows: str
     """The last character of the code above."""
     is_sure: bool
     """False if the code above may be a part of the definition, or the preprocessor chooses between heads."""
 
     def under(self, new: "Head") -> list[Part]:
-        """The parts of a new head, with this one's of each kind that it lacks."""
+        """The parts of the head `new`, together with this head's parts of each kind that `new` lacks."""
         brought = {kind for kind, _ in new.parts}
         kept = [part for part in self.parts if part[0] not in brought]
         return sorted(kept + new.parts, key=lambda part: part[0]) if kept and new.parts else kept + new.parts
@@ -83,7 +86,8 @@ def head_of(code: str, marked: str, heads: Heads, start: int, floor: int, end: i
     def is_own(comment: re.Match[str], following: int) -> bool:
         at, (*breaks, own_indent) = comment.start("comment"), f"{comment['gap']}.".splitlines()
         is_apart = at < start and _has_blank_line(code[comment.end() : following])
-        is_deeper = breaks and len(own_indent[:-1].expandtabs()) > len(indent.expandtabs())  # It goes on from above.
+        # A comment that is indented deeper than the definition continues the code above.
+        is_deeper = breaks and len(own_indent[:-1].expandtabs()) > len(indent.expandtabs())
         return not (is_apart or is_deeper or detached.match(code, at, comment.end()))
 
     starts = [*(each.end("gap") for each in run), body]
@@ -96,19 +100,22 @@ def head_of(code: str, marked: str, heads: Heads, start: int, floor: int, end: i
         if marked[starts[index]] == DIRECTIVE:
             kind = Kind.DECORATOR
         elif kind is Kind.COMMENT and index > decorated and not _DOCUMENTATION.match(text):
-            kind = parts[-1][0]  # It remarks on that part.
+            kind = parts[-1][0]  # A comment below a decorator or a template head is about that part.
         parts.append((kind, text))
     is_sure = not heads.boundary or _is_bounded(marked, heads.boundary, above, starts[first], end)
     return Head(starts[first], parts, body, indent, marked[:above][-1:], is_sure)
 
 
 def code_end(mask: str) -> int:
-    """Where only comments and white space are left of a mask."""
+    """The offset in a mask after which there are only comments and white space."""
     return len(mask.rstrip(f"{COMMENT}{DIRECTIVE} \t\r\n"))
 
 
 def _run_before(marked: str, start: int, floor: int, end: int) -> tuple[list[re.Match[str]], int, int]:
-    """The comments and decorators before the first code past `start`; where the code above ends, and that begins."""
+    """The run of comments and decorators before the first code past `start`.
+
+    Also returns the offset at which the code above ends, and the offset at which that first code begins.
+    """
     run: list[re.Match[str]] = []
     at = _line_start(marked, floor)
     above = code_end(marked[:at])
@@ -125,7 +132,10 @@ def _run_before(marked: str, start: int, floor: int, end: int) -> tuple[list[re.
 
 
 def _is_bounded(marked: str, boundary: str, above: int, start: int, end: int) -> bool:
-    """Whether a boundary or a blank line lies before `start`, and no boundary between there and the line of `end`."""
+    """Whether a definition surely begins at `start`.
+
+    A boundary or a blank line must lie before it, and no boundary between it and the line of `end`.
+    """
     line_above = marked[_line_start(marked, above) : above]
     if line_above.strip() and not re.search(boundary, line_above) and not _has_blank_line(marked[above:start]):
         return False

@@ -38,11 +38,11 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     """A `fragment` is code that is checked only as a part of the files that include it. `data` defines no names for
     code. Neither needs a server to be called clean."""
     is_prose: bool = False
-    """Its files are for people. A path or a module's name in them does not stop a move."""
+    """Whether its files are text for people. A path or a module's name in them then does not stop a move."""
     servers: Sequence[str] = ()
-    """In order of preference."""
+    """The names of its servers, in order of preference."""
     incidental: bool = False
-    """Most projects have a few such files, and do well without their server."""
+    """Whether its server is optional: most projects have a few such files, and do well without it."""
     used_by: Sequence[str] = ()
     """The other languages that can import its files and use its names."""
     lock_files: Sequence[str] = ()
@@ -54,14 +54,23 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     comments: Comments = Comments()
     strings: Strings = Strings()
     is_markup: bool = False
-    """Its files are HTML with scripts, directives and expressions in braces. `comments` and `strings` are theirs."""
+    """Whether its files are HTML with scripts, directives and expressions in braces.
+
+    `comments` and `strings` apply within those.
+    """
     scripts_in: str = ""
-    """Of markup: the language whose grammar reads its scripts."""
+    """For markup, the language whose grammar reads its scripts."""
     heads: Heads = Heads()
     imports: str = ""
-    """Where no grammar serves: a pattern for an import, whose group `path` is what it imports, if that can be read."""
+    """A pattern for an import, used if there is no grammar.
+
+    Its group `path` is what is imported, if that can be read.
+    """
     defines: str = ""
-    """Where neither a server nor a grammar serves: a pattern for a definition of `NAME`. Default: any mention."""
+    """A pattern for a definition of `NAME`, used if there is no server and no grammar.
+
+    By default any mention may be one.
+    """
     templates: str = ""
     """A pattern for a piece of its data, or of its strings, that is code, such as `{{ cart.total }}`."""
 
@@ -76,29 +85,38 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     folder_files: Sequence[str] = ()
     """The stems of files that are imported by the name of their folder."""
     package_is_folder: bool = False
-    """The files of one folder use each other's names without an import."""
+    """Whether the files of one folder use each other's names without an import."""
 
     identifier: str = r"\S+"
     """A pattern for a name. In it, any letter or mark beyond ASCII counts as `a`."""
     keywords: Sequence[str] = ()
     named_arguments: bool = False
-    """A call can name a parameter, so a string that is that name may be a use."""
+    """Whether a call can name a parameter. A string that is the parameter's name may then be a use."""
     overloads: bool = False
-    """Two definitions in one scope may share a name."""
+    """Whether two definitions in one scope may share a name."""
     implicit: str = ""
     """A pattern for the names of definitions that the language calls without naming them."""
     conventions: Mapping[str, str] = {}
-    """From a pattern for paths to one for a line, up to a name, that a framework finds there by that name."""
+    """The definitions that a framework finds by name.
+
+    It maps a pattern for paths to a pattern for the definition's line, up to and with the name.
+    """
     tests: str = ""
     """A pattern for the names by which a test runner finds tests."""
     test_files: Mapping[str, str] = {}
-    """From a pattern for paths to one for code: the files that hold tests."""
+    """The files that hold tests. It maps a pattern for paths to a pattern for the code in them."""
     exported: Mapping[str, str] = {}
-    """As `conventions`, for the definitions that other projects can use, where `namespace` does not say."""
+    """The definitions that other projects can use, besides those that `namespace` names.
+
+    It has the form of `conventions`.
+    """
     duck_typed: str = ""
     """A pattern for the names of the methods that a library may call on any value that it is given."""
     library_probe: str = ""
-    """Code that imports `NAME` from the library `MODULE`. Each leads to its definition where it last stands."""
+    """Code that imports `NAME` from the library `MODULE`.
+
+    At the last place of each, the server must find its definition.
+    """
     registers: str = ""
     """A pattern for a decorator that may hand its definition to a framework, which then needs no use of the name."""
     reflection: Sequence[str] = ()
@@ -106,26 +124,29 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     receiver: str = ""
     """The name that a method has for its object, if a server can lose track of its type."""
     looks_up: str = ""
-    """A pattern for code that looks up a name which a string gives. A string with a hole near it may build names."""
+    """A pattern for code that looks up a name which a string gives. A format string near such code may build names."""
     lookups: Mapping[str, str] = {}
-    """For `key` and `spread`: code for the place of such a lookup, in which `KEY` leads to `SOURCE`'s member."""
+    """Code that stands in for a `key` or a `spread` lookup. In it, `KEY` must lead to that member of `SOURCE`."""
     provider_files: Sequence[str] = ()
     """The names of the files whose providers, such as pytest's fixtures, serve their folder and all under it."""
     constructors: Sequence[str] = ()
     """The names of the methods that a call of their class runs."""
     operators: Mapping[str, str] = {}
-    """From a pattern for methods' names to one for the code that calls them on an `OPERAND`."""
+    """Maps a pattern for methods' names to a pattern for the code that calls them on an `OPERAND`."""
     mistake: str = ")]}"
     """A line that is an error at the end of any file. It shows whether a server reports problems."""
     empty_block: str = ""
-    """Where indentation makes the blocks: the statement that stands in an empty one."""
+    """The statement that fills an empty block, if indentation makes the blocks."""
     blank_lines: int = 1
-    """Between two definitions at the top level."""
+    """The number of blank lines between two definitions at the top level."""
     comma_separated: bool = False
-    """Where no grammar serves: commas part all that is defined between brackets."""
+    """Whether commas separate all that is defined between brackets. It is used if there is no grammar."""
 
     def read(self, code: str, *, parse: bool = True) -> Facts:
-        """The facts of some code: from the grammar if there is one, or without `parse` from the lexer."""
+        """The facts of some code.
+
+        They come from the grammar, or from the lexer if there is no grammar or `parse` is false.
+        """
         if self.grammar and parse:
             return Parsed(code, self.grammar, self.heads)
         return (LexedMarkup if self.is_markup else Lexed)(code, self.comments, self.strings, self.heads, self.imports)
@@ -201,7 +222,7 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
 
 
 def subclass(given: object, of: type[T]) -> type[T]:
-    """A class that a description gives: itself, or as `module:Class`, which is imported now."""
+    """The class that a description names. `given` is the class itself, or `module:Class`, which is imported now."""
     found = _imported(given) if isinstance(given, str) else given
     if not (isinstance(found, type) and issubclass(found, of)):
         raise GatewayError(f"{given} is not a subclass of {of.__name__}")

@@ -13,13 +13,16 @@ _INTERPRETER: Final = re.compile(r"[a-z]+(?=[\d.]*+(?!\S))")
 
 
 class Languages(Mapping[str, Language]):
-    """By their ids. Of two that claim a file, the later has it; one that claims `*` has all that no other does."""
+    """The languages by their ids.
+
+    If two claim a file, the later one gets it. One that claims `*` gets all files that no other claims.
+    """
 
     def __init__(self, languages: Iterable[Language], first_line: Callable[[Path], str]) -> None:
         self._first_line = first_line
         self._by_name = {language.name: language for language in languages}
         self.by_file = {key: language for language in self._by_name.values() for key in language.files}
-        """From an extension with its dot, or a whole file name."""
+        """The language for each extension, with its dot, and for each whole file name."""
         self._extensions = {name: each.files[0] for each in self.values() if each.files for name in each.interpreters}
 
     def __getitem__(self, name: str) -> Language:
@@ -44,7 +47,7 @@ class Languages(Mapping[str, Language]):
         return name + next((self._extensions[each[0]] for each in programs if each and each[0] in self._extensions), "")
 
     def of(self, file: Path | str) -> Language:
-        """The language of a file; or of a name alone, which tells nothing of a script."""
+        """The language of a file. If only a name is given, a script's `#!` line cannot be read."""
         name = file if isinstance(file, str) else self.name_of(file)
         return self.claiming(name) or self.by_file.get("*", PLAIN_TEXT)
 

@@ -26,9 +26,9 @@ class Comments(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     """The marks that start a comment which ends with its line."""
     block: Sequence[tuple[str, str]] = ()
     nested: bool = False
-    """One block may hold another."""
+    """Whether one block comment may hold another."""
     patterns: Sequence[str] = ()
-    """For any other form. Each matches a whole comment, and `.` matches a line end."""
+    """Patterns for any other form of comment. Each matches a whole comment, and `.` matches a line end."""
 
 
 class Strings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -37,7 +37,7 @@ class Strings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     block: Sequence[str] = ()
     """The quotes of strings that may run over lines. A backslash escapes."""
     patterns: Sequence[str] = ()
-    """For any other form, such as raw strings. Each matches a whole string, and `.` matches a line end."""
+    """Patterns for any other form, such as raw strings. Each matches a whole string, and `.` matches a line end."""
     interpolation: Sequence[str] = ()
     """The marks after which a string holds code."""
 
@@ -55,7 +55,7 @@ class Lexed(Facts):
 
     @cached_property
     def imports(self) -> Sequence[Import]:
-        """Also those in comments: a match too many does no harm, and masking takes ten times as long."""
+        """The imports, even those in comments. A match too many does no harm, and masking takes ten times as long."""
         if not self._imports:
             return [Import(None, 0)]
         found = re.finditer(self._imports, self.code)
@@ -66,7 +66,7 @@ class Lexed(Facts):
         return [each.span() for each in re.finditer(self._imports, self.code)] if self._imports else []
 
     def is_sure(self, start: int = 0, end: int | None = None) -> bool:
-        """The lexer cannot tell where the code within a string ends."""
+        """False within a string after an interpolation mark, since the lexer cannot tell where that code ends."""
         if not self._strings.interpolation or self.mask[start : start + 1] != STRING:
             return True
         opening = len(self.mask[:start].rstrip(STRING))
@@ -115,7 +115,10 @@ class LexedMarkup(Lexed):
         yield from self._words(done, len(self.code))
 
     def _words(self, start: int, end: int) -> Iterator[tuple[int, int, str]]:
-        """Tags keep their brackets, so that no definition takes the markup above it for its comment."""
+        """Mark the words of markup as comments.
+
+        Tags keep their brackets, so that no definition takes the markup above it for its comment.
+        """
         return ((*each.span(), COMMENT) for each in _WORD.finditer(self.code, start, end))
 
 
@@ -152,12 +155,12 @@ def _nested_end(code: str, start: int, opener: str, closer: str) -> int:
 
 
 def _emptied(mask: str, brackets: re.Pattern[str]) -> str:
-    """With `_` for all that is between brackets, so that a decorator is one line whatever its arguments."""
+    """The mask with `_` for all that is between brackets, so that a decorator is one line whatever its arguments."""
     opened: list[int] = []
     pairs: list[Span] = []
     for found in brackets.finditer(mask):
         mark = found[0]
-        while mark in ")]};" and opened and mask[opened[-1]] == "<":  # That was a comparison.
+        while mark in ")]};" and opened and mask[opened[-1]] == "<":  # That `<` was a comparison, and no bracket.
             opened.pop()
         if mark in "([{<":
             opened.append(found.start())

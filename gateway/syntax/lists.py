@@ -14,7 +14,7 @@ _INDENT: Final = re.compile(r"[\r\n]([ \t]*+)[^\r\n]*+\Z")
 
 
 class _Remarks(msgspec.Struct):
-    """The comments of one item, each with the white space that parts it from the item."""
+    """The comments of one item, each with the white space between it and the item."""
 
     above: list[str] = []
     before: str = ""
@@ -47,8 +47,12 @@ def relisted(
 
 
 def _with_comments(code: str, mask: str, gaps: list[tuple[int, int]], new: Sequence[tuple[int | None, str]]) -> str:
-    """Each comment goes with the item on its line, or else with the one below it."""
-    remarks = [_Remarks() for _ in range(len(gaps) + 1)]  # The first and the last are the brackets'.
+    """The text of a new list with the old one's comments.
+
+    A comment goes with the item on its line, or else with the item below it.
+    """
+    # The first and the last entry hold the comments of the brackets themselves.
+    remarks = [_Remarks() for _ in range(len(gaps) + 1)]
     for index, (first, last) in enumerate(gaps):
         for found in _COMMENT.finditer(mask, first, last):
             text, before, after = code[slice(*found.span())], mask[first : found.start()], mask[found.end() : last]

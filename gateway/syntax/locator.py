@@ -1,4 +1,4 @@
-"""From an import to the files on the disk that it may mean, so that those can be watched wherever they lie."""
+"""Finds the files on the disk that an import may mean, so that they can be watched wherever they lie."""
 
 import abc
 import os
@@ -10,7 +10,7 @@ _KEPT_FOLDERS: Final = 400
 
 
 class Locator(abc.ABC):
-    """For one project and one client's environment, and one walk of its imports, in a thread.
+    """Resolves imports for one project and one client's environment. It lasts for one walk, and runs in a thread.
 
     It need not choose as the compiler does: a file too many costs a watch, and one too few a stale answer.
     """
@@ -21,7 +21,7 @@ class Locator(abc.ABC):
 
     @classmethod
     def identity(cls, env: Mapping[str, str]) -> Hashable:
-        """Equal for environments in which imports mean the same."""
+        """A value that is equal for all environments in which imports mean the same."""
         return None
 
     @classmethod
@@ -50,7 +50,7 @@ class Locator(abc.ABC):
         return name in self.names(folder)
 
     def text(self, path: str) -> str:
-        """Empty if the file cannot be read."""
+        """A file's text; empty if the file cannot be read."""
         try:
             return Path(path).read_text("utf-8-sig", "replace") if self.exists(path) else ""
         except OSError:
@@ -58,6 +58,6 @@ class Locator(abc.ABC):
 
     @staticmethod
     def above(folder: str) -> list[str]:
-        """A folder, and each that holds it."""
+        """A folder and the folders above it, the nearest first."""
         parts = folder.split("/")
         return ["/".join(parts[:end]) for end in range(len(parts), 1, -1)]

@@ -23,15 +23,16 @@ _NAMES_CODE: Final = re.compile(r"v-|[@#.]|.*:|(?:ref|is)\Z")
 
 
 def scripts(text: str) -> list[Span]:
-    """The parts that are whole programs."""
+    """The spans of a component's scripts, which are whole programs."""
     return [span for span, kind in parts(text) if kind == "script"]
 
 
 def parts(text: str) -> Iterator[tuple[Span, str]]:
-    """All that is not for people or for the browser alone, in order, each with its kind.
+    """The spans of a component that may hold names of code, in order, each with its kind.
 
-    That is `script`, `code`, `attribute` for the name of one, or a shorthand for an attribute whose value is the
-    variable of its name: `quoted` for `:name`, `directive` for `bind:name`, and `braced` for `{name}`.
+    The kinds are `script`, `code`, and `attribute` for an attribute's name. Three more are shorthands for an attribute
+    whose value is the variable of its name: `quoted` for `:name`, `directive` for `bind:name`, and `braced` for
+    `{name}`.
     """
     at = 0
     if front := _FRONT_MATTER.match(text):
@@ -40,7 +41,7 @@ def parts(text: str) -> Iterator[tuple[Span, str]]:
     while found := _IN_TEXT.search(text, at):
         at = found.end()
         if found["script"] is not None:
-            yield from _quoted_code(text, *found.span("head"))  # Type parameters stand there.
+            yield from _quoted_code(text, *found.span("head"))  # A script's opening tag may hold type parameters.
             yield found.span("script"), "script"
         elif found["tag"]:
             is_component = not found["tag"].isalnum() or not found["tag"].islower()
@@ -56,7 +57,10 @@ def parts(text: str) -> Iterator[tuple[Span, str]]:
 
 
 def _attributes(text: str, at: int, is_component: bool) -> Generator[tuple[Span, str], None, int]:
-    """Returns where the tag ends. A component's attributes are names of its properties."""
+    """Yield the parts of a tag's attributes, and return where the tag ends.
+
+    A component's attributes name its properties.
+    """
     while (found := _IN_TAG.search(text, at)) and found[0] != ">":
         at = found.end()
         if found[0] == "{":

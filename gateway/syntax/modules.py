@@ -17,7 +17,7 @@ class Anything(enum.Enum):
 
 
 ANYTHING: Final = Anything.ANYTHING
-"""In place of keys: the import may mean any file."""
+"""Stands in place of an import's keys, to say that the import may mean any file."""
 
 
 class Extract(msgspec.Struct, frozen=True):
@@ -26,18 +26,21 @@ class Extract(msgspec.Struct, frozen=True):
     language: str
     code: str
     origins: Sequence[int]
-    """For each character of the code, its offset in the file. They never fall."""
+    """For each character of the code, its offset in the file. The offsets never decrease."""
     plain: str = ""
-    """The code for a checker, with the same lines, if the format allows more than the language does."""
+    """The code as a checker should get it, with the same lines.
+
+    It is set if the format allows more than the language does.
+    """
     tolerated: str = ""
-    """A pattern for the messages about what is no fault in this format."""
+    """A pattern for the checker's messages about things that this format allows."""
 
 
 class Modules:
-    """For one project, for the length of a call. Its methods may run in a thread.
+    """Says which files import which. It serves one project for one call, and its methods may run in a thread.
 
-    An import and the file that it means meet in a key, which is any string: `keys_sought` gives an importer's, and
-    `keys_of` a file's. A key too many costs a check; one too few hides an error.
+    Imports and files are matched by keys, which are any strings. `keys_sought` gives an import's keys, and `keys_of` a
+    file's. A key too many costs a check; one too few hides an error.
     """
 
     embeds: ClassVar[bool] = False
@@ -70,11 +73,17 @@ class Modules:
         return ()
 
     def keys_of(self, path: Path) -> Iterable[str]:
-        """The keys under which a file can be imported. It may be deleted, or of a language that this one can use."""
+        """The keys under which a file can be imported.
+
+        The file may be deleted, or be in another language that this one can use.
+        """
         return ()
 
     def reach(self, path: Path, key: str) -> str:
-        """The folder, with a final slash, outside which no importer means a file by one of its keys. Empty for none."""
+        """The folder outside which `key` never means this file, with a final slash.
+
+        It is empty if there is no such limit.
+        """
         return ""
 
     def keys_sought(self, importer: Path, written: str) -> Iterable[str] | Anything:
@@ -85,7 +94,7 @@ class Modules:
         return False
 
     def is_one_module(self, source: Path, other: Path) -> bool:
-        """Whether two files define the same names: as a source and its declarations do, or two for other platforms."""
+        """Whether two files define the same names: a source and its declarations, or versions for two platforms."""
         return False
 
     def is_foreign(self, facts: Facts, qualifier: str, source: Path) -> bool:
@@ -104,15 +113,24 @@ class Modules:
     def edits_for_move(
         self, texts: Mapping[Path, Text], old: Path, new: Path
     ) -> Mapping[Path, list[dict[str, Any]]] | None:
-        """The `TextEdit`s that keep the imports in `texts` right when a file or folder moves. None asks the server."""
+        """The `TextEdit`s that keep the imports in `texts` right when a file or folder moves.
+
+        With None, the server is asked.
+        """
         return None
 
     def moves_along(self, old: Path, new: Path) -> Iterable[tuple[Path, Path]]:
-        """The files and folders that are one module with a file or folder that moves, if they exist; and where to."""
+        """The other files and folders that belong to a module which moves, each with its new path.
+
+        They need not exist.
+        """
         return ()
 
     def built_entries(self, path: Path) -> Iterable[tuple[Path, str]]:
-        """Each manifest that names the build of a file, or of a file in a folder, with the words by which it does."""
+        """The manifests that name the build output of a file, or of a folder's files.
+
+        Each comes with the text that names it.
+        """
         return ()
 
     def keeps(self, importer: Path, written: str) -> bool:
@@ -124,7 +142,7 @@ class Modules:
         return ()
 
     def respelled(self, written: str, target: Path, path: str) -> str | None:
-        """What an import becomes that was `written` and meant `target`, which now has the relative `path`.
+        """The new text of an import that was `written` and meant `target`, which now has the relative `path`.
 
         None if the import may not start at its own file, so that only a server can rewrite it.
         """

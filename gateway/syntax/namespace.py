@@ -19,19 +19,19 @@ class Imported(msgspec.Struct, frozen=True, kw_only=True):
     """One thing that an import takes."""
 
     module: Path | str
-    """A file of the project; or else the module as it is written."""
+    """The imported file, if it is the project's; or else the module's name as it is written."""
     member: str = ""
-    """Empty for the module itself, and `*` for all of its names."""
+    """The imported name. It is empty for the module itself, and `*` for all of the module's names."""
     local: str = ""
-    """What the importer calls it. That of a module may be dotted."""
+    """The name that the importer gives it. For a module, that may be dotted."""
     is_type: bool = False
-    """It loads nothing when the program runs."""
+    """Whether the import is only for types, and so loads nothing when the program runs."""
     is_export: bool = False
-    """It is meant for the importer's own users."""
+    """Whether the importer re-exports it."""
     binds: bool = True
-    """The importer's own code can use it."""
+    """Whether the importer's own code can use it."""
     is_nested: bool = False
-    """It stands in a function, or under a condition."""
+    """Whether the import stands in a function, or under a condition."""
     written: str = ""
     """The module as this import spells it. A new import of it is spelled in that manner."""
     span: Span = (0, 0)
@@ -49,9 +49,9 @@ class Mention(msgspec.Struct, frozen=True):
     """The name, and the members that are taken from it."""
     at: int
     when: Literal["load", "call", "never"]
-    """It is worked out as the file loads, only in a function, or only by a type checker."""
+    """When the name is evaluated: as the file loads, only when a function is called, or only by a type checker."""
     is_run: bool = False
-    """The code that it names may run there too."""
+    """Whether the code that it names may also be run at that time."""
     is_write: bool = False
     is_annotation: bool = False
     """It stands in an annotation that is kept as text, but that a class or a decorator may work out at any time."""
@@ -61,23 +61,24 @@ class Statement(msgspec.Struct, frozen=True, kw_only=True):
     span: Span
     defines: Sequence[str] = ()
     exports: Sequence[tuple[str, str]] = ()
-    """The names that it gives the file's users, each with the file's own name for it."""
+    """The names that the statement exports, each with the file's own name for it."""
     imports: Sequence[Imported] = ()
-    """Those that take effect as the file loads, or never."""
+    """The statement's imports, except those that take effect only when a function is called."""
     is_plain: bool = False
-    """It only defines one name, and does so whatever happens."""
+    """Whether the statement only defines one name, and does so unconditionally."""
     is_type: bool = False
-    """What it defines does not exist when the program runs."""
+    """Whether it defines only a type, which does not exist when the program runs."""
     is_hoisted: bool = False
-    """It takes effect before the statements that are not."""
+    """Whether it takes effect before all statements that are not hoisted."""
     has_hooks: bool = False
     """Its code may run without a call, as a metaclass's does when a class is defined."""
 
 
 class Namespace(abc.ABC):
-    """Each edit is for this text alone, so read its result before you make another.
+    """The top level of one text. Each edit is for this text alone, so read its result before you make another.
 
-    `planned` is a file that counts as existing. Where the code shows no manner of its own, it takes that of `like`.
+    `planned` is a file that counts as existing, though it may not yet. Where the code shows no style of its own, new
+    code takes the style of `like`.
     """
 
     own_names: ClassVar[Collection[str]] = ()
@@ -98,7 +99,7 @@ class Namespace(abc.ABC):
     @property
     @abc.abstractmethod
     def imports(self) -> Sequence[Imported]:
-        """All of them, at any depth."""
+        """All of the file's imports, at any depth."""
 
     @abc.abstractmethod
     def mentions(self, statement: Statement) -> Sequence[Mention]: ...
@@ -111,11 +112,11 @@ class Namespace(abc.ABC):
     @property
     @abc.abstractmethod
     def published(self) -> Collection[str]:
-        """The names that it offers to other projects. With `*`, also all that its wildcard imports pass on."""
+        """The names that the file offers to other projects. `*` stands for all that its wildcard imports pass on."""
 
     @abc.abstractmethod
     def adding(self, imported: Imported, instead_of: Imported | None = None) -> Sequence[Splice]:
-        """An import where the file has its like, or beside the one that it will replace.
+        """The edits that add an import: among similar ones, or beside the one that it will replace.
 
         Raises a `GatewayError` if the file cannot import that module.
         """
@@ -124,7 +125,10 @@ class Namespace(abc.ABC):
     def dropping(self, imported: Imported) -> Sequence[Splice]: ...
 
     def deferring(self, imported: Imported, mentions: Sequence[Mention]) -> Sequence[Splice]:
-        """An import in each function that holds one of the mentions. Empty if that would not serve them all."""
+        """The edits that put an import into each function with one of the mentions.
+
+        Empty if that would not serve them all.
+        """
         return ()
 
     def adding_above(self, imported: Imported, statement: Statement | None) -> Sequence[Splice]:
@@ -132,11 +136,11 @@ class Namespace(abc.ABC):
         return ()
 
     def exporting(self, name: str) -> Sequence[Splice]:
-        """What lets other files import one of its definitions."""
+        """The edits that let other files import one of this file's definitions."""
         return ()
 
     def respelling(self, imported: Imported, importer: "Namespace") -> Sequence[Splice]:
-        """What a nested import needs so that it means the same in another file."""
+        """The edits that make a nested import mean the same in another file."""
         return ()
 
     @abc.abstractmethod
@@ -145,7 +149,7 @@ class Namespace(abc.ABC):
 
     @property
     def opening(self) -> str:
-        """The directives at its top that change what all of its code means."""
+        """The directives at the file's top that change what all of its code means."""
         return ""
 
     def loaded_with(self, module: Path) -> Sequence[Path]:
@@ -171,7 +175,7 @@ class Namespace(abc.ABC):
         gap_above, gap_below = len(above) - len(above.rstrip("\r\n")), len(below) - len(below.lstrip("\r\n"))
         if not above:
             return start, end + gap_below, ""
-        # Of the blank lines on its two sides, the fewer go.
+        # Of the two runs of blank lines around the statement, the shorter is removed.
         blank_above = gap_above - (2 if above.endswith("\r\n") else 1)
         return start - (blank_above if not below else min(blank_above, gap_below)), end, ""
 
@@ -179,11 +183,11 @@ class Namespace(abc.ABC):
         return self.facts.code.rfind("\n", 0, offset) + 1
 
     def _line_end(self, offset: int) -> int:
-        """Past the ending of the line on which a statement ends."""
+        """The offset after the line ending of the line that holds `offset`."""
         return self.facts.mask.find("\n", offset) + 1 or len(self.facts.code)
 
     def _in_order(self, new: str, key: Any, run: Sequence[tuple[Span, Any]]) -> Splice:
-        """A new statement among some that follow each other, each with its key: after the last that sorts before it."""
+        """The edit that inserts a statement into a run, after the last one whose key sorts before `key`."""
         code = self.facts.code
         earlier = [span for span, other in run if other <= key]
         start, end = earlier[-1] if earlier else run[0][0]
@@ -195,7 +199,7 @@ class Namespace(abc.ABC):
         return at, at, "\n" * (not code.endswith("\n", 0, at)) + f"{indent}{new}\n"
 
     def _run(self, statements: Sequence[Span], one: Span) -> list[Span]:
-        """Those of some statements that neither code nor a blank line parts from one of them."""
+        """The run of `statements` that holds `one`. Other code or a blank line ends a run."""
         runs: list[list[Span]] = []
         for each in statements:
             gap = self.facts.mask[runs[-1][-1][1] : each[0]] if runs else "x"
@@ -205,7 +209,7 @@ class Namespace(abc.ABC):
         return next(run for run in runs if one in run)
 
     def _listing(self, brackets: Span, items: Sequence[Span], *, add: str = "", drop: Span | None = None) -> Splice:
-        """A list of names between brackets, with one more or one less. One that is sorted stays so."""
+        """The edit that adds a name to a list between brackets, or drops one. A sorted list stays sorted."""
         new: list[tuple[int | None, str]] = [
             (n, self.facts.code[slice(*it)]) for n, it in enumerate(items) if it != drop
         ]

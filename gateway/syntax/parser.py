@@ -57,7 +57,7 @@ class Parsed(Facts):
         self._trees, self._near = {}, {}
 
     def root(self) -> "Node | None":
-        """Of one tree for all of the code; None if that is too long or too slow."""
+        """The root of a single syntax tree for all of the code; None if the code is too long or too slow for that."""
         tree = self._tree((0, len(self.code)))
         return tree.root_node if tree else None
 
@@ -72,12 +72,12 @@ class Parsed(Facts):
 
     @cached_property
     def _own_mask(self) -> str:
-        """Of its parts alone."""
+        """The mask of only those parts of the code that this object covers."""
         tokens = self._tokens
         marks = [(*span, COMMENT) for span in tokens["comment"]] + [(*span, "") for span in tokens["code"]]
         marks += [(*span, STRING) for span in tokens["string"]]
         pieces, done, last = [], self._cuts[0][0], self._cuts[-1][1]
-        around: list[tuple[int, str]] = [(last, "")]  # Strings hold code, which holds strings.
+        around: list[tuple[int, str]] = [(last, "")]  # This is a stack, since strings hold code, which holds strings.
         for start, end, mark in [*sorted(marks, key=lambda each: (each[0], -each[1])), (last, 0, "")]:
             while done < start:
                 stop, outer = min(around[-1][0], start), around[-1][1]
@@ -198,7 +198,10 @@ class Parsed(Facts):
                 self._errors[part] = [part]
 
     def _tree(self, part: Span) -> "Tree | None":
-        """None for a part that is one error: too long, or too slow. Only the last tree is kept."""
+        """The syntax tree of a part; None if the part is too long or too slow, and so counts as one error.
+
+        Only the last tree is kept.
+        """
         start, end = part
         if self._errors.get(part) == [part] or end - start > MAX_PART:
             self._errors[part] = [part]
@@ -212,7 +215,10 @@ class Parsed(Facts):
 
 
 def _one_byte_each(code: str) -> bytes:
-    """Code whose byte offsets are its character offsets. Beyond ASCII, valid code has only letters, text and prose."""
+    """The code with one byte for each character, so that byte offsets are character offsets.
+
+    This is safe, since valid code has other characters than ASCII only in names, strings and comments.
+    """
     code = code if code.isascii() else _NOT_ASCII.sub("z", code)
     return (_LONE_RETURN.sub("\n", code) if "\r" in code else code).encode()
 
@@ -258,12 +264,12 @@ def _definitions(matches: "list[dict[str, list[Node]]]", offset: int) -> Iterato
 
 
 def _mark(wrapper: "Node") -> int:
-    """The length of a final semicolon."""
+    """The length of the wrapper's final semicolon; 0 if it has none."""
     return int(wrapper.children[-1].type == ";")
 
 
 def _sibling(node: "Node | None", side: str) -> "Node | None":
-    """The nearest on one side that is no comment."""
+    """A node's nearest sibling on one side that is not a comment."""
     while (node := getattr(node, f"{side}_named_sibling")) and node.is_extra:
         pass
     return node

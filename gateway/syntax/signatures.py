@@ -11,32 +11,38 @@ from gateway.syntax.facts import Facts, Span
 
 class Parameter(msgspec.Struct, frozen=True):
     name: str
-    """Of a pattern, its text without white space."""
+    """The parameter's name. For a destructuring pattern, that is its text without white space."""
     text: str
     kind: Literal["positional", "either", "rest", "named", "named_rest", "mark"]
-    """How an argument reaches it, in the order in which they are written. A `mark` only parts the others."""
+    """How an argument reaches the parameter.
+
+    The kinds are in the order in which they are written. A `mark`, such as `*`, only separates the others.
+    """
     is_optional: bool = False
     binds: Sequence[str] = ()
-    """The names that it gives the function's body."""
+    """The names that the parameter defines for the function's body."""
     is_member: bool = False
-    """It also defines a member of the class."""
+    """Whether the parameter also defines a member of the class."""
 
 
 class Signature(msgspec.Struct, frozen=True, kw_only=True):
     span: Span
-    """Of the whole function."""
+    """The span of the whole function."""
     brackets: Span
     items: Sequence[Span]
-    """One for each of the `parameters`."""
+    """The span of each of the `parameters`."""
     parameters: Sequence[Parameter]
     receiver: Literal["", "instance", "implied"] = ""
-    """The first parameter is no argument: always if `implied`, and otherwise unless it is called through its class."""
+    """Set if the first parameter is the object, and gets no argument.
+
+    With `implied` that is always so. With `instance`, it gets one in a call through the class.
+    """
     mentions: Mapping[int, str] = {}
     """The names that its body uses, by their offsets."""
     is_structural: bool = False
-    """It is a member of an interface that a type can fit without naming it."""
+    """Whether the function is a member of an interface that a type can fit without naming it."""
     obstacle: str = ""
-    """Why its parameters cannot change without a look at its code."""
+    """The reason, if there is one, why the parameters cannot change unless a person looks at the code."""
 
 
 class Argument(msgspec.Struct, frozen=True):
@@ -45,36 +51,39 @@ class Argument(msgspec.Struct, frozen=True):
     name: str = ""
     spreads: Literal["", "rest", "named_rest"] = ""
     effect: Literal["none", "reads", "any"] = "any"
-    """What working it out may do."""
+    """What evaluating the argument may do."""
 
 
 class Invocation(msgspec.Struct, frozen=True):
     brackets: Span
     arguments: Sequence[Argument]
     through: int | Literal["instance", "class"] = "instance"
-    """What the function is taken from; where only a server can say, the offset of its name."""
+    """What the function is called on. If only a server can say, this is the offset of that thing's name."""
     leading: int = 0
     """How many of the first `arguments` are for another function that passes the rest on, as in `f.call(this, 1)`."""
 
 
 class Signatures(abc.ABC):
-    """For one file. `read` gives the facts of any code in its language."""
+    """Reads the signatures and calls of one file. `read` gives the facts of any code in the file's language."""
 
     filler: ClassVar[str] = ""
     """The argument that stands for one that is left out, if there is one."""
     drops_extra_arguments: ClassVar[bool] = False
-    """A function may be given more arguments than it takes, so a new parameter may get one by accident."""
+    """Whether a function may be given more arguments than it takes. A new parameter may then get one by accident."""
 
     def __init__(self, facts: Facts, read: Callable[[str], Facts]) -> None:
         self.facts, self.read = facts, read
 
     @abc.abstractmethod
     def parameters(self, text: str) -> Sequence[Parameter]:
-        """Those of a list without its brackets. Raises a `GatewayError` if the language does not allow it."""
+        """Parse a list of parameters without its brackets.
+
+        Raises a `GatewayError` if the language does not allow it.
+        """
 
     @abc.abstractmethod
     def values(self, text: str) -> Mapping[str, str]:
-        """From each name in `name=expression, ...` to its expression. Raises a `GatewayError` for other text."""
+        """Parse `name=expression, ...` into the expression for each name. Raises a `GatewayError` for other text."""
 
     @abc.abstractmethod
     def at(self, name: int) -> Signature | Invocation | Literal["mention", "value"]:
@@ -85,7 +94,7 @@ class Signatures(abc.ABC):
         return ()
 
     def inner_calls(self, name: int, of: Literal["own", "parent"]) -> Sequence[int]:
-        """The offsets at which that class calls its own constructor, or its parent's, without a name of theirs."""
+        """The offsets at which a class calls its own or its parent's constructor without naming it."""
         return ()
 
     def only_wraps(self, name: int) -> bool:

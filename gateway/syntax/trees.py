@@ -33,12 +33,12 @@ def span(node: "Node") -> Span:
 
 
 def parts(node: "Node | None") -> "list[Node]":
-    """Its named children, without comments."""
+    """A node's named children, without comments."""
     return [each for each in node.named_children if not each.is_extra] if node else []
 
 
 def above(node: "Node") -> "Iterator[Node]":
-    """The nodes that hold it, the innermost first."""
+    """A node's ancestors, the innermost first."""
     outer = node.parent
     while outer:
         yield outer
@@ -46,7 +46,7 @@ def above(node: "Node") -> "Iterator[Node]":
 
 
 def below(node: "Node | None", *, but: tuple[str, ...] = ()) -> "Iterator[Node]":
-    """It and all named nodes in it, in the order of the text. Those of the types in `but` are not entered."""
+    """A node and all named nodes in it, in the order of the text. Nodes of the types in `but` are not entered."""
     unread = [node] if node else []
     while unread:
         yield (each := unread.pop())
@@ -55,6 +55,6 @@ def below(node: "Node | None", *, but: tuple[str, ...] = ()) -> "Iterator[Node]"
 
 
 def holder(node: "Node", field: str, *types: str) -> "Node | None":
-    """Its parent, if that is of one of the types and has it as that field."""
+    """A node's parent, if the parent is of one of the types and has the node as that field."""
     outer = node.parent
     return outer if outer and outer.type in types and outer.child_by_field_name(field) == node else None

@@ -20,7 +20,10 @@ from gateway.runtime.transports import Memory
 
 
 def write_files(root: Path, files: Mapping[str, str | bytes]) -> None:
-    """Write a project. Bytes go as they are; a text that starts with a newline loses that and its indentation."""
+    """Write a project's files.
+
+    Bytes are written as they are. A text that starts with a newline loses that, and is dedented.
+    """
     for name, content in files.items():
         if isinstance(content, str):
             content = (textwrap.dedent(content[1:]) if content.startswith("\n") else content).encode()
@@ -47,7 +50,7 @@ class Agent:
         return await self._client.call(tool, arguments, progress)
 
     async def request(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
-        """Any MCP request. An error is raised as an `RpcError`."""
+        """Send any MCP request, and return its result. An error is raised as an `RpcError`."""
         return await self._client.request(method, params)
 
     async def notification(self, method: str) -> Any:
@@ -73,7 +76,10 @@ class InMemoryGateway(Agent):
         capabilities: Mapping[str, Any] | None = None,
         answer: Callable[[str, Any], object] | None = None,
     ) -> Agent:
-        """Another client, started in `root`. `answer(method, params)` serves what its `capabilities` invite."""
+        """Connect another client, which works in `root`.
+
+        `answer(method, params)` serves the requests that its `capabilities` allow.
+        """
         who = self._gateway.client()
         if root:
             who.root, who.root_is_fixed, who.cwd = None, False, root

@@ -27,12 +27,15 @@ Handler = Callable[[Any], Any]
 
 
 class ScriptedServer:
-    """Declare `capabilities`, set handlers with `on`, and use `async with server.running()` around the gateway."""
+    """A scripted language server.
+
+    Declare `capabilities`, set handlers with `on`, and put `async with server.running()` around the gateway.
+    """
 
     def __init__(self, capabilities: Mapping[str, Any] | None = None) -> None:
         self.capabilities = {"textDocumentSync": 1, **(capabilities or {})}
         self.command: list[str] = []
-        """What starts it, once it is `running`."""
+        """The command that starts the server. It is set once the server is `running`."""
         self.received: list[tuple[str, Any]] = []
         """The method and params of every request and notification so far."""
         self.texts: dict[str, str] = {}
@@ -57,7 +60,7 @@ class ScriptedServer:
         return await self._peer.request(method, params)
 
     def crash(self) -> None:
-        """End the current process without a word."""
+        """End the current process, without sending anything first."""
         self._life.cancel()
 
     async def until(self, holds: Callable[[], object]) -> None:

@@ -24,14 +24,14 @@ from gateway.syntax.language import Language
 
 _FEW_FILES: Final = 8
 _SURVEYED_SHARE: Final = 0.5
-"""Of a server's files. For fewer, asking about each is quicker."""
+"""The share of a server's files from which one check of its workspace is quicker than asking about each file."""
 
 
 class Checker(Lease):
-    """Silence is taken for a verdict only where the server is known to have looked."""
+    """A lease that can check files. Silence counts as "no problems" only where the server is known to have looked."""
 
     def steady(self, item: Json) -> Json:
-        """One of its diagnostics without what can vary while the problem stays the same."""
+        """A diagnostic without the parts that can vary while the problem stays the same."""
         return self._connection.adapter.steady(item)
 
     async def diagnostics(self, path: Path) -> list[Json]:
@@ -41,10 +41,11 @@ class Checker(Lease):
         return report.items
 
     async def report(self, path: Path, *, thorough: bool = False, patience: float = math.inf) -> Report:
-        """As `diagnostics`; but if the server skips the file, the report says so and no caveat does.
+        """A file's diagnostics as a `Report`. If the server skips the file, the report says so, and no caveat is added.
 
-        A `thorough` one has what the server finds only by a slower way, and is of no use for code actions.
-        A companion may take `patience` seconds in all. If it fails or is late, the report has a gap and a caveat.
+        A `thorough` report also has what the server finds only by a slower way, and is of no use for code actions. A
+        companion may take `patience` seconds in all. If it fails or is late, the report has a gap, and a caveat is
+        added.
         """
         skipped = gap = None
         language = self._language(path)
@@ -81,9 +82,9 @@ class Checker(Lease):
         return Report(items, gap, skipped)
 
     async def glance(self, path: Path) -> Report | None:
-        """As `report`, without opening the file, which would cost the server its work so far. None if it must be open.
+        """A file's report, got without opening the file; None if the server needs it open.
 
-        A file that the project's build leaves out is skipped.
+        Opening a file would cost the server its work so far. A file that the project's build leaves out is skipped.
         """
 
         async def ask(connection: Connection) -> Report | None:
@@ -133,14 +134,14 @@ class Checker(Lease):
                 await take(path, await self._as_pulled(path, Report([])))
 
     def _admitted(self, gap: str | None) -> str | None:
-        """A report's gap as it is said, once it is among the caveats."""
+        """Add a report's gap to the caveats, and return it in the words used there."""
         if gap:
             self._gaps.add(gap := gap.replace(f"{self.root}/", ""))
             self._call.caveats.append(gap)
         return gap
 
     async def _as_pulled(self, path: Path, report: Report) -> Report:
-        """A report as the interceptors leave it."""
+        """Pass a report through the interceptors, and return what they make of it."""
 
         async def answer(message: LspMessage) -> Json:
             return {"kind": "full", "items": report.items}
@@ -154,7 +155,10 @@ class Checker(Lease):
         return self._call.pool.choices(self._instance.tree.root).languages.of(path)
 
     async def _inquire(self, path: Path) -> Report:
-        """The report of a server that is not described. Calls that overlapped in trials would void each other's."""
+        """Get a report from a server that nobody has described.
+
+        Calls take turns, since their trials would spoil each other's.
+        """
 
         @contextlib.asynccontextmanager
         async def trying(path: Path, text: str) -> AsyncIterator[None]:
@@ -167,14 +171,15 @@ class Checker(Lease):
 
         if (report := await self._surely(ask, False)) is None:
             async with self._trial_turn:
-                is_ours = self._instance.trial_by is self  # Whoever has the turn is waiting for us.
+                # If this call holds a trial, whoever has the turn is waiting for it.
+                is_ours = self._instance.trial_by is self
                 async with contextlib.nullcontext() if is_ours else self._connection.trial_turn:
                     report = await self._surely(ask, True)
         assert report is not None
         return report
 
     async def _passes_over(self, document: Document, diagnose: Callable[[Connection], Awaitable[Report]]) -> bool:
-        """Whether the server's silence on a file is no verdict: it is silent on a deliberate error too."""
+        """Whether the server skips a file. That shows if it is silent on a deliberate error too."""
         connection, path = await self._current(), document.path
         if (
             path not in connection.skips

@@ -21,7 +21,7 @@ def in_characters(value: Any, texts: Texts) -> Any:
 
 
 def in_utf16(value: Any, asked: Any, texts: Texts) -> Any:
-    """Its answer to the params `asked`, as the protocol would have it."""
+    """Such a server's answer to the params `asked`, with its columns in UTF-16."""
 
     def units(text: Text, at: Position) -> int:
         return at["character"] + sum(ord(each) > 0xFFFF for each in text.line(at["line"])[: at["character"]])
@@ -30,7 +30,10 @@ def in_utf16(value: Any, asked: Any, texts: Texts) -> Any:
 
 
 def _converted(value: Any, uri: str | None, texts: Texts, column: Callable[[Text, Position], int]) -> Any:
-    """`uri` is the file that was last named around the value. `WorkspaceEdit.changes` names files in its keys."""
+    """A value with all its columns converted.
+
+    `uri` is the file that was last named around the value. `WorkspaceEdit.changes` names files in its keys.
+    """
     if isinstance(value, list):
         return [_converted(each, uri, texts, column) for each in value]
     if not isinstance(value, dict):

@@ -17,7 +17,10 @@ from gateway.runtime.files import UnreadableFile
 
 
 class Companion(Server):
-    """It is waited for during half of the call's time at most, and after a failure it is not asked again."""
+    """The lease of a companion.
+
+    The call waits for it for at most half of its time, and does not ask it again after a failure.
+    """
 
     def __init__(self, call: CallState, instance: Instance) -> None:
         super().__init__(call, instance)
@@ -49,7 +52,7 @@ class Companion(Server):
 
     @contextlib.contextmanager
     def _waiting(self, what: str, patience: float = math.inf) -> Iterator[None]:
-        """Waits that overlap count once."""
+        """Bound a wait for the companion, and count its time. Waits that overlap count once."""
         self._since = self._since if self._waiters else trio.current_time()
         self._waiters += 1
         try:

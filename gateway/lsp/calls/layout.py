@@ -20,11 +20,14 @@ class Site(msgspec.Struct, frozen=True):
     """Where a file lies. Files with equal sites and names of one kind have the same servers."""
 
     folders: tuple[Path, ...]
-    """Those above it with a settings file or installed programs, the nearest first. The root is always one."""
+    """The folders above the file that hold a settings file or installed programs, the nearest first.
+
+    The root is always among them.
+    """
     markers: tuple[Sequence[str], ...]
-    """The names of those files, for each folder."""
+    """For each of `folders`, the names of those files and programs."""
     state: tuple[Hashable, ...]
-    """Differs once one of them has changed."""
+    """A value that changes when one of the markers does."""
 
 
 class _Listing(msgspec.Struct, frozen=True):
@@ -35,14 +38,17 @@ class _Listing(msgspec.Struct, frozen=True):
 
 
 class Layout:
-    """For one pattern of markers' names. It lasts from call to call."""
+    """Finds sites, for one pattern of markers' names. It lasts from call to call."""
 
     def __init__(self, pattern: str) -> None:
         self._pattern = pattern
         self._listings: dict[str, _Listing] = {}
 
     def site(self, folder: Path, root: Path, known: dict[tuple[str, Path], Site]) -> Site:
-        """`known` spares one call a second look at a folder. What lies outside the root is at the root's site."""
+        """The site of a folder.
+
+        Anything outside the root has the root's site. `known` spares a call a second look at a folder.
+        """
         inner = outside_dependencies(folder, root) if files.inside(folder, root) else str(root)
         return self._site(inner, root, known)
 

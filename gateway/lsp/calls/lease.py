@@ -31,7 +31,10 @@ _ABOUT_ONE_FILE: Final = ("/hover", "/completion", "/documentSymbol", "/formatti
 
 
 class Lease:
-    """It waits for readiness, asks again after a crash, and holds documents and trials until the call ends."""
+    """A server on loan to one call.
+
+    It waits until the server is ready, asks again after a crash, and holds documents and trials until the call ends.
+    """
 
     def __init__(self, call: CallState, instance: Instance) -> None:
         self.name, self.root = instance.name, instance.root
@@ -47,12 +50,12 @@ class Lease:
 
     @property
     def epoch(self) -> Hashable:
-        """Equal from one call to the next only if the server knows the same of the project."""
+        """A value that stays equal from one call to the next only if the server knows the same of the project."""
         return self.process, self._connection.documents.epoch
 
     @property
     def process(self) -> Hashable:
-        """Equal from one call to the next only if the server has not started again."""
+        """A value that stays equal from one call to the next only if the server has not started again."""
         return self._connection.pid, self._connection.greeted_at
 
     def options(self, method: str) -> Mapping[str, Any] | None:
@@ -60,14 +63,17 @@ class Lease:
         return self._connection.capabilities.options(method)
 
     async def refresh(self) -> None:
-        """The barrier: tell the server of every write so far. It is passed for you at the lease, and after `apply`."""
+        """Tell the server of every write so far. This is done for you when it is leased, and after `apply`."""
         if (connection := self._instance.fresh_at_once()) is None:
             with self._bounded():
                 connection = await self._instance.fresh()
         self._connection, self._fresh = connection, True
 
     async def open(self, path: Path, language_id: str = "") -> Document:
-        """A file as the server has it: with an editor's unsaved text, or else the disk's."""
+        """Open a file in the server, and return the document.
+
+        Its text is an editor's unsaved one, or else the disk's.
+        """
         if not language_id and "." not in path.name:
             name = self._call.name_of(path, self._instance.tree.root)
             language_id = self._instance.launch.server.language_of(name) or ""
@@ -78,7 +84,10 @@ class Lease:
 
     @contextlib.contextmanager
     def briefly(self, *paths: Path) -> Iterator[None]:
-        """Files that are opened within the block may be closed after it. A thousand files must not stay open."""
+        """A block after which these files may be closed again.
+
+        Use it for many files, since a thousand must not stay open.
+        """
         fresh = [path for path in paths if path not in self._holding]
         try:
             yield
@@ -94,7 +103,7 @@ class Lease:
         return await self._intercepted(method, params, lambda it: self._surely(ask, it.method, it.params))
 
     def can_try(self, path: Path) -> bool:
-        """Whether it judges the whole project by a `trial` of this file, as it would by the same text on the disk."""
+        """Whether the server checks the project against a `trial` of this file just as it would against the disk."""
         if not (adapter := self._connection.adapter).can_replace(path) and not self.serves(path):
             return False
         if (sees_unsaved := (server := self._instance.launch.server).sees_unsaved) is None:
@@ -140,7 +149,7 @@ class Lease:
         return await self._instance.traffic.intercept(LspMessage(self.name, self.root, "client", method, params), send)
 
     async def _current(self) -> Connection:
-        """The running process, while nobody else has it for a trial."""
+        """Wait until no other call has the server for a trial, and return its running process."""
         instance = self._instance
         while not self._fresh or instance.trial_by not in (None, self) or not instance.runs(self._connection):
             with self._bounded():
@@ -151,7 +160,10 @@ class Lease:
     async def _surely(
         self, action: Callable[[Connection, *Ts], Awaitable[T]], *arguments: *Ts, again: bool = True
     ) -> T:
-        """`action` must keep to the deadline, or be called within `_bounded`."""
+        """Run `action`, and with `again` repeat it if the process ends.
+
+        `action` must keep to the deadline, or be called within `_bounded`.
+        """
         crashes = refusals = 0
         while True:
             connection, trials = await self._current(), self._instance.trials_of_others(self)

@@ -22,7 +22,7 @@ class Leases:
         self._instances = call.pool.state_of(call.client).instances
         self.servers: dict[Instance, Server] = {}
         self._failures: dict[Seat, GatewayError] = {}
-        """A server that has failed to start is not tried again within the call."""
+        """The servers that have failed to start. They are not tried again within the call."""
 
     async def main(self, selection: Selection) -> Server:
         """The main server, or the first stand-in that starts."""
@@ -100,7 +100,7 @@ class Leases:
             instance.last_used = trio.current_time()
 
     async def _first_of(self, seats: Sequence[Seat], method: str, *before: Server) -> Server | None:
-        """One that has declared the method; else one that has only just started, and is about to register it."""
+        """The first server that has declared the method; or else one that has just started, and will register it."""
         servers = list(before)
         for seat in seats:
             servers.append(server := await self.lease(seat))

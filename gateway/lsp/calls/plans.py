@@ -32,7 +32,7 @@ class FileEdit(msgspec.Struct, frozen=True):
 
 class _Content(msgspec.Struct, eq=False):
     origin: Path | None
-    """With symlinks resolved. None for a file that the edit creates."""
+    """The file's path before the edit, with symlinks resolved. None for a file that the edit creates."""
     named: Path
     before: Text
     after: Text
@@ -40,11 +40,14 @@ class _Content(msgspec.Struct, eq=False):
     last: tuple[Path, Text, list[Json]] | None = None
     creation: Create | None = None
     splices: list[Splice] | None = None
-    """From `before` to `after`, if that was one step."""
+    """The splices that turn `before` into `after`, if the file was edited in one step."""
 
 
 def _changes(edit: Mapping[str, object]) -> list[Json]:
-    """Without the snippets that a server writes once an editor has said that it takes them."""
+    """The steps of an edit, with snippets as plain text.
+
+    A server writes snippets once an editor has said that it takes them.
+    """
     try:
         return [
             change | {"edits": plain_edits(change["edits"])} if change.get("edits") else change
@@ -73,7 +76,7 @@ class Plan:
     ) -> None:
         self.edit: Json = {"documentChanges": []}
         self.texts: dict[Path, Text] = {}
-        """Of each file that it edits, as it was when the edit was computed."""
+        """The text of each edited file, as it was when the edit was computed."""
         self._basis = basis
         self._misfit = ""
         self._contents: dict[Path, _Content] = {}
@@ -92,7 +95,7 @@ class Plan:
         return [c for c in self._contents.values() if c.origin is None or c.after.string != c.before.string]
 
     def _files(self) -> list[FileEdit]:
-        """First one for each of `_changed`, then those that only move."""
+        """The edit of each file: first those in `_changed`, and then those that only move."""
         found = [
             FileEdit(
                 c.origin and c.named,
@@ -129,7 +132,10 @@ class Plan:
         return "".join(lines)
 
     def operations(self) -> list[Operation]:
-        """For the transaction. Each file must still be the text that the edit was computed for, and be writable."""
+        """The plan as a transaction's operations.
+
+        Each file must be writable, and still have the text that the edit was computed for.
+        """
         rewrites: list[Operation] = []
         for content in self._contents.values():
             if content.creation:
@@ -139,12 +145,15 @@ class Plan:
         return [*rewrites, *self._structure]
 
     def _share_texts(self) -> None:
-        """Just before it is written, so that whoever reads a file next needs no second copy of it."""
+        """Register the new texts just before they are written, so that a file's next reader needs no second copy."""
         for content in self._changed():
             files.expect(content.named, content.after)
 
     def _fitting(self) -> "Plan":
-        """Edits that do not fit are an error only once the texts are known to be the right ones."""
+        """This plan, or an error if its edits do not fit the texts.
+
+        Call it only once the texts are known to be the right ones.
+        """
         if self._misfit:
             raise GatewayError(f"nothing was written: {self._misfit}")
         return self
@@ -236,7 +245,7 @@ def _rewrite(path: Path, content: _Content) -> Rewrite:
         on_disk = digest_of(os.fsencode(path))
     encoding = next((each for each in ("utf-8", "utf-8-sig") if digest(before, each) == on_disk), None)
     if encoding is None or "\0" in before:
-        files.read_source(path)  # Says so, if the cause is a file that is gone or is not UTF-8.
+        files.read_source(path)  # This raises a clearer error if the file is gone or is not UTF-8.
         raise GatewayError(f"nothing was written: {content.named} changed meanwhile; call again")
     if not os.access(path, os.W_OK) or not path.stat().st_mode & 0o222:
         raise GatewayError(f"nothing was written: {content.named} is read-only")

@@ -30,7 +30,7 @@ def outside_dependencies(folder: Path, root: Path) -> str:
 
 
 def root_of(path: Path, client_root: Path | None, markers: Collection[str]) -> Path | None:
-    """The root for a file or folder. What belongs to no project, as a library's source, goes to the client's root."""
+    """The root for a file or folder. A path in no project, such as a library's source, gets the client's root."""
     if client_root and inside(path, client_root):
         return root_within(path, client_root)
     if client_root and is_dependency(path, client_root):
@@ -42,7 +42,7 @@ def root_of(path: Path, client_root: Path | None, markers: Collection[str]) -> P
 
 
 def root_within(path: Path, root: Path) -> Path:
-    """For a path under a root: the worktree in between, or else that root."""
+    """The root of a path under `root`: a worktree that lies between them, or else `root` itself."""
     folder, top = str(path), len(str(root))
     while len(folder) > top:
         if os.access(f"{folder}/.git", os.F_OK) and repository_of_worktree(folder):
@@ -52,7 +52,7 @@ def root_within(path: Path, root: Path) -> Path:
 
 
 def plainly_under(root: Path, name: str) -> Path | None:
-    """The path that a name gives if it leads straight down from a root, with no link on the way; most do."""
+    """The path for a name that leads straight down from a root, with no link on the way; None for any other name."""
     path = str(root).rstrip("/")
     for part in name.removeprefix(f"{path}/").split("/"):
         if part in ("", ".", "..") or os.path.islink(path := f"{path}/{part}"):

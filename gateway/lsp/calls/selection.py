@@ -30,12 +30,12 @@ class Choices(msgspec.Struct, dict=True):
     servers: Mapping[str, LanguageServer]
     use: Sequence[str] = ()
     own: Collection[str] = ()
-    """Those that the user has described, which come before the catalogue's."""
+    """The servers that the user has described, which come before the catalogue's."""
     described: Mapping[str, Language] = {}
 
     @cached_property
     def languages(self) -> Languages:
-        """Those that are described; and for the files that only a server claims, the language that it gives them."""
+        """The described languages; and for the files that only a server claims, the language that it gives them."""
         claimed = {key for language in self.described.values() for key in language.files}
         given = {
             key: name for server in reversed(list(self.servers.values())) for key, name in server.languages.items()
@@ -44,7 +44,8 @@ class Choices(msgspec.Struct, dict=True):
         for key, name in given.items():
             if key not in claimed:
                 language = languages.get(name) or Language(name=name)
-                if key == "*":  # Any file is code to such a server, but not in the syntax of this language.
+                # A server that claims `*` takes any file, but that file need not have this language's syntax.
+                if key == "*":
                     language = Language(name=key)
                 languages[language.name] = msgspec.structs.replace(language, files=[*language.files, key])
         return Languages(languages.values(), files.first_line)
@@ -78,26 +79,26 @@ class Selection(msgspec.Struct, frozen=True):
     """The servers for the files of one kind at one site."""
 
     active: list[Seat] = []
-    """The main one first."""
+    """The servers that run for these files, the main one first."""
     stand_ins: list[Seat] = []
-    """Each takes the main one's place if those before it cannot start."""
+    """The servers that take the main one's place, in order, if it cannot start."""
     formatters: list[Seat] = []
-    """Those that the project asks for, installed or not. They come before the main one."""
+    """The formatters that the project asks for, installed or not. They are preferred to the main server."""
     spare: list[Seat] = []
     """Installed companions that nobody asked for. They serve only what no active server can, such as formatting."""
     lacking: list[tuple[Seat, str]] = []
-    """Those that the project asks for and does not have, with what to do."""
+    """The servers that the project asks for but that are not installed, each with what to do."""
     refusal: str = ""
-    """Why none is active."""
+    """The reason why no server is active, if none is."""
     is_source: bool = True
     installed: int | None = None
-    """The stamp of the installed servers' folder, by which a lack is known to have been mended."""
+    """The stamp of the installed servers' folder. When it changes, a lacking server may have been installed."""
 
 
 def select(
     choices: Choices, file_name: str, root: Path, site: Site, client: Client, in_editor: Container[tuple[str, Path]]
 ) -> Selection:
-    """Those named in `use`; else the user's own; else the best of those that are installed."""
+    """Choose a file's servers: those named in `use`; or else the user's own; or else the best of the installed ones."""
     language, env = choices.languages.of(file_name), client.env
     able = [server for server in choices.servers.values() if server.takes(file_name)]
     asking = {server.name: _asking(server, site) for server in able}
@@ -110,7 +111,11 @@ def select(
         )
 
     def rank(seat: Seat) -> tuple[int, bool, bool, int]:
-        """One that is only there on request, by the nearest request; an editor's; one that is asked for; the usual."""
+        """The key that sorts servers by preference.
+
+        First comes one that serves only on request, the nearest request first; then an editor's; then one that the
+        project asks for; then the rest.
+        """
         name, asker = seat.server.name, asking[seat.server.name]
         nearness = len(asker.parts) if asker and seat.server.on_request else 0
         usual = language.servers.index(name) if name in language.servers else len(language.servers)
@@ -146,7 +151,10 @@ def select(
 
 
 def seat_of(server: LanguageServer, root: Path, site: Site, env: Mapping[str, str], asking: Path | None = None) -> Seat:
-    """A root's own servers never work above it, though its project may begin there."""
+    """The place in which a server runs for a site.
+
+    That is never above the root, even if the project begins further up.
+    """
     if server.root:
         fixed = (root / os.path.expanduser(server.root)).resolve()
         return Seat(server, fixed, [fixed])
@@ -176,7 +184,7 @@ def _holds(path: Path, pattern: str) -> bool:
 
 
 def _lack(seat: Seat, env: Mapping[str, str]) -> str:
-    """What is not installed; empty if the server can be run."""
+    """A message that says what is not installed; empty if the server can be run."""
     try:
         seat.command(env)
     except GatewayError as error:
@@ -185,7 +193,7 @@ def _lack(seat: Seat, env: Mapping[str, str]) -> str:
 
 
 class NoServer(GatewayError):
-    """No server is there for a file. `is_source` says that it is code, or that a known server is not installed."""
+    """A file has no server. `is_source` says that the file is code, or that a known server for it is not installed."""
 
     def __init__(self, message: str, is_source: bool) -> None:
         super().__init__(message)

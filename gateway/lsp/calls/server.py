@@ -38,7 +38,7 @@ class Server(Checker):
     """One language server, leased. The documents that it opens stay open until the call ends."""
 
     def symbol_name(self, label: str) -> tuple[str, bool]:
-        """The name, maybe dotted, in a label of its outline; and whether that entry defines the name."""
+        """The name, maybe dotted, in a label of the server's outline; and whether that entry defines the name."""
         return self._connection.adapter.symbol_name(label)
 
     async def locations(self, method: str, params: Any) -> list[Location]:
@@ -61,12 +61,13 @@ class Server(Checker):
             return [] if await self._surely(lambda connection: connection.adapter.has_guessed(params)) else found
 
     async def cover(self, document: Document, word: str) -> list[Path]:
-        """Before asking for a name's uses: show the server those files with the word in them that it would overlook.
+        """Open the files that hold `word` and that the server would overlook. Call it before asking for a name's uses.
 
         Returns the files with the word that no server can read, because they are not UTF-8.
         """
         server = self._instance.launch.server
-        if server.needs_open_files and self._connection.lost_files:  # It would go on finding names in them.
+        # The server would go on finding names in the files that are gone.
+        if server.needs_open_files and self._connection.lost_files:
             self._instance.stop()
         searches = (await self._call.project(self.root)).searches
         with self._bounded():
@@ -126,19 +127,20 @@ class Server(Checker):
         raise GatewayError(f"nothing was written: the server may have had an older text of {unsure[0]}; call again")
 
     async def _open_all(self, paths: Iterable[Path]) -> bool:
-        """Open those that can be; True if any was not open."""
+        """Open those of the files that can be opened. Returns whether any was not yet open."""
         opened, readable = False, []
         for path in paths:
             with contextlib.suppress(UnreadableFile):
                 was_open = (await self._current()).documents.get(path)
                 readable.append((await self.open(path)).path)
                 opened |= not was_open
-        if self._instance.launch.server.needs_open_files:  # Its diagnostics say that it has read them.
+        # Once the server has given a file's diagnostics, it has read that file.
+        if self._instance.launch.server.needs_open_files:
             await gather(self.diagnostics, readable)
         return opened
 
     def _locations(self, result: Any) -> tuple[list[Location], list[Path]]:
-        """With the files in which the server may have counted in another text than ours."""
+        """The locations in a result; and the files in which the server may have counted in another text than ours."""
         items = [result] if isinstance(result, dict) else result or ()
         found: list[Location] = []
         doubtful = []
@@ -153,7 +155,10 @@ class Server(Checker):
         return found, doubtful
 
     def _is_in_other_worktree(self, path: Path) -> bool:
-        """A server takes a worktree under its root for a part of the project."""
+        """Whether a file is in another worktree under the root.
+
+        A server wrongly takes that for a part of the project.
+        """
         return (
             not self._instance.tree.watches(path)
             and inside(path, self.root)
@@ -166,7 +171,10 @@ class Server(Checker):
         return 0 in map(_LINE, map(_START, spans)) and not self._is_known_from_disk(path)
 
     def _is_known_from_disk(self, path: Path) -> bool:
-        """Servers differ on whether a BOM is a column, and hear of no change in an ignored folder."""
+        """Whether the server's positions in a closed file can be trusted.
+
+        Servers differ on whether a BOM is a column, and hear of no change in an ignored folder.
+        """
         with contextlib.suppress(UnreadableFile):
             return self._instance.tree.watches(path) and not self._call.pool.sources.read(path).bom
         return False

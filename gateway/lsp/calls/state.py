@@ -52,8 +52,8 @@ class CallState:
             self.notes.append(words)
 
     async def project(self, root: Path) -> Project:
-        """A watched root, which stays so until `release`."""
-        if not root.is_dir():  # It would pass for an empty project, in which all is well.
+        """The project at a root. It stays watched until `release`."""
+        if not root.is_dir():  # A root that is gone would pass for an empty project, in which all is well.
             raise GatewayError(f"the project's folder {root} is gone: bring it back, or name a file of another")
         if self not in (project := await self.pool.project(root)).users:
             project.users.add(self)

@@ -19,13 +19,13 @@ class Assignment(msgspec.Struct):
     toolchain: str = ""
     """The compiler or the environment, for people."""
     lack: str = ""
-    """What must be installed first."""
+    """What must be installed before the server can run; empty if nothing."""
     is_asked_for: bool = False
-    """It is lacking although a project asks for it, and the files have another server."""
+    """Whether the project asks for this server, which is lacking, while another serves its files."""
     projects: list[Path] = []
     files: list[Path] = []
     version: str = ""
-    """As the server gives it, once it runs."""
+    """The version that the server reports, once it runs."""
     is_started: bool = False
 
 
@@ -51,7 +51,7 @@ def survey(call: CallState, root: Path, paths: Iterable[Path]) -> list[tuple[Sea
 
 
 def assignment(seat: Seat, call: CallState) -> tuple[object, Assignment]:
-    """After a key that is equal for the seats that share a process."""
+    """A key and an assignment for a seat. The key is equal for all seats that share a process."""
     own, env = Assignment(seat.server.name, seat.root), call.client.env
     try:
         launch = Launch(seat, env)

@@ -39,7 +39,10 @@ _WRAP_UP_SECONDS: Final = 5
 
 
 class Workspace:
-    """A function gets one by annotating a parameter with this type, or from `Host.lease`."""
+    """One client's project, for one call.
+
+    A function gets one by annotating a parameter with this type, or from `Host.lease`.
+    """
 
     def __init__(self, pool: Pool, client: Client, progress: Callable[[str], None]) -> None:
         self.client = client
@@ -49,7 +52,7 @@ class Workspace:
         self._roots = self._state.roots_from(client)
         self._call = CallState(pool, client, self._roots)
         self.deadline = self._call.deadline
-        """On trio's clock. A wait for a server that passes it raises `Incomplete`."""
+        """The call's deadline, on trio's clock. A wait for a server that passes it raises `Incomplete`."""
         self._leases = Leases(self._call, progress)
         self._selected: tuple[Path, Selection] | None = None
         self._writer = Writer(self._call, self._leases.servers.values(), self.root_of)
@@ -71,12 +74,15 @@ class Workspace:
 
     @property
     def roots(self) -> list[Path]:
-        """All of the client's, of which `root` is the first."""
+        """All of the client's roots. `root` is the first."""
         return [self.root, *self._roots[1:]]
 
     @property
     def has_root(self) -> bool:
-        """False where the client was started in `/` or the home folder, which are never indexed."""
+        """Whether the client has a project.
+
+        It has none if it was started in `/` or the home folder, which are never indexed.
+        """
         return bool(self._roots)
 
     def move_root(self, folder: Path) -> None:
@@ -89,7 +95,10 @@ class Workspace:
             self._call.roots = self._roots
 
     def path(self, file_path: str, *, follow: bool = True) -> Path:
-        """The one name by which we know a file. A relative `file_path` starts at the root."""
+        """The path for a tool's argument, in the one form by which we know that file.
+
+        A relative `file_path` starts at the root.
+        """
         if "\0" in file_path:
             raise GatewayError("a path cannot hold a NUL character")
         if file_path.startswith("file:"):
@@ -107,7 +116,8 @@ class Workspace:
             and not files.inside(real, self.root)
             and files.inside(linked := Path(os.path.normpath(given)), self.root)
         ):
-            return linked if linked.resolve() == real else real  # A link out of the project is part of it.
+            # A link that leads out of the project counts as a part of the project.
+            return linked if linked.resolve() == real else real
         return real
 
     def name(self, path: Path) -> str:
@@ -153,9 +163,9 @@ class Workspace:
         return self.languages(self.root_of(path)).of(path)
 
     async def settings(self, root: Path) -> dict[str, set[Path]]:
-        """By server: the project's settings files for it, and the files that those take in, at any depth."""
+        """The project's settings files for each server, with the files that those take in, at any depth."""
         choices, env, found = self._pool.choices(root), self.client.env, list[Path]()
-        for ignored in (False, True):  # A build writes some of them.
+        for ignored in (False, True):  # Ignored files count too, since a build writes some settings files.
             named = functools.partial(glob_matches, choices.settings_pattern)
             found += await self.search(root, choices.settings_pattern, named, lambda data: True, ignored=ignored)
         own = {name: [p for p in found if each.reads_settings_from(p.name)] for name, each in choices.servers.items()}
@@ -207,9 +217,10 @@ class Workspace:
         return [path for path in await tree.paths(bool) if tree.ignores(path) == ignored]
 
     async def written(self, root: Path, since: float) -> Writes:
-        """The files that were written after a time of `time.time`: of a project, ignored or not, and `imported`.
+        """The files that were written after `since`, a time of `time.time`.
 
-        The servers that this call has leased are told of them before they are next asked.
+        They are the project's, ignored or not, and the `imported` ones. The servers that this call has leased are told
+        of them before they are next asked.
         """
         project = await self._settled(root)
         for server in self._leases.servers.values():
@@ -248,7 +259,7 @@ class Workspace:
         return await (await self._call.project(root)).tree.doubts()
 
     async def ignored(self, paths: Iterable[Path]) -> set[Path]:
-        """Those of some files on the disk that are not their project's: ignored by git, or a dependency's."""
+        """Those of `paths` that are not their project's, because git ignores them or they belong to a dependency."""
         by_root: dict[Path, list[Path]] = {}
         for path in paths:
             by_root.setdefault(self.root_of(path), []).append(path)
@@ -290,11 +301,11 @@ class Workspace:
         ignored: bool = False,
         text_only: bool = False,
     ) -> dict[Path, T]:
-        """What `extract` finds on disk, where it finds anything, in a project's files whose name passes `named`.
+        """Run `extract` on the bytes of a project's files whose name passes `named`.
 
-        `key` stands for the two functions. A search is done once; after that only the files that change are read.
-        It is of the files that are not ignored, or else of the `ignored` ones that are watched. `text_only` leaves out
-        binary files.
+        Returns the results that are not empty. `key` must stand for the two functions. A search is done once, and after
+        that only the files that change are read. It covers the files that are not ignored; or, with `ignored`, the
+        ignored ones that are watched. `text_only` leaves out binary files.
         """
         project = await self._call.project(root)
         await project.tree.settle()

@@ -13,14 +13,14 @@ from gateway.runtime import files, transaction
 
 
 class Writer:
-    """For one call. `servers` is a live view of those that the call has leased."""
+    """Writes the plans of one call. `servers` is a live view of the servers that the call has leased."""
 
     def __init__(self, call: CallState, servers: Collection[Server], root_of: Callable[[Path], Path]) -> None:
         self._call, self._servers, self._root_of = call, servers, root_of
         self.has_written = False
 
     def operations(self, plan: Plan) -> list[transaction.Operation]:
-        """Those of a plan that this client may write, and that still fits the disk. Raises for any other."""
+        """A plan's operations. Raises unless this client may write the plan, and it still fits the disk."""
         if self._call.client.read_only:
             raise GatewayError("nothing was written: this client is read-only")
         if not plan.files:

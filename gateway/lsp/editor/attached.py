@@ -1,4 +1,4 @@
-"""Those who hear from a server unasked: editors, and agents that are waiting for it."""
+"""The clients that get a server's own messages: editors, and agents that are waiting for the server."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -16,24 +16,24 @@ class Listener(Protocol):
     def notified(self, connection: Connection, message: Message) -> None: ...
 
     def asked(self, connection: Connection, request: Request, ours: Callable[[], object], *, first: bool) -> object:
-        """Only the `first` listener's answer counts."""
+        """Answer a request of the server. Only the `first` listener's answer counts."""
 
     def replay(self, connection: Connection) -> None:
-        """A new process has begun."""
+        """Bring a new process of the server up to the editor's state."""
 
     def outdated(self) -> None:
-        """Something that the editor did not do has changed the project."""
+        """Note that someone other than the editor has changed the project."""
 
 
 class Attached:
     def __init__(self) -> None:
         self.editors: list[Listener] = []
-        """The one that was last active comes first."""
+        """The attached editors. The one that was last active comes first."""
         self.initialize_params: Json | None = None
-        """Of the editor for which the server runs; None if it runs for agents."""
+        """The `initialize` params of the editor for which the server runs; None if it runs only for agents."""
         self.waiting: set[Callable[[str], None]] = set()
         self.muted = False
-        """During a trial, what the server pushes is not about the user's code."""
+        """True during a trial, when the server's pushes are not about the user's code."""
         self.commander: Listener | None = None
         """The editor that is running a command, and so gets the `applyEdit`."""
         self._held_back: dict[Path, Connection] = {}
@@ -49,7 +49,10 @@ class Attached:
                 editor.outdated()
 
     def _ask_again(self) -> None:
-        """A push that came during a trial may or may not be about it, so have the server push anew."""
+        """Have the server push again after a trial.
+
+        A push that came during the trial may or may not have been about it.
+        """
         while self._held_back:
             path, connection = self._held_back.popitem()
             documents = connection.documents
@@ -61,7 +64,7 @@ class Attached:
             report(words)
 
     def notified(self, connection: Connection, message: Message) -> None:
-        # What a compiler says of the disk is true during a trial too, and would not be said again.
+        # A compiler's report on the disk is true during a trial too, and would not be sent again.
         holds_back = self.muted and not connection.server.compiles_on_save
         if holds_back and message.method == "textDocument/publishDiagnostics":
             if self.editors and (path := uri_to_path(load(message.params)["uri"])):

@@ -13,7 +13,7 @@ EXECUTE: Final = "workspace/executeCommand"
 
 
 class Commands:
-    """The editor has one turn for all its commands, so none of them waits for another."""
+    """The running commands of one editor. They share one turn, so none of them waits for another."""
 
     def __init__(self, instance: Instance, feed: Feed, tasks: trio.Nursery) -> None:
         self._instance, self._feed = instance, feed

@@ -35,7 +35,10 @@ class EditForms:
             self._follow_ups[_RENAME] = _WILL_RENAME, _with_edits_for_moves
 
     def follow_up(self, method: str, connection: Connection) -> FollowUp | None:
-        """None if the server leaves nothing out of this method's result, or the editor will ask for it."""
+        """The function that completes this method's result.
+
+        None if the server leaves nothing out, or the editor will ask for it.
+        """
         needed, follow_up = self._follow_ups.get(method, ("", None))
         return follow_up if follow_up and connection.capabilities.options(needed) is not None else None
 
@@ -48,7 +51,7 @@ class EditForms:
         return self.edit(result) if method == _RENAME or method.startswith("workspace/will") else result
 
     def edit(self, edit: Json) -> Json:
-        """A `WorkspaceEdit`. Raises if the editor could not apply it."""
+        """A `WorkspaceEdit` in the editor's form. Raises if the editor could not apply it."""
         steps = edit.get("documentChanges")
         for step in steps or ():
             if "textDocument" not in step and step["kind"] not in self._operations:
@@ -61,7 +64,7 @@ class EditForms:
         return {"changes": changes}
 
     def _offer(self, action: Json) -> Json | None:
-        """An entry of the list of actions; None if the editor could not carry it out."""
+        """A code action in the editor's form; None if the editor could not carry it out."""
         if isinstance(action.get("command"), str):
             return action
         if not self._takes_literals:
@@ -102,7 +105,10 @@ async def _resolved(connection: Connection, actions: list[Json] | None) -> objec
 
 
 async def _with_edits_for_moves(connection: Connection, edit: Json | None) -> object:
-    """A rename that only moves files leaves its text edits to `willRenameFiles`, since we have declared that."""
+    """Add the text edits to a rename that only moves files.
+
+    The server leaves those to `willRenameFiles`, since we have declared that.
+    """
     moves = (edit or {}).get("documentChanges")
     if not moves or any(step.get("kind") != "rename" for step in moves):
         return edit

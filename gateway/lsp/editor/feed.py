@@ -54,7 +54,7 @@ class Feed:
         self.forms, self.edit_forms = Forms(capabilities), EditForms(capabilities)
         self.progress = Progress(peer, self._tell)
         self.settings: Any = None
-        """What the editor last pushed."""
+        """The settings that the editor last pushed."""
         self._peer, self._instance, self._capabilities = peer, instance, capabilities
         self._tasks, self._replay = tasks, replay
         self._initialized = trio.Event()
@@ -80,7 +80,7 @@ class Feed:
         )
 
     def leave(self) -> None:
-        """What the server has asked and the editor has not yet been, the gateway now answers."""
+        """Detach the editor. The gateway now answers the server's requests that had not yet been put to the editor."""
         self._has_left = True
         self._initialized.set()
 
@@ -139,7 +139,7 @@ class Feed:
     def _progressed(self, token: int | str, value: Any) -> None:
         names = self.names
         if isinstance(token, str) and token.startswith(OUR_TOKENS):
-            if token in names.tokens:  # Else it is another editor's, or its request is over.
+            if token in names.tokens:  # Otherwise the token is another editor's, or its request is over.
                 value = names.for_editor(self.reports(value))
                 self._peer.notify(REPORT, {"token": names.tokens[token], "value": value})
         elif self._initialized.is_set() and isinstance(value, dict) and self.declares("window", "workDoneProgress"):
@@ -180,7 +180,10 @@ class Feed:
         return self.forms.diagnostics(self.names.reports_for_editor(payload))
 
     def with_data(self, path: Path, params: object) -> object:
-        """A request for code actions, with the `data` of its diagnostics, which we have promised to hand back."""
+        """A request for code actions, with the `data` put back into its diagnostics.
+
+        We have promised the server to hand that back.
+        """
         if self.declares("textDocument", "publishDiagnostics", "dataSupport"):
             return params
         if not (published := [item for item in self._published.get(path, ()) if "data" in item]):
@@ -203,7 +206,8 @@ class Feed:
         if request.method == CREATE:
             return None
         if request.method == _PROMPT and not connection.greeting and self._initialized.is_set():
-            # Its answer would wait behind the editor's other messages, which wait for this very start.
+            # Send it as a notification. An answer would wait behind the editor's other messages, which wait for this
+            # very start.
             self._send("window/showMessage", {"type": params["type"], "message": params["message"]})
             return None
         if not request.method.startswith("client/") and not request.method.endswith("/refresh"):
@@ -211,7 +215,7 @@ class Feed:
         if request.method == _REFRESH:
             self.outdated()
         elif not self._initialized.is_set():
-            pass  # `catch_up` will tell it.
+            pass  # `catch_up` will tell the editor.
         elif request.method == "client/registerCapability":
             self._register(connection, params["registrations"])
         elif request.method == "client/unregisterCapability":
@@ -246,7 +250,7 @@ class Feed:
             return ours()
 
     def objection(self, uri: str) -> str | None:
-        """Why an edit for the server's text of a document would damage the text that the editor would apply it to."""
+        """Why an edit for the server's text of a document would damage the editor's text; None if it would not."""
         instance = self._instance
         if (path := uri_to_path(uri)) in self.names.documents:
             return None if self.has_text_of(path) else CHANGED_OUTSIDE
@@ -262,11 +266,14 @@ class Feed:
         theirs = connection.documents.get(path) if connection else None
         if theirs is None or not same_lines(theirs.text.string, document.text.string):
             return False
-        document.matches(theirs.version)  # Agents raise it too, without changing the text.
+        document.matches(theirs.version)  # Agents raise the version too, without changing the text.
         return True
 
     async def _settings(self, params: Json, ours: Callable[[], Any]) -> list[object]:
-        """We declare `configuration` for every editor, so one that only pushes its settings is answered for."""
+        """The answer to `workspace/configuration`.
+
+        We declare that for every editor, so we answer for one that only pushes its settings.
+        """
         own, theirs = ours(), None
         with trio.move_on_after(_SETTINGS_SECONDS), contextlib.suppress(GatewayError):
             await self._initialized.wait()
@@ -294,7 +301,7 @@ class Feed:
             self._tell("client/unregisterCapability", {"unregisterations": gone})
 
     def _tell(self, method: str, params: object, then: Callable[[bool], None] = lambda succeeded: None) -> None:
-        """A request whose answer only we wait for."""
+        """Send the editor a request for whose answer the server does not wait."""
         pending = self._peer.ask(method, params)
 
         async def await_answer() -> None:
@@ -325,13 +332,19 @@ class Feed:
                 log.exception("an interceptor failed on %s", message.method)
 
     def _pull_failed(self, connection: Connection, path: Path) -> None:
-        """What the editor shows is about an older text, so take it back. The next change brings another pull."""
+        """Withdraw the diagnostics that the editor shows, since they are about an older text.
+
+        The next change brings another pull.
+        """
         late = f"{self._instance.name} has not checked {path.name} in {self._instance.deadline():g} s"
         self._send("window/showMessage", {"type": 2, "message": f"gateway: {late}"})
         self.closed(connection, path)
 
     async def _pull_for_editor(self) -> None:
-        """A server that we pull from stops pushing, so an editor that cannot pull depends on this."""
+        """Pull diagnostics for an editor that cannot.
+
+        It depends on this, since a server that we pull from stops pushing.
+        """
         instance = self._instance
         await self._initialized.wait()
         while not self._has_left:

@@ -1,6 +1,7 @@
-"""The gateway declares more to a server than an editor did, and needs more of an editor than a server may.
+"""Fitting a server's handshake and registrations to one editor.
 
-Here that difference is made up in the handshake and in registrations; `forms` and `edit_forms` do so in answers.
+The gateway declares more to a server than the editor did, and needs more of the editor than the server may. That
+difference is made up here; `forms` and `edit_forms` do the same for answers.
 """
 
 from collections.abc import Mapping
@@ -33,14 +34,17 @@ def offered(capabilities: Json, editor: Json, *, pulls: bool) -> Json:
     for provider, support in _OPTIONS_NEED.items():
         if isinstance(told.get(provider), dict) and not dig(editor, "textDocument", *support):
             told[provider] = True
-    if sync := told.get("textDocumentSync"):  # Without one, the server registers what it wants.
+    if sync := told.get("textDocumentSync"):  # A server that declares no sync registers what it wants later.
         options = sync if isinstance(sync, dict) else {"openClose": True, "change": sync}
         told["textDocumentSync"] = options | {"save": {"includeText": True}}
     return told
 
 
 def registered(registration: Json) -> Json:
-    """A server's registration, as an editor is told it. In VS Code the last word on saves counts for all files."""
+    """A server's registration, as an editor is told it.
+
+    In VS Code, the last registration for saves applies to all files.
+    """
     if registration["method"] != "textDocument/didSave":
         return registration
     options = registration.get("registerOptions") or {"documentSelector": None}

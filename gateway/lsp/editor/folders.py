@@ -1,4 +1,4 @@
-"""The workspace folders that one editor adds. One stays as long as any editor has it, and the root is everyone's."""
+"""The workspace folders that one editor adds. A folder stays as long as any editor has it. The root always stays."""
 
 from collections.abc import Iterable
 from typing import Final

@@ -73,7 +73,10 @@ class Forms:
         return fit
 
     def diagnostics(self, payload: object) -> object:
-        """Anything that holds diagnostics. They keep their `data`, which some editors hand back without saying so."""
+        """A payload with its diagnostics in the editor's form.
+
+        They keep their `data`, which some editors hand back without declaring so.
+        """
         if self._takes_tags or (isinstance(payload, Raw) and not _HAS_TAGS.search(payload)):
             return payload
         return _each_object(decoded(payload), _untagged)
@@ -131,7 +134,10 @@ def _as_text(markdown: str) -> str:
 
 
 def _each_object(value: Any, change: Callable[[Json], Json]) -> Any:
-    """A copy with every object changed, except in what the server wants back as it was."""
+    """A copy of a value with `change` applied to every object.
+
+    Parts that the server wants back as they were are spared.
+    """
     if isinstance(value, list):
         return [_each_object(item, change) for item in value]
     if not isinstance(value, dict):

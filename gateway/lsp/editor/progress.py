@@ -1,4 +1,4 @@
-"""A server's own progress, as one editor gets it: nothing of a token before the editor has confirmed that token."""
+"""A server's own progress, as one editor gets it. The editor gets no report until it has confirmed the token."""
 
 from collections.abc import Callable
 from typing import Final
@@ -15,7 +15,10 @@ Tell = Callable[[str, object, Callable[[bool], None]], None]
 
 
 class Progress:
-    """A token is created as its work begins, so the editor may have come at any time before that."""
+    """The progress that one editor is shown.
+
+    A token is created only as its work begins, so the editor may attach at any time before that.
+    """
 
     def __init__(self, peer: Peer, tell: Tell) -> None:
         self._peer, self._tell = peer, tell

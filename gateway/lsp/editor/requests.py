@@ -1,4 +1,7 @@
-"""An editor's requests to a shared server. No answer reaches it that would damage or mispaint a text of its own."""
+"""An editor's requests to a shared server.
+
+The editor gets no answer that would damage or wrongly colour its own text.
+"""
 
 import functools
 import re
@@ -54,7 +57,7 @@ def _kind(method: str) -> tuple[bool, bool]:
 class Requests:
     def __init__(self, instance: Instance, names: Translation, feed: Feed, tasks: trio.Nursery) -> None:
         self.unsent = 0
-        """How many were put off, and have not yet reached the server."""
+        """The number of requests that were put off, and have not yet reached the server."""
         self._instance, self._names, self._feed = instance, names, feed
         self._commands = Commands(instance, feed, tasks)
         self._relayed: set[Pending] = set()
@@ -62,7 +65,10 @@ class Requests:
         self._news = Signal()
 
     async def all_sent(self) -> None:
-        """So that the next message does not overtake one; but an interceptor may wait for that very message."""
+        """Wait for the requests that were put off, so that the next message does not overtake them.
+
+        The wait is bounded, since an interceptor may wait for that very message.
+        """
         with trio.move_on_after(_UNSENT_SECONDS):
             await self._news.until(lambda: not self.unsent)
 
@@ -80,7 +86,7 @@ class Requests:
             raise RpcError(CONTENT_MODIFIED, CHANGED_OUTSIDE)
         feed = self._feed
         fit = self._edits_fit(method, connection, path) if returns_edits else feed.forms.fit(method, path)
-        # Parts that came as progress would pass by `fit`. Without the token, a server sends all in its answer.
+        # Partial results that came as progress would bypass `fit`. Without the token, a server sends all in its answer.
         params, tokens = self._names.request_for_server(request.message.params, in_parts=fit is None)
         if method == "workspace/diagnostic":
             fit = feed.reports
@@ -107,7 +113,7 @@ class Requests:
         return instance.connection
 
     def _open_document(self, request: Request) -> Path | None:
-        """The one that a request is about, if any."""
+        """The open document that a request is about, if any."""
         try:
             named, names = _about.decode(request.message.params).text_document, self._names
         except msgspec.DecodeError:
@@ -119,7 +125,10 @@ class Requests:
         return path
 
     def _edits_fit(self, method: str, connection: Connection, path: Path | None) -> Fit:
-        """Edits are for the texts that the server had at some time between the question and the answer."""
+        """A function that fits an answer's edits to the editor.
+
+        The edits are for the texts that the server had at some time between the question and the answer.
+        """
         feed, trials = self._feed, self._instance.trials
         before = {uri: feed.objection(uri) for uri in map(path_to_uri, connection.documents)}
 

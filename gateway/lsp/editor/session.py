@@ -1,4 +1,4 @@
-"""An editor's stay, from `initialize` to `exit`. Its messages keep their order; `shutdown` only detaches it."""
+"""An editor's session, from `initialize` to `exit`. Its messages keep their order; `shutdown` only detaches it."""
 
 import contextlib
 from collections.abc import Awaitable, Callable
@@ -106,7 +106,7 @@ class _Editor:
         return connection.greeting | {"capabilities": capabilities}
 
     def _root(self, params: Json) -> tuple[Path, Path]:
-        """The project's root; and that as the editor spells it."""
+        """The project's root, and the same folder as the editor spells it."""
         uris = [params.get("rootUri"), *(folder["uri"] for folder in params.get("workspaceFolders") or ())]
         named = (path for uri in uris if uri and (path := uri_to_path(uri)) and path.is_dir())
         given = next(named, self._client.cwd)
@@ -178,7 +178,10 @@ class _Editor:
             self._notify(method, self._names.for_server(message.params))
 
     def _cancel_progress(self, token: int | str) -> None:
-        """Only of work that this editor is shown: to the server, the same token may mean another's."""
+        """Pass on a cancellation, but only of work that this editor is shown.
+
+        To the server, the same token may mean another editor's work.
+        """
         ours = next((ours for ours, theirs in self._names.tokens.items() if theirs == token), None)
         if ours or self._feed.progress.shows(token):
             self._notify(_CANCEL_PROGRESS, {"token": ours or token})

@@ -46,7 +46,7 @@ class Texts:
         for item in self._unfiled.values():
             connection.peer.notify("textDocument/didOpen", self._names.for_server({"textDocument": item}))
         for path, document in self._names.documents.items():
-            document.versions.clear()  # A new process has new ones.
+            document.versions.clear()  # A new process numbers its versions anew.
             self._send(connection, path)
 
     def close_all(self) -> None:
@@ -87,7 +87,8 @@ class Texts:
                 and theirs is connection.documents.get(path)
                 and not same_lines(theirs.text.string, before.string)
             ):
-                # A reload. The editor has put the diagnostics of this text on its old one, and moved them since.
+                # This is a reload. The editor had put this text's diagnostics on its old text, and has moved them
+                # since.
                 self._feed.publish_again(connection, path)
         self._instance.attached.outdated(but=self._feed)
         self._feed.edited()

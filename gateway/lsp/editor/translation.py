@@ -24,7 +24,7 @@ CONTENT_MODIFIED: Final = -32801
 CHANGED_OUTSIDE: Final = "the file has changed outside this editor: reload it"
 OUR_TOKENS: Final = "gateway/"
 OPAQUE_KEYS: Final = frozenset({"data", "arguments"})
-"""What these hold is the server's own, and comes back to it as it was."""
+"""The keys whose values belong to the server, and must come back to it unchanged."""
 
 _URI_KEYS: Final = frozenset({"uri", "targetUri", "oldUri", "newUri", "scopeUri", "baseUri", "target", "rootUri"})
 _TOKEN_KEYS: Final = ("workDoneToken", "partialResultToken")
@@ -42,9 +42,9 @@ class OpenDocument(msgspec.Struct):
     text: Text
     version: int
     versions: dict[int, int] = {}
-    """From the server's recent versions to the editor's, where both are the same text."""
+    """The editor's version for each of the server's recent versions that has the same text."""
     earlier: deque[int] = msgspec.field(default_factory=lambda: deque(maxlen=_TEXTS_KEPT))
-    """Hashes of its recent texts."""
+    """The hashes of the document's recent texts."""
 
     def matches(self, server_version: int) -> None:
         self.versions[server_version] = self.version
@@ -55,16 +55,16 @@ class OpenDocument(msgspec.Struct):
 class Translation:
     def __init__(self, root: Path, root_as_given: Path, others: Callable[[], list["Translation"]]) -> None:
         self.others = others
-        """Those of the server's other editors."""
+        """The translations of the server's other editors."""
         self.documents: dict[Path, OpenDocument] = {}
         self.twins: dict[str, OpenDocument] = {}
-        """By URI, those whose file the editor has since opened or typed in under another name, as through a link."""
+        """Documents by URI, whose file the editor has since opened or typed in under another name, as by a link."""
         self.unfiled: dict[str, str] = {}
-        """From the editor's URI to the server's, for open documents that are no file, such as `untitled:1`."""
+        """The server's URI for each of the editor's open documents that are not files, such as `untitled:1`."""
         self.folders: dict[str, Json] = {}
-        """By URI, those that the editor has added since `initialize`."""
+        """The workspace folders, by URI, that the editor has added since `initialize`."""
         self.tokens: dict[str, int | str] = {}
-        """From ours to the editor's, for its requests that still run."""
+        """The editor's progress token for each of ours, while its request runs."""
         self._root, self._given = root, root_as_given
         self._paths: dict[str, Path] = {}
         self._respells = root != root_as_given
@@ -92,7 +92,10 @@ class Translation:
         self._paths.pop(self.documents.pop(path).uri, None)
 
     def opened_unfiled(self, uri: str) -> None:
-        """Each window of an editor has its own `untitled:1`, so the later ones get another name."""
+        """Give a document that is not a file its URI for the server.
+
+        Each window of an editor has its own `untitled:1`, so later ones get another name.
+        """
         if uri not in self.unfiled:
             self.unfiled[uri] = f"{uri}-{next(_numbers)}" if self.is_anothers(uri) else uri
             self._respells |= self.unfiled[uri] != uri
@@ -104,7 +107,7 @@ class Translation:
         return _respelled(decoded(params), self._server_uri) if self._respells else params
 
     def request_for_server(self, params: Raw, *, in_parts: bool) -> tuple[object, list[str]]:
-        """The params, and the tokens that now stand for the editor's."""
+        """A request's params as the server should get them, and our tokens that now stand for the editor's."""
         if not _HAS_TOKEN.search(params) or not isinstance(value := jsonrpc.load(params), dict):
             return self.for_server(params), []
         value, tokens = self.for_server(value), []
@@ -159,7 +162,8 @@ class Translation:
         return value
 
     def _editor_version(self, named: Json) -> Any:
-        if (path := uri_to_path(named["uri"])) is None:  # It is no file, and the server has the editor's own versions.
+        # The document is not a file, so the server has the editor's own versions.
+        if (path := uri_to_path(named["uri"])) is None:
             return named.get("version")
         return self.documents[path].versions.get(named.get("version", 0)) if path in self.documents else None
 

@@ -24,7 +24,10 @@ class Upkeep:
         self._news = Signal()
 
     async def freshen(self) -> None:
-        """The barrier, and the end of any trial. All messages together wait one deadline for a server to start."""
+        """Pass the barrier, and wait for any trial to end.
+
+        All messages together wait one deadline for a server to start.
+        """
         instance = self._instance
         with contextlib.suppress(GatewayError):
             if not instance.fresh_at_once() and (instance.connection or not self._resting):
@@ -40,7 +43,7 @@ class Upkeep:
             await instance.changed.until(lambda: not instance.trial_by)
 
     def disturb(self) -> None:
-        """Someone else has changed a text."""
+        """Note that someone else has changed a text."""
         self._disturbed = True
         self._news.fire()
 
@@ -63,7 +66,7 @@ class Upkeep:
                 self._resting = crashes > 1
                 await trio.sleep(_BACK_OFF[min(crashes, len(_BACK_OFF)) - 1])
                 self._resting = False
-            if crashes > len(_BACK_OFF):  # No loop: from now on only a message from someone starts it.
+            if crashes > len(_BACK_OFF):  # Give up restarting. From now on only a client's message starts the server.
                 await instance.changed.until(lambda: instance.connection)
             else:
                 await self.freshen()
