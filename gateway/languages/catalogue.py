@@ -41,7 +41,7 @@ def _language(name: str, table: dict[str, Any], folder: Path) -> Language:
 
 
 def extended(below: Choices, languages: Sequence[Language], servers: Iterable[LanguageServer]) -> Choices:
-    """`below` with more descriptions. One with a name that is there already takes its place."""
+    """The choices `below`, with more descriptions. A description replaces an earlier one of its name."""
     all_servers = {**below.servers, **{server.name: server for server in servers}}
     described = {name: each for name, each in below.described.items() if name not in {it.name for it in languages}}
     described |= {language.name: language for language in languages}

@@ -18,5 +18,5 @@ class BashServer(Adapter):
                 self.link.resend(document)
 
     def is_ready(self) -> bool:
-        """It logs that it has read the project."""
+        """Whether the server has logged that it has read the project."""
         return self._has_read_project

@@ -16,7 +16,8 @@ from gateway.runtime.tree import Change
 _SELDOM_INCLUDED: Final = re.compile(
     r"\.(md|rst|log|lock|ya?ml|toml|cmake|ninja|py|sh|rs|go|[jt]s|html|[oda]|so|dylib|gc(da|no)|sw[a-p])$|~$|^\."
 )
-_MODULE_UNIT: Final = re.compile(r"(?m)^(?:export\s+)?module\b")  # Nothing may come before that.
+# A C++ module unit, in which nothing may come before the `module` line.
+_MODULE_UNIT: Final = re.compile(r"(?m)^(?:export\s+)?module\b")
 
 
 class Clangd(Adapter):
@@ -25,14 +26,20 @@ class Clangd(Adapter):
     def __init__(self, link: Link) -> None:
         super().__init__(link)
         self._includes: tuple[list[int], set[str]] = [], set()
-        """For these versions of the open documents. After any other change, a document gets a new one to be checked."""
+        """The included files, cached for these versions of the open documents.
+
+        After any other change, a document gets a new version to be checked.
+        """
 
     @classmethod
     def toolchain(cls, root: Path, env: Mapping[str, str]) -> Toolchain:
         return Toolchain(marks=[root / "build/compile_commands.json"])
 
     def changed(self, changes: Mapping[Path, Change]) -> None:
-        """`#include` takes any name, even from a macro. A wrong guess costs one parse."""
+        """Outdate the reports if a changed file may be included.
+
+        `#include` takes any name, even from a macro, and a wrong guess costs only one parse.
+        """
         usual = any(not _SELDOM_INCLUDED.search(path.name) and not os.path.isdir(path) for path in changes)
         if usual or not self._included().isdisjoint(map(str, changes)):
             self.link.outdate()
@@ -51,7 +58,10 @@ class Clangd(Adapter):
         return self._includes[1]
 
     async def diagnostics(self, document: Document) -> Report:
-        """After a change it first reports, under the new version, what the old headers give. Not after an open."""
+        """The report on a document, which is opened anew if anything has changed.
+
+        After a plain change, clangd would first report what the old headers give, under the new version.
+        """
         return Report(await self.link.pushed(self.link.reopened(document)))
 
     def preface(self, document: Document) -> str:
@@ -61,7 +71,11 @@ class Clangd(Adapter):
         return ";" if instantiates and "include" in text and not _MODULE_UNIT.search(text) else ""
 
     async def has_guessed(self, params: Json) -> bool:
-        """In a macro, a template or behind a false `#if` it looks a word up by its spelling. Its hover does not."""
+        """Whether clangd has no hover here.
+
+        In a macro, a template or behind a false `#if`, it finds a definition by spelling alone, which its hover does
+        not.
+        """
         return not await self.link.request("textDocument/hover", params)
 
     def trial_caveat(self, path: Path) -> str | None:

@@ -1,4 +1,4 @@
-"""Where an include leads: beside its file, into the folders that any of the project's flags name, or the system's."""
+"""Resolves C's includes: beside the file, in the folders that any of the project's flags name, or in the system's."""
 
 import os
 import re
@@ -25,7 +25,7 @@ class IncludeLocator(Locator):
         own = [os.path.normpath(os.path.join(start, written)) for start in (folder, *self._flagged)]
         system = [os.path.normpath(os.path.join(start, written)) for start in ("/usr/local/include", "/usr/include")]
         found = list(filter(self.exists, own + system))
-        # A name without a dot is one of the standard library's, or a macro's value that is no file.
+        # A name without a dot is a header of the standard library, or a macro's value that names no file.
         return found or (own if "." in written and not folder.startswith("/usr/") else ())
 
     @cached_property

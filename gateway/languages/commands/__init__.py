@@ -1,1 +1,1 @@
-"""Linters and formatters that are commands, and no language servers."""
+"""Linters and formatters that are plain commands, and not language servers."""

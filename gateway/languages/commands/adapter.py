@@ -10,7 +10,7 @@ from gateway.lsp.adapter import Adapter, Toolchain
 
 
 class Command(Adapter):
-    """For a command that reads a text and prints it formatted. A subclass may name another `tool`."""
+    """The adapter for a command that reads a text and prints it formatted. A subclass may name another `tool`."""
 
     tool: ClassVar[type[Tool]] = Tool
 

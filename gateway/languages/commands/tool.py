@@ -13,7 +13,7 @@ Problems = dict[Path, list[Json]]
 
 
 class Stopped(GatewayError):
-    """A check ended early. What it `found` until then is whole only for the files that it names."""
+    """A check ended early. The problems in `found` are whole only for the files that have some."""
 
     def __init__(self, reason: str, found: Problems) -> None:
         super().__init__(reason)
@@ -21,11 +21,14 @@ class Stopped(GatewayError):
 
 
 class Tool:
-    """As it is, a formatter: its command reads a text and prints it. `FILE` in an argument stands for the path."""
+    """A command that formats: it reads a text and prints it.
+
+    Subclasses can check too. `FILE` in an argument stands for the path.
+    """
 
     capabilities: ClassVar[Json] = {"documentFormattingProvider": True}
     encoding: ClassVar[Encoding] = "utf-32"
-    """In whose units it counts columns."""
+    """The encoding in whose units the tool counts columns."""
 
     def __init__(self, command: Sequence[str], project: Path) -> None:
         self.command, self.project = command, project
@@ -39,7 +42,7 @@ class Tool:
         return path.parent
 
     def check(self, scope: Path) -> Problems:
-        """LSP's diagnostics, by file."""
+        """Check a file or folder, and return the LSP diagnostics by file."""
         return {}
 
     def filter(self, command: Sequence[str], text: str) -> str:
@@ -58,7 +61,7 @@ def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
 
 
 def diagnostic(line: str, column: str, severity: int, message: str, source: str, code: str | None) -> Json:
-    """From a line and a column that count from 1."""
+    """An LSP diagnostic, from a line and a column that count from 1."""
     start = {"line": max(int(line) - 1, 0), "character": max(int(column) - 1, 0)}
     item = {"range": {"start": start, "end": start}, "severity": severity, "message": message, "source": source}
     return item | ({"code": code} if code else {})

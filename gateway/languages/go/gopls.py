@@ -31,11 +31,14 @@ class Gopls(Adapter):
 
     @classmethod
     def symbol_name(cls, label: str) -> tuple[str, bool]:
-        """It writes a method as `(*Cart).Total`."""
+        """The name in a label. gopls writes a method as `(*Cart).Total`."""
         return super().symbol_name(_RECEIVER.sub(r"\1", label))
 
     async def unopened(self, path: Path) -> Report | None:
-        """To open a file for another platform would have it load the whole module for that one."""
+        """The report on a closed file.
+
+        Opening a file for another platform would make gopls load the whole module for that platform.
+        """
         await self._load()
         try:
             answer = await self.link.request("textDocument/diagnostic", {"textDocument": {"uri": path_to_uri(path)}})
@@ -51,16 +54,22 @@ class Gopls(Adapter):
         return await super().diagnostics(document)
 
     async def _load(self) -> None:
-        """Have it load all that a write has put in doubt. File by file, it loses a package that tests import."""
+        """Have gopls load all that a write has put in doubt.
+
+        Asked file by file, it loses a package that tests import.
+        """
         async with self._loading:
             if self._loaded_at != (epoch := self.link.disk_epoch):
                 listing = {"command": "gopls.packages", "arguments": [{"Files": [path_to_uri(self.link.root)]}]}
-                with contextlib.suppress(RpcError):  # It is older than that command.
+                with contextlib.suppress(RpcError):  # This gopls is too old to have the command.
                     await self.link.request("workspace/executeCommand", listing)
                 self._loaded_at = epoch
 
     def needs_restart(self, changes: Mapping[Path, Change]) -> bool:
-        """Headers and embedded files lie in the folder of their package, or under it."""
+        """Whether a cgo header or an embedded file has changed.
+
+        Those lie in the folder of their package, or under it.
+        """
         root = self.link.root
         headers = [path for path in changes if path.suffix == ".h"]
         if any(_CGO.search(source) for folder in _above(headers, root) for source in _sources(folder)):
@@ -87,7 +96,10 @@ def _embedded(folder: Path) -> set[str]:
 
 
 def _turns(folder: Path, pattern: str, moved: list[Path], changes: Mapping[Path, Change]) -> bool:
-    """Whether a pattern has lost its last file or gained its first. Nothing else about them can be an error."""
+    """Whether an embed pattern has lost its last file or gained its first.
+
+    No other change to such files can cause an error.
+    """
     hidden = () if pattern.startswith("all:") else (".", "_")
     pattern = pattern.removeprefix("all:")
     depth = pattern.count("/") + 1

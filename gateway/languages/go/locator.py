@@ -1,4 +1,7 @@
-"""Where Go's imports lead: to a folder of the module, of one beside it, or of `vendor`. The cache never changes."""
+"""Resolves Go's imports: to a folder of the module, of one beside it, or of `vendor`.
+
+The module cache never changes, so it is left out.
+"""
 
 import functools
 import os

@@ -31,7 +31,7 @@ class GoModules(Modules):
     locator = GoLocator
 
     def public_names(self) -> Iterable[str]:
-        """The path of its module."""
+        """The import path of the root's module."""
         with contextlib.suppress(OSError):
             return re.findall(r'(?m)^module\s+"?([^\s"]+)', (self.root / "go.mod").read_text("utf-8-sig", "replace"))
         return ()
@@ -51,14 +51,20 @@ class GoModules(Modules):
         return [str(importer.parent) if written == _OWN_PACKAGE else written.rpartition("/")[2]]
 
     def is_foreign(self, facts: Facts, qualifier: str, source: Path) -> bool:
-        """Nothing else in a file can have the name of a package that it imports, unless the file itself declares it."""
+        """Whether the qualifier names another imported package.
+
+        Nothing else in a file can have such a name, unless the file itself declares it.
+        """
         unnamed = (each for each in facts.imports if _NO_ALIAS.search(facts.code, max(each.at - 80, 0), each.at - 1))
         is_package = any((each.written or "").rpartition("/")[2] == qualifier for each in unnamed)
         is_declared = re.search(rf"(?<![\w.]){re.escape(qualifier)}\b(?!\.)", facts.mask)
         return is_package and not is_declared and qualifier not in (*self.keys_of(source), *_package(source))
 
     def is_one_module(self, source: Path, other: Path) -> bool:
-        """Two files of a package can define one name only if each is for other platforms or tags."""
+        """Whether two files are in one package.
+
+        They can then define one name only if they are for different platforms or tags.
+        """
         return source.parent == other.parent and _package(source) == _package(other)
 
     @classmethod

@@ -31,7 +31,7 @@ class GoSignatures(Signatures):
         return found
 
     def values(self, text: str) -> Mapping[str, str]:
-        """With `==` in place of each `=`, they are a call's arguments."""
+        """Parse `name=expression, ...`. With `==` in place of each `=`, the text parses as a call's arguments."""
         mask, code = self.read(text).mask, text
         for each in reversed(list(re.finditer(r"(?:\A|,)\s*+\w++\s*+=(?!=)", mask))):
             code = f"{code[: each.end()]}={code[each.end() :]}"
@@ -78,7 +78,7 @@ class GoSignatures(Signatures):
 
 
 def _parameters(tree: Tree, listed: Node) -> Iterator[tuple[Parameter, Span]]:
-    """One that has no name, or only `_`, is known by its place."""
+    """Each parameter with its span. One that has no name, or only `_`, is known by its place."""
     for index, node in enumerate(parts(listed)):
         is_rest = node.type == "variadic_parameter_declaration"
         names, written = node.children_by_field_name("name"), "..." * is_rest + tree.field(node, "type")

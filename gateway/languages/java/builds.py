@@ -48,7 +48,7 @@ def unfetched(project: Path, env: Mapping[str, str]) -> list[Path]:
 
 
 def gradle(project: Path, env: Mapping[str, str]) -> Json | None:
-    """jdtls's settings for a Gradle that is on the disk. With none, it would download one."""
+    """jdtls's settings for a Gradle that is on the disk; None if there is none, since jdtls would then download one."""
     if not present(project, GRADLE):
         return None
     offline = {"enabled": True, "offline": {"enabled": True}}

@@ -31,17 +31,23 @@ class Jdtls(Adapter):
 
     @classmethod
     def project(cls, folders: Sequence[Path], env: Mapping[str, str]) -> Path | None:
-        """The outermost build, which holds the others as modules."""
+        """The folder of the outermost build, which holds the others as modules."""
         return next((folder for folder in reversed(folders) if builds.present(folder, (*_BUILDS, _ECLIPSE))), None)
 
     @classmethod
     def command(cls, found: list[str], project: Path, env: Mapping[str, str]) -> list[str]:
-        """Left alone, it gives all projects whose folders have one name the same index."""
+        """The command, with an index for this project.
+
+        By default jdtls shares one index among all projects whose folders have the same name.
+        """
         return found if "-data" in found else [*found, "-data", str(_index(project, env))]
 
     @classmethod
     def prepare(cls, root: Path, env: Mapping[str, str]) -> Mapping[str, str]:
-        """It downloads the list of Gradle's versions at each start, unless it has a fresh one. It needs none."""
+        """Give jdtls an empty list of Gradle's versions.
+
+        It needs none, but downloads one at each start unless it has a fresh one.
+        """
         _keep(index := _index(root, env), root)
         versions = index / "cache/tooling/gradle/versions.json"
         with contextlib.suppress(OSError):
@@ -58,7 +64,7 @@ class Jdtls(Adapter):
         starts = {_source_root(path): path for path in _one_of_each_folder(project)}
         inner = sorted(os.path.relpath(each, project) for each in starts if each and each.is_relative_to(project))
         java["project"] = {"sourcePaths": inner}
-        # It makes up a project for this file, unless that lies in the `src` of a build. The file need not exist.
+        # jdtls makes up a project for this file, unless it lies in the `src` of a build. The file need not exist.
         first = [project / "NoSuchFile.java"] if builds.present(project, _BUILDS) else [*starts.values()][:1]
         unknown = "the build cannot be read offline, so its libraries are not known: build the project once"
         return Toolchain(
@@ -72,7 +78,7 @@ class Jdtls(Adapter):
         self._has_started |= method == "language/status" and params["type"] == "ServiceReady"
 
     def is_ready(self) -> bool:
-        """It says `ServiceReady`."""
+        """Whether jdtls has said `ServiceReady`."""
         return self._has_started
 
     def reviewed(self, report: Report) -> Report:
@@ -81,7 +87,7 @@ class Jdtls(Adapter):
         return Report(items, skipped="which is in no source folder of the build") if notices else report
 
     def needs_restart(self, changes: Mapping[Path, Change]) -> bool:
-        """A new file may begin a folder of sources that it has not been told of."""
+        """Whether a new file begins a source folder that jdtls has not been told of."""
         known = self.link.initialization_options["settings"]["java"].get("project", {}).get("sourcePaths")
         if known is None:
             return False
@@ -90,20 +96,23 @@ class Jdtls(Adapter):
 
 
 def _importers(project: Path, env: Mapping[str, str]) -> Json:
-    """After an import that has failed, it knows no file of the project, so none is tried that would."""
+    """The settings that enable only the build tools whose import will work.
+
+    After a failed import, jdtls knows no file of the project.
+    """
     has_maven = bool(builds.present(project, [builds.MAVEN])) and not builds.unfetched(project, env)
     maven = {"enabled": has_maven, "offline": {"enabled": True}}
     return {"maven": maven, "gradle": builds.gradle(project, env) or {"enabled": False}}
 
 
 def _index(project: Path, env: Mapping[str, str]) -> Path:
-    """It keeps how a project was imported, so each way has an index of its own."""
+    """The folder of a project's index. An index remembers how the project was imported, so each way has its own."""
     digest = hashlib.sha256(os.fsencode(f"{project} {_importers(project, env)}"))
     return Path(home.path(), "jdtls", digest.hexdigest()[:16])
 
 
 def _keep(index: Path, project: Path) -> None:
-    """An index takes 40 MB and more, so each has a link to its project, and goes when that has."""
+    """Link an index to its project, and delete the indexes whose project is gone. Each takes 40 MB or more."""
     with contextlib.suppress(OSError):
         index.parent.mkdir(parents=True, exist_ok=True)
         for link in (each for each in index.parent.iterdir() if each.is_symlink() and not each.exists()):

@@ -6,6 +6,9 @@ from gateway.lsp.document import Document
 
 class LuaServer(Adapter):
     async def diagnostics(self, document: Document) -> Report:
-        """Its answer to a pull is always `unchanged`, but comes after the last push of a whole check."""
+        """The last push, once a pull has been answered.
+
+        That answer is always `unchanged`, but it comes after the last push of a whole check.
+        """
         await self.link.request("textDocument/diagnostic", document.params())
         return Report(self.link.last_push(document.path) or [])

@@ -1,4 +1,4 @@
-"""Where a Python project begins, and its virtual environment, though nobody activated it."""
+"""Finds where a Python project begins, and its virtual environment, which need not be activated."""
 
 import contextlib
 import json
@@ -58,7 +58,10 @@ def own_environment(folder: Path) -> Path | None:
 
 
 def environment(root: Path, env: Mapping[str, str]) -> Path | None:
-    """The project's own before the client's: in the root, above it within the repository, or in one of its modules."""
+    """A project's virtual environment.
+
+    It is looked for in the root, above it within the repository, and in its subfolders. The client's comes last.
+    """
     for folder in (root, *root.parents):
         if found := own_environment(folder):
             return found

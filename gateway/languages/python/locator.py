@@ -1,4 +1,4 @@
-"""Where Python's imports lead: to the project's folders, those that its settings name, and its environment's."""
+"""Resolves Python's imports: in the project's folders, those that its settings name, and its environment's."""
 
 import functools
 import os
@@ -60,7 +60,7 @@ class PythonLocator(Locator):
                 return
             folder = f"{folder}/{part}"
         for member in members:
-            # Most members are no modules. In a folder that nothing installs, one may be generated later.
+            # Most members are not modules. But outside installed packages, such a module may be generated later.
             yield from self._module(folder, member) or [f"{folder}/{member}.py"] * ("-packages/" not in folder)
 
     def _find_module(self, folder: str, name: str) -> list[str]:

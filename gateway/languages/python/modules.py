@@ -36,13 +36,16 @@ class PythonModules(Modules):
         return imports_in(data)
 
     def public_names(self) -> Iterable[str]:
-        """Its packages; and the modules of `src`, or of the root if that has no package."""
+        """The root's packages; and the modules in `src`, or in the root if that has no package."""
         packages = {it.parent.name for pattern in ("*", "src/*") for it in self.root.glob(f"{pattern}/__init__.py")}
         modules = (*self.root.glob("src/*.py"), *(() if packages - _OF_TESTS else self.root.glob("*.py")))
         return {*packages, *(each.stem for each in modules)} - _OF_TESTS - {"__init__", *sys.stdlib_module_names}
 
     def keys_of(self, path: Path) -> list[str]:
-        """Any folder above it may be where imports start. But `import json` does not mean the json.py in a package."""
+        """A file's dotted names, from each folder above it.
+
+        But `import json` does not mean the json.py in a package.
+        """
         parts = [*str(path.parent).replace("-stubs", "").split("/"), path.stem]
         parts = parts[: -1 if path.stem == "__init__" else None]
         starts = [
@@ -55,7 +58,10 @@ class PythonModules(Modules):
         return [mark + ".".join(names[start:]) for names in (parts, [*parts[:-1], "*"]) for start, mark in marks]
 
     def reach(self, path: Path, key: str) -> str:
-        """Imports start within a package only for its own files, which may be run as scripts."""
+        """The package, if the key starts within one.
+
+        Imports start there only for its own files, which may be run as scripts.
+        """
         start = str(path).rsplit("/", key.count(".") + 1 + (path.stem == "__init__" and not key.endswith("*")))[0]
         is_package = not key.startswith((".", _ON_PATH)) and self._is_package(start)
         return f"{start}/" if is_package and not self._is_on_path(start) else ""
@@ -68,12 +74,15 @@ class PythonModules(Modules):
             keys = [module, *(f"{module}.{member}" for member in members)]
         else:  # `import a.b` binds `a`.
             keys = list(accumulate(module.split("."), "{}.{}".format))
-        # A module that lies beside the importer, or above it, hides its namesakes but for those on the search path.
+        # A module beside the importer, or above it, hides other modules of its name, except those on the search path.
         starts = [] if level else self._beside(os.path.dirname(importer), module.partition(".")[0])
         return [start + key for start in (*starts, _ON_PATH) for key in keys] if starts else keys
 
     def _find_beside(self, folder: str, name: str) -> list[str]:
-        """The start of the keys of each such module in a folder below the root that is no package."""
+        """The prefix of the keys of each module `name` that lies in `folder` or above it.
+
+        Only folders below the root that are not packages count.
+        """
         return [
             f"{each}/".replace("-stubs", "").replace("/", ".")
             for each in self.disk.above(folder)
@@ -83,33 +92,39 @@ class PythonModules(Modules):
         ]
 
     def _find_on_path(self, folder: str) -> bool:
-        """Whether it may be where a project's imports start, whichever file imports."""
+        """Whether a project's imports may start in a folder, whichever file imports."""
         if len(folder) <= len(str(self.root)):
             return True
         is_project = any(os.path.exists(f"{folder}/{name}") for name in ("pyproject.toml", "setup.py", "setup.cfg"))
         return is_project or folder.endswith(("/src", "/typings")) or folder in self.disk.search_paths(str(self.root))
 
     def is_one_module(self, source: Path, other: Path) -> bool:
-        return source.with_suffix("") == other.with_suffix("")  # A stub.
+        return source.with_suffix("") == other.with_suffix("")  # One is the other's stub.
 
     def reaches_all(self, deleted: Path) -> bool:
         return deleted.stem == "__init__"
 
     def edits_for_move(self, texts: Mapping[Path, Text], old: Path, new: Path) -> dict[Path, list[dict[str, Any]]]:
-        """No open-source server for Python updates imports."""
+        """The edits of the imports. We compute them, since no open-source server for Python does."""
         return moves.after_move(texts, old, new, self.root)
 
     def moves_along(self, old: Path, new: Path) -> Iterable[tuple[Path, Path]]:
-        """A module's stub."""
+        """A module's stub moves with it."""
         return [(old.with_suffix(".pyi"), new.with_suffix(".pyi"))] if old.suffix == new.suffix == ".py" else []
 
     def would_hide(self, module: Path, statement: str) -> bool:
-        """A folder that is no package may stand first on the search path."""
+        """Whether the statement imports the module's name, and its folder is no package.
+
+        Such a folder may stand first on the search path.
+        """
         names_it = re.match(rf"(?:from|import(?:.*,)?)\s++{re.escape(module.stem)}\b", statement)
         return names_it is not None and not (module.parent / "__init__.py").exists()
 
     def may_name(self, module: Path, before: str, after: str, *, in_code: bool) -> bool:
-        """A module is named with the folder that holds it; after another name, the word is another module."""
+        """Whether the word may mean this module.
+
+        After a name other than that of the module's folder, it means another module.
+        """
         if after.startswith(".py"):  # A script may be run from any folder that it is copied to.
             return True
         folder = (module.parent if module.stem == "__init__" else module).parent

@@ -17,7 +17,7 @@ _SOURCE: Final = re.compile(r"from.*?\bimport\b", re.S)
 
 
 def after_move(texts: Mapping[Path, Text], old: Path, new: Path, root: Path) -> dict[Path, list[Edit]]:
-    """`TextEdit`s for each of the files, before the move."""
+    """The `TextEdit`s that each file needs for a move. The files are named by their paths before it."""
     move = _Move(old, new, root)
     return {path: list(_File(path, text, move).edits()) for path, text in texts.items()}
 
@@ -135,7 +135,7 @@ class _File:
             yield self._replace_source(node, source)
 
     def _spelled(self, module: Path, node: ast.ImportFrom, top: Path | None, unmoved: Path | None = None) -> str:
-        """A module's name in the manner of the statement: relative, if it was and still can be."""
+        """A module's name in the style of the statement: relative, if it was and still can be."""
         folder = self._move.file(self._path).parent
         if module == unmoved and (not node.level or folder == self._path.parent):
             return "." * node.level + (node.module or "")
@@ -157,7 +157,10 @@ class _File:
         )
 
     def _replace_source(self, node: ast.ImportFrom, new: str) -> Edit:
-        """Only what stands between `from` and `import`, so that the names keep their layout and comments."""
+        """The edit of a `from` import's module.
+
+        It touches nothing else, so that the names keep their layout and comments.
+        """
         found = _SOURCE.match(self._text.string, self._offset(node.lineno, node.col_offset))
         assert found is not None
         return self._edit(found.start(), found.end(), f"from {new} import")

@@ -35,7 +35,8 @@ class MypyTool(Tool):
         """All that the settings name; else the file's outermost package, or its folder."""
         if self._settings.keys() & {"files", "packages", "modules"}:
             return self.project
-        excluded = self._settings.get("exclude", ())  # It holds only for what mypy finds by itself in a folder.
+        # `exclude` applies only to the files that mypy finds by itself in a folder.
+        excluded = self._settings.get("exclude", ())
         if any(
             re.search(each, os.path.relpath(path, self.project))
             for each in ([excluded] if isinstance(excluded, str) else excluded)
@@ -47,7 +48,10 @@ class MypyTool(Tool):
         return scope
 
     def check(self, scope: Path) -> Problems:
-        """Paths are relative, since its cache keeps them as they were printed, for the user's runs and from them."""
+        """Run mypy, with relative paths.
+
+        Its cache, which the user's own runs share, keeps paths as they were printed.
+        """
         done = self.run(
             [*self.command, *_FLAGS, *([] if scope == self.project else [f"./{os.path.relpath(scope, self.project)}"])]
         )
@@ -65,7 +69,7 @@ class MypyTool(Tool):
 
 
 def _settings_in(folder: Path) -> Mapping[str, Any] | None:
-    """Of the first file that has some, in mypy's order."""
+    """mypy's settings in a folder, from the first file that has some, in mypy's order."""
     for name in ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg"):
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError, configparser.Error):
             text = (folder / name).read_text("utf-8-sig")
@@ -81,12 +85,18 @@ class Mypy(Command):
 
     @classmethod
     def project(cls, folders: Sequence[Path], env: Mapping[str, str]) -> Path | None:
-        """Where its settings are, or a nearer environment. From there it finds settings further up by itself."""
+        """The folder with mypy's settings, or a nearer one with an environment.
+
+        From there mypy finds settings further up by itself.
+        """
         return next((it for it in folders if environment.own_environment(it) or _settings_in(it) is not None), None)
 
     @classmethod
     def command(cls, found: list[str], project: Path, env: Mapping[str, str]) -> list[str]:
-        """One from elsewhere would see neither the project's dependencies nor its plugins."""
+        """The command, with the mypy of the project's environment.
+
+        Another would see neither the project's dependencies nor its plugins.
+        """
         if own := environment.environment(project, env):
             if not os.access(program := own / "bin" / Path(found[0]).name, os.X_OK):
                 raise GatewayError(f"{program.name} is not in {own}")

@@ -155,7 +155,7 @@ class PythonNamespace(Namespace):
 
     @property
     def end(self) -> int:
-        """What a script runs must come after all of its definitions."""
+        """The offset for a new definition. It goes before a final `if __name__ == "__main__"`, which may need it."""
         last = parts(self._tree.root)[-1:]
         is_script = last and scopes.is_for_scripts(self._tree, last[0])
         return self._line_start(self.facts.head(last[0].start_byte).start) if is_script else super().end
@@ -184,7 +184,7 @@ class PythonNamespace(Namespace):
         return list(above(self._tree.at(statement.span[0])))[-2]
 
     def _import_nodes(self, node: Node, but: tuple[str, ...] = ()) -> Iterator[Node]:
-        """The query finds them far sooner than a walk would."""
+        """The import statements in a node. The query finds them far sooner than a walk would."""
         for start, _ in sorted(self.facts.import_statements):
             if node.start_byte <= start < node.end_byte and (found := self._tree.at(start).parent):
                 yield from [] if any(each.type in but for each in above(found)) else [found]
@@ -239,7 +239,7 @@ class PythonNamespace(Namespace):
         return next(filter(_is_text, parts(self._tree.root)[:1]), None)
 
     def _words(self, imported: Imported) -> tuple[str, str]:
-        """What stands after `from`, if anything, and after `import`."""
+        """The two parts of an import's text: what follows `from`, if anything, and what follows `import`."""
         module, local = imported.module, imported.local
         if isinstance(module, Path):
             others = (each for it in (self, self.like) if it for each in it.imports if isinstance(each.module, Path))
@@ -253,7 +253,10 @@ class PythonNamespace(Namespace):
         return module, name if local in (name, "") and not imported.is_export else f"{name} as {local}"
 
     def _group(self, statement: str) -> int:
-        """Imports stand in this order: the future, the standard library, other libraries, and the project."""
+        """The rank of an import's group.
+
+        The order is `__future__`, the standard library, other libraries, and the project.
+        """
         found = _MODULE.match(statement)
         module = found[1] if found else ""
         first = module.partition(".")[0]
@@ -261,7 +264,10 @@ class PythonNamespace(Namespace):
         return next(index for index, is_it in enumerate(kinds) if is_it)
 
     def _beside(self, node: Node, module: str, name: str, line: str) -> Sequence[Splice]:
-        """Into the run of imports that holds one: into a list from the same module, or as a statement of its own."""
+        """The edits that add an import to the run of imports around `node`.
+
+        It joins a list from the same module, or becomes a statement of its own.
+        """
         imports = {span(each): each for each in parts(node.parent) if each.type in IMPORTS}
         run = [imports[each] for each in self._run(list(imports), span(node))]
         same = [
@@ -347,7 +353,7 @@ def _brackets(statement: Node) -> tuple[int, int] | None:
 
 
 def _order(statement: str) -> tuple[object, ...]:
-    """As isort has it: plain imports first, and relative ones last, the farthest first."""
+    """The key that sorts imports as isort does: plain imports first, and relative ones last, the farthest first."""
     found = _MODULE.match(statement)
     module = found[1] if found else ""
     level = len(module) - len(module.lstrip("."))

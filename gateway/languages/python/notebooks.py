@@ -49,12 +49,15 @@ class Notebooks(PythonModules):
 
 
 def _without_magics(cell: str) -> str:
-    """What IPython hands to a shell or to a magic becomes a value of unknown type."""
+    """A cell's code as plain Python. What IPython hands to a shell or to a magic becomes a value of unknown type."""
     return re.sub(r"[^\r\n]", "", cell) if _OTHER_LANGUAGE.match(cell) else _MAGIC.sub(r"\1eval('')", cell)
 
 
 def _code_cells(text: str) -> Iterator[tuple[str | list[str], int]]:
-    """The source of each, with its offset. An output may have a key of that name too, so the value is compared."""
+    """The source of each code cell, with its offset.
+
+    An output may have a key `source` too, so the value is compared.
+    """
     keys, decoder = _SOURCE.finditer(text), json.JSONDecoder()
     for cell in json.loads(text)["cells"]:
         at = next((key.end() for key in keys if decoder.raw_decode(text, key.end())[0] == cell["source"]), None)

@@ -42,11 +42,11 @@ class _Context(msgspec.Struct, frozen=True):
     when: _When = "load"
     is_run: bool = False
     in_class: frozenset[str] = frozenset()
-    """The names that the class around it has defined so far. Its functions do not see them."""
+    """The names that the enclosing class has defined so far. Its functions do not see them."""
     is_type: bool = False
-    """A string in it holds code."""
+    """Whether this is a type annotation, in which a string holds code."""
     quoted: _When = "call"
-    """When that code is worked out."""
+    """When the code in such a string is evaluated."""
 
 
 def bound_in(node: Node, *, with_imports: bool = True) -> Iterator[Node]:
@@ -146,7 +146,7 @@ def is_for_checkers(tree: Tree, statement: Node) -> bool:
 
 
 def _assigned(statement: Node) -> Iterator[Node]:
-    """A name with only a type is not bound."""
+    """The names that a statement surely binds. A name that only gets a type is not bound."""
     first = parts(statement)[0] if statement.type == "expression_statement" else statement
     is_declaration = first.type == "assignment" and first.child_by_field_name("right") is None
     is_sure = statement.type in ("expression_statement", "function_definition", "decorated_definition")
@@ -180,7 +180,10 @@ def _parameters(function: Node) -> Iterator[Node]:
 
 
 def _time_as_text(tree: Tree, annotation: Node, when: _When) -> _When:
-    """A class or a decorator may work out an annotation that the language leaves as text."""
+    """When an annotation is evaluated that the language leaves as text.
+
+    A class or a decorator may still evaluate it.
+    """
     outer = annotation.parent
     while outer and outer.type not in ("function_definition", "block", "module"):
         outer = outer.parent
@@ -193,7 +196,7 @@ def _time_as_text(tree: Tree, annotation: Node, when: _When) -> _When:
 
 
 def _is_no_use(name: Node) -> bool:
-    """Whether it is a member or a label, or is only defined there."""
+    """Whether a name is no use of a variable: it is a member or a label, or is only defined there."""
     outer = name.parent
     if outer is None or holder(name, "attribute", "attribute") or outer.child_by_field_name("name") == name:
         return True

@@ -14,7 +14,7 @@ from gateway.protocol.uris import path_to_uri
 from gateway.runtime.files import UnreadableFile, inside, read_source
 from gateway.runtime.tree import Change
 
-_MAX_SHOWN: Final = 200  # Past this, starting again is quicker.
+_MAX_SHOWN: Final = 200  # With more changed files than this, starting the server again is quicker.
 
 
 class PythonServer(Adapter):
@@ -30,7 +30,10 @@ class PythonServer(Adapter):
 
     @classmethod
     def prepare(cls, root: Path, env: Mapping[str, str]) -> Mapping[str, str]:
-        """A sibling's source comes before its installed copy, which may be old and is not what a rename changes."""
+        """Put sibling packages' sources before their installed copies.
+
+        A copy may be old, and is not what a rename changes.
+        """
         sources = [*map(str, environment.sources_of_copies(root, env))]
         return {"PYTHONPATH": os.pathsep.join(filter(None, [*sources, env.get("PYTHONPATH")]))} if sources else {}
 
@@ -48,7 +51,7 @@ class PythonServer(Adapter):
 
 class Pyright(PythonServer):
     def may_skip(self, path: Path) -> bool:
-        """It checks an open file whatever `include` and `exclude` say, but not one that it is told to `ignore`."""
+        """Whether the settings have `ignore`. pyright obeys that for an open file, but not `include` and `exclude`."""
         return self._may_ignore
 
     @cached_property

@@ -94,7 +94,10 @@ class PythonSignatures(Signatures):
         return [each.start_byte for each in names if each and self._tree.text(each) == "__init__"]
 
     def inner_calls(self, name: int, of: Literal["own", "parent"]) -> Sequence[int]:
-        """A call of the parent's constructor holds its name."""
+        """The class's calls of its own constructor.
+
+        A call of the parent's holds the constructor's name, and so is found anyway.
+        """
         callees = (each.child_by_field_name("function") for each in self._within(name, "call") if of == "own")
         own = (each for each in callees if each and _OWN_CLASS.fullmatch(self._tree.text(each)))
         return [(each.child_by_field_name("attribute") or each).start_byte for each in own]

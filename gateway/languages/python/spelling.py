@@ -1,4 +1,4 @@
-"""Between a Python module's file and the name under which one importer gets it."""
+"""Converts between a Python module's file and the name by which one importer gets it."""
 
 import keyword
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ class Spelling:
     def __init__(self, disk: PythonLocator, importer: Path, planned: Path | None) -> None:
         self._disk, self._importer, self._planned = disk, importer, planned
         starts = (Path(each) for each in disk.starts(str(importer.parent)) if "-packages" not in each)
-        # A folder without __init__.py within a package is a part of that.
+        # A folder within a package is a part of that package, even without an __init__.py.
         self._starts = [each for each in starts if each == disk.root or not self._packages(each)]
 
     def file_of(self, written: str) -> Path | None:
@@ -22,7 +22,10 @@ class Spelling:
         return next(filter(None, (self._module_at(start.joinpath(*parts)) for start in starts)), None)
 
     def name_of(self, module: Path, models: Iterable[str]) -> str:
-        """Relative if the first of the models is, and otherwise from the folder where they start."""
+        """The name by which to import a module, in the style of `models`.
+
+        It is relative if the first model is, and otherwise starts in the folder where they start.
+        """
         models, path = list(models), module.parent if module.stem == "__init__" else module.with_suffix("")
         shared = [each for each in self._importer.parents if path.is_relative_to(each)]
         if models[:1] and models[0].startswith(".") and shared and self._packages(shared[0]):

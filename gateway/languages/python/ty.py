@@ -22,7 +22,7 @@ class Ty(PythonServer):
     def __init__(self, link: Link) -> None:
         super().__init__(link)
         self._rules: dict[str, IgnoreRules | None] = {}
-        """By folder; None for one that ty does not enter."""
+        """The ignore rules of each folder; None for a folder that ty does not enter."""
 
     def may_skip(self, path: Path) -> bool:
         below_root = str(path).removeprefix(str(self.link.root))
@@ -34,7 +34,7 @@ class Ty(PythonServer):
             self._rules = {}
 
     def surveys(self, path: Path) -> bool:
-        """It finds its files by a walk that follows no link and obeys ignore files, whatever git tracks."""
+        """Whether ty's own walk finds a file. That walk follows no link, and obeys ignore files whatever git tracks."""
         if not inside(path, self.link.root) or (rules := self._rules_in(os.path.dirname(path))) is None:
             return False
         return not (path.name.startswith(".") or rules.ignores(str(path)) or os.path.islink(path))

@@ -20,8 +20,8 @@ from gateway.runtime.tree import Change
 
 _CHECK: Final = "rust-analyzer/flycheck"
 _WAYS: Final = ((False, 2), (True, 10))
-"""To set off a check: whether by a save, and within how many seconds it begins."""
-# In the server's status message. Its `health` is no guide: a missing `rust-src` is a warning too.
+"""The ways to set off a check. Each says whether it uses a save, and within how many seconds the check begins."""
+# These words come in the server's status message. Its `health` is no guide: a missing `rust-src` is a warning too.
 _OLD_SCRIPTS: Final = "need to be rebuilt"
 _NOT_LOADED: Final = "Failed to (load|discover) workspace"
 _FAILED: Final = f"{_NOT_LOADED}|Failed to run build scripts|cargo check failed"
@@ -29,7 +29,7 @@ _IMPL: Final = re.compile(r"impl\b(?:<.*?>)? (?:.* for )?&?(?:\w+::)*(\w+)")
 
 
 class _State(NamedTuple):
-    """What a check is true of."""
+    """The state of the project and the server for which a check holds."""
 
     disk_epoch: int
     loads: int
@@ -45,7 +45,10 @@ class RustAnalyzer(Adapter):
         self._running: set[str] = set()
         self._status: Json = {}
         self._loads = 0
-        """How often a status has changed whether the server is ready. Its words may differ after every check."""
+        """How often the server's status has changed between ready and not ready.
+
+        Its words are no guide: they may differ after every check.
+        """
         self._turn = trio.Lock()
         self._checked: _State | None = None
         self._run: cargo.Run | None = None
@@ -60,7 +63,7 @@ class RustAnalyzer(Adapter):
 
     @classmethod
     def toolchain(cls, root: Path, env: Mapping[str, str]) -> Toolchain:
-        """In a mixed project, name the crates: by itself the server looks only one folder deep."""
+        """The toolchain, which in a mixed project names the crates. By itself the server looks only one folder deep."""
         identity = env.get("RUSTUP_TOOLCHAIN", "")
         if (root / "Cargo.toml").exists():
             return Toolchain(identity=identity)
@@ -70,7 +73,10 @@ class RustAnalyzer(Adapter):
 
     @classmethod
     def symbol_name(cls, label: str) -> tuple[str, bool]:
-        """A block such as `impl Display for Cart` holds the members of `Cart`, and defines nothing."""
+        """The name in a label.
+
+        A block such as `impl Display for Cart` holds the members of `Cart`, and defines nothing.
+        """
         return (block[1], False) if (block := _IMPL.match(label)) else super().symbol_name(label)
 
     def notified(self, method: str, params: Any) -> None:
@@ -85,16 +91,19 @@ class RustAnalyzer(Adapter):
                 self._running.discard(token)
 
     def is_ready(self) -> bool:
-        """Its status is `quiescent`."""
+        """Whether the server's status is `quiescent`."""
         return bool(self._status.get("quiescent"))
 
     def changed(self, changes: Mapping[Path, Change]) -> None:
-        """Macros and build scripts read files of any kind. Which ones is known once the check under way has ended."""
+        """Note all written files, since macros and build scripts read files of any kind.
+
+        Which ones matter is known once the check under way has ended.
+        """
         outputs = [Path(each.target_directory) for each in self._workspaces]
         self._written.update(path for path in changes if not any(inside(path, folder) for folder in outputs))
 
     async def diagnostics(self, document: Document) -> Report:
-        async with self._turn:  # Once only, or steady writes to a log would let no check stand.
+        async with self._turn:  # Look at the writes only once, or steady writes to a log would void every check.
             written, self._written = self._written, set()
             if written and (self._run is None or any(map(self._run.depends_on, written))):
                 self._checked = None
@@ -124,7 +133,10 @@ class RustAnalyzer(Adapter):
         return self.is_ready() and not self._running
 
     async def _check(self, document: Document) -> None:
-        """Run the compiler. A run that is cut short ends like any other, so one counts only if nothing came between."""
+        """Run the compiler.
+
+        A run that is cut short ends like any other, so a run counts only if no change came during it.
+        """
         await self.link.until(self._is_at_rest)
         workspaces = await self._loaded_workspaces()
         before, began = self._state(), time.time()

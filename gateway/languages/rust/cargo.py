@@ -37,16 +37,22 @@ class Run(msgspec.Struct):
     roots: set[Path] = set()
     """The first file of each target."""
     compiled: set[Path] = set()
-    """The files of the targets that passed, included ones among them."""
+    """The files of the targets that passed, with the files that they include."""
     script_inputs: set[Path] = set()
-    """The files and folders for which a build script runs again."""
+    """The files and folders whose change makes a build script run again."""
     failed: dict[Path, str] = {}
-    """By their roots, the targets with errors; with one that no source file shows, if there is one."""
+    """The targets with errors, by their root files.
+
+    The value is an error that no source file shows, if there is one.
+    """
     causes: dict[Path, str] = {}
-    """By their folders, the workspaces in which the check failed; with the reason."""
+    """The reason for each workspace in which the check failed, by the workspace's folder."""
 
     def depends_on(self, path: Path) -> bool:
-        """A run that failed does not say what it read or missed."""
+        """Whether a change to a file may change the run's outcome.
+
+        Any file may if the run failed, since it then does not say what it read.
+        """
         if self.causes or path.parent.name == ".cargo":
             return True
         path = _real(path)
@@ -69,7 +75,7 @@ class Run(msgspec.Struct):
 
 async def workspace(manifest: Path, env: Mapping[str, str]) -> Workspace:
     command = ["cargo", "metadata", "--no-deps", "--format-version=1", "--color=never"]
-    home = env.get("CARGO_HOME") or f"{env.get('HOME')}/.cargo"  # The server looks there too.
+    home = env.get("CARGO_HOME") or f"{env.get('HOME')}/.cargo"  # rust-analyzer looks for cargo there too.
     env = {**env, "PATH": f"{env.get('PATH', os.defpath)}{os.pathsep}{home}/bin"}
     try:
         return msgspec.json.decode(await children.run(command, cwd=manifest.parent, env=env), type=Workspace)
@@ -78,7 +84,10 @@ async def workspace(manifest: Path, env: Mapping[str, str]) -> Workspace:
 
 
 def last_run(workspaces: Iterable[Workspace], since: float) -> Run | None:
-    """None unless each workspace has a whole log from after that time. Before October 2025 the server kept none."""
+    """The last check, from its logs; None unless each workspace has a whole log from after `since`.
+
+    Before October 2025 the server kept no logs.
+    """
     run = Run()
     try:
         for each in workspaces:
@@ -117,7 +126,7 @@ def _take(run: Run, workspace: Workspace, log: Path) -> bool:
 
 
 def _sources(artifact: Json) -> Iterator[str]:
-    """rustc lists them for `make`, beside its output."""
+    """The source files of an artifact. rustc lists them for `make`, beside its output."""
     output = Path(artifact["filenames"][0])
     is_script = artifact["target"]["kind"] == _BUILD_SCRIPT
     for rules in output.parent.glob("*.d") if is_script else [output.with_name(f"{output.stem.removeprefix('lib')}.d")]:
@@ -127,7 +136,7 @@ def _sources(artifact: Json) -> Iterator[str]:
 
 
 def _script_inputs(executed: Json) -> list[str]:
-    """A script that names nothing depends on its whole package."""
+    """The inputs of a build script. A script that names none depends on its whole package."""
     said = Path(executed["out_dir"]).with_name("output").read_text(errors="replace")
     return re.findall(r"(?m)^cargo::?rerun-if-changed=(.*)", said) if ":rerun-if-" in said else ["."]
 

@@ -21,7 +21,7 @@ class RustModules(Modules):
         return [ANYTHING]
 
     def public_names(self) -> Iterable[str]:
-        """Of the crate that it lies in, as code spells it."""
+        """The name of the crate that holds the root, as code spells it."""
         for folder in (self.root, *self.root.parents):
             with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
                 manifest = tomllib.loads((folder / "Cargo.toml").read_text("utf-8-sig"))
@@ -33,7 +33,7 @@ class RustModules(Modules):
         return [(max(found.start(1), found.start()), found[1] or "") for found in _INCLUDE.finditer(code)]
 
     def moves_along(self, old: Path, new: Path) -> Iterable[tuple[Path, Path]]:
-        """`net.rs` declares the modules in the folder `net`."""
+        """`net.rs` and the folder `net` move together, since the file declares the folder's modules."""
         if old.is_dir():
             return [(old.with_name(f"{old.name}.rs"), new.with_name(f"{new.name}.rs"))]
         return [] if old.stem == "mod" or new.stem == "mod" else [(old.with_suffix(""), new.with_suffix(""))]

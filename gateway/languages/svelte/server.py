@@ -13,9 +13,10 @@ _SCRIPTS: Final = (".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".jsx",
 
 class Svelte(Adapter):
     def changed(self, changes: Mapping[Path, Change]) -> None:
-        """It keeps its own copy of each script that a component imports, and this makes it read one again.
+        """Make the server read changed scripts again. It keeps its own copy of each that a component imports.
 
-        Watched files do not suffice: it asks to hear of them only some time after it starts, and never of `.tsx`.
+        Watched files do not suffice: the server asks to hear of them only some time after it starts, and never of
+        `.tsx`.
         """
         for path, change in changes.items():
             if change is not Change.DELETED and path.name.endswith(_SCRIPTS):

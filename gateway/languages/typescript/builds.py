@@ -35,7 +35,10 @@ class Package:
         self._source_folders = dict.fromkeys([*named, *_USUAL_SOURCES])
 
     def with_sources(self, users: Iterable["Package"] = ()) -> Json | None:
-        """Its manifest with the entries turned to the sources; None if there is none to turn, or that would mislead."""
+        """The package's manifest, with its entries pointing at the sources.
+
+        None if it has no such entry, or if that would mislead.
+        """
         turned = {entry: source for each in self.entries().values() for entry in each if (source := self.source(entry))}
         if not turned or self._has_own_aliases() or self._has_own_globals() or any(map(self._is_foreign_to, users)):
             return None
@@ -47,7 +50,7 @@ class Package:
         return {"typesVersions": {"*": deep}} | self.manifest | {"types": source, "typings": source}
 
     def entries(self) -> dict[str, list[str]]:
-        """For each path under which it can be imported, the built files that this may mean; declarations if any."""
+        """The built files that each of the package's import paths may mean. Declarations are preferred."""
         exports = self.manifest.get(
             "exports", [self.manifest.get(key) for key in ("types", "typings", "main", "module")]
         )
@@ -86,7 +89,7 @@ class Package:
         return _newest(sources) > _newest([build, *build.rglob("*"), *self.folder.glob("*.tsbuildinfo")])
 
     def refers_to(self, other: Path) -> bool:
-        """Whether it has a project reference to a package, whose sources the compiler then finds by itself."""
+        """Whether this package has a project reference to another, whose sources the compiler then finds by itself."""
         return any(inside(path, other) for each in self._settings for path in each.references)
 
     def needs(self) -> set[str]:
@@ -109,7 +112,7 @@ class Package:
 
     @property
     def _is_strict(self) -> bool:
-        """About null. From version 6 on, that is the default."""
+        """Whether the package has `strictNullChecks`. From TypeScript 6 on, that is the default."""
         major = packages.version(packages.compiler(self.folder)).partition(".")[0]
         given = self._options("strictNullChecks") or self._options("strict")
         return any(given) if given else major.isdigit() and int(major) >= 6
@@ -148,7 +151,7 @@ class Package:
 
 
 def imported_by(paths: Iterable[Path]) -> set[str]:
-    """All but the relative imports of some files."""
+    """The imports of some files, except the relative ones."""
     return {name for path in paths for name in _IMPORTED.findall(_text(path))}
 
 

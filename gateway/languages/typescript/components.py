@@ -52,7 +52,10 @@ class AstroServer(_ComponentServer):
         return _toolchain(project, env, "astro-ls")
 
     def changed(self, changes: Mapping[Path, Change]) -> None:
-        """It asks to hear of scripts only some time after it has read them."""
+        """Tell the server of changed scripts.
+
+        By itself it asks to hear of them only some time after it has read them.
+        """
         super().changed(changes)
         if events := [
             {"uri": path_to_uri(path), "type": kind} for path, kind in changes.items() if self.can_replace(path)
@@ -66,7 +69,8 @@ class AstroServer(_ComponentServer):
     def replace(self, path: Path, text: str | None) -> None:
         item = {"uri": path_to_uri(path)}
         if text is None:
-            with contextlib.suppress(files.UnreadableFile):  # It takes the text of an opening or a save for the disk's.
+            # The server takes the text of an opening or a save for the disk's.
+            with contextlib.suppress(files.UnreadableFile):
                 saved = [{"text": files.read_source(path).text.string}]
                 self.link.notify(
                     "textDocument/didChange", {"textDocument": item | {"version": 2}, "contentChanges": saved}
@@ -80,5 +84,8 @@ class AstroServer(_ComponentServer):
             )
 
     async def diagnostics(self, document: Document) -> Report:
-        """It answers a pull without offering one. Of its two pushes for a version, the first is about the last text."""
+        """Pull a document's diagnostics, which the server answers without offering it.
+
+        Of its two pushes for a version, the first is about the text before.
+        """
         return self.report(document, await self.link.pull(document))

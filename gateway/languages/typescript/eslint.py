@@ -25,13 +25,16 @@ class Eslint(Adapter):
 
     @classmethod
     def toolchain(cls, project: Path, env: Mapping[str, str]) -> Toolchain:
-        """Under `CI`, typescript-eslint would read each file only once."""
+        """The toolchain, which overrides `CI`.
+
+        With that variable set, typescript-eslint would read each file only once.
+        """
         about = f"ESLint {packages.version(packages.installed(project, 'eslint'))}"
         return Toolchain({"TSESTREE_SINGLE_RUN": "false"}, marks=packages.marks(project), about=about)
 
     @classmethod
     def extended(cls, name: str, folder: Path) -> Iterable[Path]:
-        """The project's own modules that its settings import: by path, or as a package of the workspace."""
+        """The project's own modules that ESLint's settings import: by path, or as a package of the workspace."""
         if name.startswith("."):
             return [
                 Path(f"{folder / name}{ending}") for ending in _ENDINGS if os.path.isfile(f"{folder / name}{ending}")
@@ -44,7 +47,10 @@ class Eslint(Adapter):
         return [path for each in named for path in cls.extended(each, package)]
 
     def needs_restart(self, changes: Mapping[Path, Change]) -> bool:
-        """Its plugins remember where imports lead, and the compiler's settings."""
+        """Whether a script has come or gone, or a setting has changed.
+
+        ESLint's plugins remember where imports lead, and the compiler's settings.
+        """
         return any(
             change is not Change.CHANGED if self.link.serves(path) else glob_matches(_READ_BY_PLUGINS, path.name)
             for path, change in changes.items()

@@ -1,4 +1,4 @@
-"""Where a script's imports lead: by a relative path, by an alias of tsconfig.json, or into `node_modules`."""
+"""Resolves a script's imports: by a relative path, by an alias of tsconfig.json, or in `node_modules`."""
 
 import contextlib
 import functools
@@ -22,7 +22,7 @@ _SCRIPT: Final = re.compile(r"\.([cm]?)jsx?\Z")
 _TYPED: Final = (".ts", ".tsx", ".d.ts")
 _UNTYPED: Final = (".js", ".jsx", ".json")
 _GLOBAL_TYPES: Final = "\0"
-"""What every file imports without saying so."""
+"""A made-up import that stands for the global types, which every file gets without importing them."""
 
 
 class ScriptLocator(Locator):
@@ -86,7 +86,7 @@ class ScriptLocator(Locator):
                 yield from (os.path.normpath(os.path.join(base, path)) for path in _mapped(paths, written))
 
     def _find_aliases(self, folder: str) -> list[tuple[str, dict[str, list[str]]]]:
-        """For each of a folder's settings files: where its `paths` start, and those."""
+        """The aliases of each of a folder's settings files: the folder where its `paths` start, and those `paths`."""
         found = []
         for name in filter(re.compile(r"[tj]sconfig.*\.json").fullmatch, self.names(folder)):
             base = _BASE.search(text := self.text(f"{folder}/{name}"))

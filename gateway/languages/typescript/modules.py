@@ -28,7 +28,7 @@ class ScriptModules(Modules):
         self._is_library = functools.cache(self._finds_library)
 
     def public_names(self) -> Iterable[str]:
-        """Of the package that it lies in, and of those up to two folders down."""
+        """The names of the package that holds the root, and of the packages up to two folders down."""
         inner = (each.parent for pattern in ("*", "*/*") for each in self.root.glob(f"{pattern}/package.json"))
         own = (each for each in inner if "node_modules" not in each.parts)
         folders = (packages.holder((self.root, *self.root.parents)), *own)
@@ -39,11 +39,12 @@ class ScriptModules(Modules):
         return [stem, path.parent.name.partition(".")[0], str(path.parent)] if stem == "index" else [stem]
 
     def keys_sought(self, importer: Path, written: str) -> Iterable[str] | Anything:
-        """A name that is no installed library's may be an alias for any file."""
+        """The key of an import: its file's name. A name that is no installed library's may be an alias for any file."""
         last = written.rstrip("/").rpartition("/")[2]
         if last in (".", ".."):
             folder = os.path.normpath(importer.parent / written)
-            return ANYTHING if os.path.exists(f"{folder}/package.json") else [folder]  # That can name any file as main.
+            # A `package.json` can name any file as the folder's main one.
+            return ANYTHING if os.path.exists(f"{folder}/package.json") else [folder]
         if written.startswith((".", "node:")) or self._is_library(importer.parent, packages.name_in(written)):
             return [last.partition(".")[0]]
         return ANYTHING
@@ -52,7 +53,10 @@ class ScriptModules(Modules):
         return deleted.suffix.lower() in SCRIPTS  # It may have declared globals.
 
     def is_one_module(self, source: Path, other: Path) -> bool:
-        """A package's declarations lie beside its sources, or in a folder of their own, maybe bundled into one file."""
+        """Whether `other` is a source's build output.
+
+        Declarations lie beside the sources or in a folder of their own, maybe bundled into one file.
+        """
         other = other.resolve()
         if not self.may_be_built(other) or source == other or "node_modules" in other.parts:
             return False
@@ -82,7 +86,10 @@ class ScriptModules(Modules):
         return [(folder / "package.json", entry) for entry in moving]
 
     def keeps(self, importer: Path, written: str) -> bool:
-        """A server makes a relative path of an import by a package's name, where the manifest must follow instead."""
+        """Whether the import uses a package's name.
+
+        A server would make it a relative path, but it is the manifest that must follow the move.
+        """
         owner = packages.holder(importer.parents)
         name = packages.name_in(written)
         return not written.startswith(".") and (
@@ -90,7 +97,7 @@ class ScriptModules(Modules):
         )
 
     def meanings(self, literal: str, written: str) -> Iterable[str]:
-        """A script may leave out an extension or `index`, or write `.js` for `.ts`."""
+        """The files that a path may mean. A script may leave out an extension or `index`, or write `.js` for `.ts`."""
         starts = (re.sub(r"\.[cm]?jsx?\Z", "", literal), f"{literal}/index") if written.startswith(".") else ()
         return [start + suffix for start in starts for suffix in (".d.ts", *SCRIPTS)]
 
@@ -106,7 +113,10 @@ class ScriptModules(Modules):
         return stem if last == "index" or stem.count("/") < 2 else stem.removesuffix("/index")
 
     def _finds_library(self, folder: Path, package: str) -> bool:
-        """A package of the same repository is a link out of `node_modules`, and so no library."""
+        """Whether a package is an installed library.
+
+        A package of the same repository is a link out of `node_modules`, and so is none.
+        """
         if os.path.isdir(installed := folder / "node_modules" / package):
             return "node_modules" in installed.resolve().parts
         return folder != folder.parent and self._is_library(folder.parent, package)
@@ -115,5 +125,5 @@ class ScriptModules(Modules):
 class ComponentModules(ScriptModules):
     @classmethod
     def imports(cls, data: bytes, read: Callable[[], Facts]) -> Iterable[Anything]:
-        """A framework may give a component names that it does not import."""
+        """A component may import anything, since a framework may give it names that it does not import."""
         return [ANYTHING]

@@ -43,7 +43,7 @@ class ScriptNamespace(Namespace):
         ]
 
     def mentions(self, statement: Statement) -> Sequence[Mention]:
-        """An element may be compiled to a call of `React`."""
+        """The names that a statement uses. A JSX element uses `React`, since it may be compiled to a call of that."""
         found = list(scopes.mentions(self._tree, node := self._top(statement.span[0])))
         if any(each.local == "React" for each in self.imports):
             elements = (each for each in below(node) if each.type.startswith("jsx_"))
@@ -54,14 +54,17 @@ class ScriptNamespace(Namespace):
 
     @cached_property
     def copies_imports(self) -> bool:
-        """That is the way of CommonJS."""
+        """Whether the file is CommonJS, whose imports take their values at once."""
         if any(each.type in _STATEMENTS for each in parts(self._tree.root)):
             return False
         return bool(_COMMON.search(self.facts.mask)) or bool(self.like and self.like.copies_imports)
 
     @cached_property
     def published(self) -> Collection[str]:
-        """Those of an entry of its package. An `index` at the top of a package's sources counts as one."""
+        """The file's exports, if it is an entry of its package.
+
+        An `index` at the top of a package's sources counts as an entry.
+        """
         package = packages.holder(self.path.parents) or self.modules.root
         named = packages.strings([packages.manifest(package).get(key) for key in ("exports", "main", "module", "bin")])
         is_entry = self.path.stem == "index" and len(self.path.relative_to(package).parts) <= 2
@@ -233,7 +236,10 @@ class ScriptNamespace(Namespace):
         yield from ((each, "*", "") for each in statement.children if each.type == "*")
 
     def _required(self, string: Node) -> Iterator[tuple[Node, str, str]]:
-        """Of a plain `const ... = require(...)` at the top level."""
+        """The names that a plain top-level `const ... = require(...)` takes.
+
+        Each is a node, the member, and the local name.
+        """
         tree, statement = self._tree, self._top(string.start_byte)
         if statement.type not in LISTS or len(parts(statement)) > 1:
             return
@@ -281,7 +287,7 @@ class ScriptNamespace(Namespace):
         return self._manner(r"""(?m)(?:\bfrom\s*|\brequire\()["'][^"'\n]*["']\)?(;?)""", ";")
 
     def _manner(self, pattern: str, usual: str) -> str:
-        """What the first match in this file, or in its model, has in its group."""
+        """The style that a pattern finds: the group of its first match in this file or its model, or else `usual`."""
         found = (re.search(pattern, each.facts.code) for each in (self, self.like) if each)
         return next((each[1] for each in found if each), usual)
 
@@ -290,7 +296,10 @@ class ScriptNamespace(Namespace):
         return len(code.rstrip()), len(code), "\n\n" * bool(code.strip()) + f"{line}\n"
 
     def _at_top(self, line: str) -> Splice:
-        """Below the file's own comments and directives, such as `"use client"`, and above its first statement."""
+        """The edit that inserts a line above the first statement.
+
+        It goes below the file's own comments and directives, such as `"use client"`.
+        """
         nodes = [self._top(each.span[0]) for each in self.statements]
         first = next((each for each in nodes if not _is_directive(each)), None)
         if first is None:

@@ -23,7 +23,7 @@ class Native(CompilerServer):
     def __init__(self, link: Link) -> None:
         super().__init__(link)
         self._shown: set[Path] = set()
-        """The links to siblings whose manifests it has been given."""
+        """The links to sibling packages whose manifests the server has been given."""
         self._awaited: set[str] = set()
 
     @classmethod
@@ -36,7 +36,8 @@ class Native(CompilerServer):
         for package in (packages.compiler(project), Path(found[0]).resolve().parent.parent):
             if package and packages.is_native(package):
                 return [str(package.resolve() / "bin/tsc"), *found[1:]]
-        if packages.is_native(packages.installed(Path(found[0]).resolve(), "typescript")):  # A launcher beside it.
+        # `found` is a launcher beside the compiler.
+        if packages.is_native(packages.installed(Path(found[0]).resolve(), "typescript")):
             return found
         raise GatewayError(f"{found[0]} is older than TypeScript 7")
 
@@ -46,7 +47,7 @@ class Native(CompilerServer):
         return Toolchain(marks=packages.marks(project), about=own and f"TypeScript {own}")
 
     def opening(self, path: Path) -> None:
-        """It reads an open manifest in place of the disk's."""
+        """Open the manifests of a file's sibling packages. The server reads an open manifest in place of the disk's."""
         package = packages.holder(path.parents)
         for link, folder in self.siblings.links(package).items() if package else ():
             if link not in self._shown and (view := self.siblings.views.get(folder)):
@@ -55,7 +56,7 @@ class Native(CompilerServer):
                 self.link.notify("textDocument/didOpen", {"textDocument": item | {"text": json.dumps(view)}})
 
     def changed(self, changes: Mapping[Path, Change]) -> None:
-        """A file may have begun to import a sibling."""
+        """Show more manifests if need be, since a changed file may have begun to import a sibling."""
         super().changed(changes)
         for path in (
             {document.path.parent: document.path for document in self.link.documents()}.values()
@@ -71,12 +72,15 @@ class Native(CompilerServer):
         return self.report(document, items, "; ".join(filter(None, gaps)), is_loose=not settings)
 
     async def overlooked(self, document: Document) -> Callable[[Path], bool]:
-        """It searches only the projects with an open file."""
+        """A test for the files to open, since the server searches only the projects that have an open file."""
         own = tsconfig.nearest(document.path, self.link.root)
         return lambda other: tsconfig.nearest(other, self.link.root) != own
 
     async def _fault_in(self, settings: str) -> str | None:
-        """It pushes those of each project that it loads."""
+        """What is wrong with a tsconfig.json, if anything.
+
+        The server pushes such faults for each project that it loads.
+        """
         if settings not in self._awaited:
             with trio.move_on_after(_SETTINGS_SECONDS):
                 await self.link.until(lambda: self.link.last_push(Path(settings)) is not None)

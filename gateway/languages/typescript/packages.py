@@ -22,7 +22,10 @@ _COMPILERS: Final = ("@typescript/native", "typescript")
 
 
 def manifest(package: Path | None) -> Json:
-    """Empty if there is none that can be read; then the package manager and the compiler fail too, and say why."""
+    """A package's `package.json`; empty if it cannot be read.
+
+    The package manager and the compiler then fail too, and say why.
+    """
     try:
         found = json.loads((package / "package.json").read_bytes()) if package else {}
     except (OSError, ValueError, RecursionError):
@@ -57,7 +60,7 @@ def name_in(imported: str) -> str:
 
 
 def installed(folder: Path, *names: str) -> Path | None:
-    """The package that code in a folder gets under one of some names. It may be a link."""
+    """The folder of the package that code in `folder` gets for one of `names`. It may be a link."""
     return holder(each / "node_modules" / name for each in (folder, *folder.parents) for name in names)
 
 
@@ -73,7 +76,7 @@ def compiler(folder: Path) -> Path | None:
 
 
 def is_native(package: Path | None) -> bool:
-    """From version 7 on, TypeScript is a native program with no tsserver and no API for plugins."""
+    """Whether a package is TypeScript 7 or later: a native program, with no tsserver and no API for plugins."""
     major = version(package).partition(".")[0]
     return major.isdigit() and int(major) >= 7
 
@@ -90,7 +93,7 @@ def workspace_of(folder: Path) -> Path | None:
 
 
 def is_left_out(package: Path) -> bool:
-    """Whether it lies in an installed workspace, but is no member and has nothing installed itself, as a template."""
+    """Whether a package lies in an installed workspace, but is no member and has nothing installed, as a template."""
     folders = (package, *package.parents)
     top = next((each for each in folders if (each / "node_modules").is_dir() or (each / ".pnp.cjs").exists()), package)
     if top == package or (workspace := workspace_of(top)) is None:
@@ -101,14 +104,17 @@ def is_left_out(package: Path) -> bool:
 
 
 def _members(folder: Path) -> list[str]:
-    """Globs. Of pnpm's file we take every item of a list: one too many does no harm."""
+    """The globs for a workspace's members.
+
+    From pnpm's file we take every item of a list, since one too many does no harm.
+    """
     with contextlib.suppress(OSError):
         return _ITEM.findall((folder / "pnpm-workspace.yaml").read_text("utf-8-sig", "replace"))
     return list(strings(manifest(folder).get("workspaces")))
 
 
 def strings(value: Any) -> Iterator[str]:
-    """All that a piece of a manifest holds, at any depth."""
+    """All strings in a piece of a manifest, at any depth."""
     if isinstance(value, str):
         yield value
     for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
@@ -121,7 +127,7 @@ def plug_and_play(folder: Path) -> Path | None:
 
 
 def marks(project: Path) -> list[Path]:
-    """What changes when a dependency of the project is installed."""
+    """The paths that change when a dependency of the project is installed."""
     folders = [project, *(above for above in project.parents if (above / "package.json").exists())]
     records = (".pnp.cjs", "node_modules/.package-lock.json", "node_modules/.modules.yaml")
     return [

@@ -13,10 +13,10 @@ from gateway.lsp.document import Document
 
 class Plugin(msgspec.Struct, frozen=True):
     framework: str
-    """The name of its package, and the extension of its components."""
+    """The framework's package name, which is also the extension of its components."""
     name: str
     comes_with: str
-    """A program beside which it may be installed."""
+    """A program beside which the plugin may be installed."""
 
     def find(self, project: Path, env: Mapping[str, str]) -> Path | None:
         if own := packages.installed(project, self.name):

@@ -58,7 +58,10 @@ def declared_by(statement: Node) -> Iterator[Node]:
 
 
 def mentions(tree: Tree, statement: Node) -> Iterator[Mention]:
-    """Types and values have names of their own, so a local hides only its like."""
+    """The names that a statement takes from its file.
+
+    Types and values have separate names, so a local hides only a name of its own kind.
+    """
     has_decorators = "@" in tree.text(statement) and any(each.type == "decorator" for each in below(statement))
     unread: list[tuple[Node, frozenset[str], _When, bool]] = [(statement, frozenset(), "load", False)]
     while unread:
@@ -96,7 +99,7 @@ def _locals(node: Node) -> Iterator[Node]:
 
 
 def _is_no_use(tree: Tree, name: Node) -> bool:
-    """Whether it is only defined there, is a member, or is a tag of HTML."""
+    """Whether a name is no use of a variable: it is only defined there, is a member, or is an HTML tag."""
     outer = name.parent
     if outer is None or holder(name, "alias", "export_specifier"):
         return True

@@ -11,7 +11,8 @@ from gateway.lsp.document import Document
 from gateway.protocol.jsonrpc import Json
 from gateway.runtime.tree import Change
 
-# An unknown option, a wrong value, missing `types`, a missing base: each leaves the check other than it was meant.
+# The error codes for an unknown option, a wrong value, missing `types` and a missing base. With any of these, the check
+# is not the one that the project meant.
 BROKEN_SETTINGS: Final = (5023, 5025, 5024, 6046, 2688, 5083, 6053)
 _LAST_SYNTAX_ERROR: Final = 1999
 _SUGGESTING: Final[Mapping[object, int]] = {2552: 2304, 2833: 2503}
@@ -39,19 +40,25 @@ class CompilerServer(Adapter):
 
     @classmethod
     def symbol_name(cls, label: str) -> tuple[str, bool]:
-        """It names a callback after the function to which it is passed: `describe("cart") callback`."""
+        """The name in a label.
+
+        The server names a callback after the function that gets it: `describe("cart") callback`.
+        """
         return super().symbol_name(label)[0], not label.endswith(") callback")
 
     @classmethod
     def steady(cls, item: Json) -> Json:
-        """The compiler suggests names for the first ten that it misses, so an old error can change with a new one."""
+        """A diagnostic without its suggested name.
+
+        The compiler suggests names only for the first ten that it misses, so a new error can change an old one.
+        """
         if (plain := _SUGGESTING.get(item.get("code"))) is None:
             return item
         return item | {"code": plain, "message": item["message"].partition(" Did you mean")[0]}
 
     @property
     def version(self) -> str:
-        """Of the compiler that it runs; empty if that is surely the project's own."""
+        """The version of the compiler that the server runs; empty if that is surely the project's own."""
         return ""
 
     def needs_restart(self, changes: Mapping[Path, Change]) -> bool:
@@ -66,7 +73,10 @@ class CompilerServer(Adapter):
     def report(
         self, document: Document, items: list[Json], fault: str | None = None, *, is_loose: bool = False
     ) -> Report:
-        """`is_loose` says that no settings include the file, so that the server has made up some."""
+        """The report for some diagnostics.
+
+        `is_loose` says that no settings include the file, so the server has made some up.
+        """
         if is_loose and (settings := tsconfig.nearest(document.path, self.link.root)):
             items = [item if _is_about_syntax(item) else _as_a_guess(item) for item in items]
             return Report(items, skipped=f"which {settings.name} leaves out")
@@ -82,7 +92,10 @@ class CompilerServer(Adapter):
         return Report(items, "; ".join(filter(None, gaps)) or None)
 
     def _missing_base(self, path: Path) -> str | None:
-        """Servers report that only as they load a project, if at all."""
+        """A message if a file's tsconfig.json extends a missing file.
+
+        Servers report that only as they load a project, if at all.
+        """
         if (settings := tsconfig.nearest(path, self.link.root)) and (missing := tsconfig.read(settings).missing):
             return f"{settings} does not apply in full: {missing[0]}, which it extends, is missing"
         return None
@@ -103,7 +116,7 @@ class CompilerServer(Adapter):
 
 
 class NodeServer(CompilerServer):
-    """One that runs in Node, where `preload.cjs` can reach it."""
+    """A server that runs in Node, where `preload.cjs` can reach it."""
 
     @classmethod
     def prepare(cls, root: Path, env: Mapping[str, str]) -> Mapping[str, str]:
@@ -114,7 +127,7 @@ class NodeServer(CompilerServer):
 class Deno(Adapter):
     @classmethod
     def project(cls, folders: Sequence[Path], env: Mapping[str, str]) -> Path | None:
-        """The outermost, which may be a workspace. The server tells its members apart."""
+        """The outermost folder with a deno.json, which may be a workspace. The server tells its members apart."""
         return next((folder for folder in reversed(folders) if any(folder.glob("deno.json*"))), None)
 
     @classmethod
@@ -125,7 +138,10 @@ class Deno(Adapter):
 
 
 def is_denos(folder: Path) -> bool:
-    """A package that is only published for Deno too has a tsconfig.json beside its deno.json."""
+    """Whether a folder is a Deno project.
+
+    One with a tsconfig.json beside its deno.json is only published for Deno too.
+    """
     found = tsconfig.nearest(folder / "_", Path("/"), (*tsconfig.NAMES, "deno.json", "deno.jsonc"))
     return found is not None and found.stem == "deno"
 

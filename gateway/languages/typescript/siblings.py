@@ -26,7 +26,10 @@ _DEPTH: Final = 6
 
 
 def prepare(root: Path) -> dict[str, str]:
-    """Write the turned manifests of the packages under a root to a file. Returns the variable that names it."""
+    """Write the manifests of a root's packages to a file, with their entries pointing at the sources.
+
+    Returns the environment variable that names that file.
+    """
     found, users = list(map(Package, _folders(root))), defaultdict[str, list[Package]](list)
     for package in found:
         for name in packages.dependencies(package.folder):
@@ -54,7 +57,7 @@ def _folders(root: Path) -> Iterator[Path]:
 
 
 class Siblings:
-    """For one process of a server, which starts again when a manifest changes."""
+    """The sibling packages as one server process sees them. The server starts again when a manifest changes."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
         written = json.loads(Path(file).read_bytes()) if (file := env.get(_VARIABLE)) else {}
@@ -63,7 +66,7 @@ class Siblings:
         self._packages: dict[Path, Package] = {}
         self._direct: dict[Path, dict[Path, Path]] = {}
         self._current: set[tuple[Path, str]] = set()
-        """The entries that are turned, or whose build was last found as new as the source."""
+        """The entries that point at a source, or whose build was last found to be as new as the source."""
 
     def links(self, package: Path) -> dict[Path, Path]:
         """The links through which a package reaches its siblings, at any depth, and their folders."""
@@ -94,7 +97,7 @@ class Siblings:
                 self._direct[folder] |= _links(folder, map(packages.name_in, imported_by([path])))
 
     def gap(self, package: Path, code: str) -> str | None:
-        """Why code of a package may have been judged against a sibling as it no longer is."""
+        """Why a package's code may have been checked against an outdated build of a sibling; None if it was not."""
         for folder in (each for each in dict.fromkeys(self.links(package).values()) if each != package):
             sibling = self._package(folder)
             name = sibling.manifest.get("name", folder.name)
@@ -106,7 +109,10 @@ class Siblings:
         return None
 
     def _is_behind(self, sibling: Package, entry: str) -> bool:
-        """A build may lie where nothing is watched, so a verdict is kept only while all is well."""
+        """Whether a sibling's build is missing or old.
+
+        It may lie where nothing is watched, so only a "no" is cached.
+        """
         if (key := (sibling.folder, entry)) not in self._current:
             if not (sibling.folder in self.views and sibling.source(entry)) and sibling.is_behind(entry):
                 return True

@@ -1,4 +1,4 @@
-"""Between a script's file and the string by which one importer gets it."""
+"""Converts between a script's file and the string by which one importer gets it."""
 
 import os
 import re
@@ -18,7 +18,7 @@ class Spelling:
         self._modules, self._importer, self._planned = modules, importer, planned
 
     def file_of(self, written: str) -> Path | None:
-        """The project's file for an import. One through a package's name counts as a library's."""
+        """The project's file for an import. An import by a package's name counts as a library's."""
         disk = self._modules.disk
         if not written.startswith(".") and self._modules.keeps(self._importer, written):
             return None
@@ -30,7 +30,11 @@ class Spelling:
         return None
 
     def name_of(self, module: Path, models: Sequence[str]) -> str:
-        """Through the alias of the first of the models, if that reaches it; else relative, with their extension."""
+        """The string by which to import a module.
+
+        It uses the alias of the first of `models` if that reaches the module. Otherwise it is relative, with their
+        extension.
+        """
         if models and not models[0].startswith(".") and (aliased := self._aliased(module, models[0])):
             return aliased
         if packages.holder(module.parents) != packages.holder(self._importer.parents):
@@ -52,7 +56,10 @@ class Spelling:
         return ""
 
     def _ending(self, path: str, models: Sequence[str]) -> str:
-        """Node finds a module of JavaScript only with its extension; TypeScript may want that of its output."""
+        """A path with the extension that an import needs.
+
+        Node finds a JavaScript module only with its extension, and TypeScript may want that of its output.
+        """
         if not (own := _EXTENSION.search(path)):
             return path
         scripts = [each for each in models if _EXTENSION.search(each) or "." not in each.rpartition("/")[2]]

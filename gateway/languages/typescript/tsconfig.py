@@ -24,13 +24,13 @@ _FOLDERS: Final = ("rootDir", "outDir", "baseUrl")
 class Settings(msgspec.Struct):
     options: Json = {}
     folders: dict[str, Path] = {}
-    """`rootDir`, `outDir` and `baseUrl`."""
+    """The folders that `rootDir`, `outDir` and `baseUrl` name."""
     aliases: list[str] = []
     """The keys of `paths`."""
     aliases_from: Path | None = None
     references: list[Path] = []
     missing: list[str] = []
-    """The bases that are not there."""
+    """The files that it extends and that do not exist."""
 
 
 def read(path: Path, seen: tuple[Path, ...] = ()) -> Settings:
@@ -38,7 +38,8 @@ def read(path: Path, seen: tuple[Path, ...] = ()) -> Settings:
     bases = own.get("extends")
     for name in (each for each in (bases if isinstance(bases, list) else [bases]) if isinstance(each, str)):
         if (base := next(filter(os.path.isfile, meanings(name, path.parent)), None)) is None:
-            settings.missing += [name] if name.startswith(".") else []  # A package's `exports` may lead anywhere.
+            # Only a relative name is surely missing, since a package's `exports` may lead anywhere.
+            settings.missing += [name] if name.startswith(".") else []
         elif base.resolve() not in seen:
             below = read(base.resolve(), (*seen, base.resolve()))
             settings.options |= below.options
@@ -57,7 +58,10 @@ def read(path: Path, seen: tuple[Path, ...] = ()) -> Settings:
 
 
 def meanings(name: str, folder: Path) -> Iterable[Path]:
-    """Of a base's name. It may leave out `.json`, and may name a package, which in a monorepo is a link."""
+    """The files that a name after `extends` may mean.
+
+    It may leave out `.json`, and may name a package, which in a monorepo is a link.
+    """
     places = [folder / name]
     if not name.startswith((".", "/")):
         modules = (above / "node_modules" for above in (folder, *folder.parents))
@@ -78,7 +82,7 @@ def nearest(path: Path, top: Path, names: Iterable[str] = NAMES) -> Path | None:
 
 
 def _parsed(path: Path) -> Json:
-    """Empty if it cannot be read, which the compiler reports."""
+    """A tsconfig.json's content; empty if it cannot be read, which the compiler reports."""
     try:
         text = files.read_source(path).text.string
         kept = list(text)

@@ -31,12 +31,12 @@ class Tsserver(NodeServer):
         self._settings: dict[Path, str | None] = {}
         """For each source file, the tsconfig.json that includes it."""
         self._faults: dict[str, str | None] = {}
-        """By tsconfig.json."""
+        """What is wrong with each tsconfig.json, if anything."""
         self._version = ""
         self._deleted: set[Path] = set()
         """The components that were deleted since it started."""
         self._members: set[str] = set()
-        """Of the project in which a search was last begun."""
+        """The files of the project in which a search was last begun."""
         self._file_list_epoch = link.file_list_epoch
 
     @classmethod
@@ -78,17 +78,23 @@ class Tsserver(NodeServer):
             self._version = params["version"]
 
     def started(self) -> None:
-        """Else tsserver on Linux hears of a new file only after a second without changes, and its importers lack it."""
+        """Have tsserver report new files at once.
+
+        On Linux it would wait for a second without changes, and the importers would lack the file.
+        """
         self._ask("configure", {"watchOptions": {"synchronousWatchDirectory": True}})
 
     def needs_restart(self, changes: Mapping[Path, Change]) -> bool:
-        """A project that only imports a component keeps it as empty if it is deleted and comes back."""
+        """Whether a deleted component has come back. A project that only imports it would go on taking it for empty."""
         return super().needs_restart(changes) or any(
             changes[it] is not Change.DELETED for it in self._deleted & changes.keys()
         )
 
     def changed(self, changes: Mapping[Path, Change]) -> None:
-        """LSP cannot open JSON, components and deleted files. Closing a file makes tsserver read the disk."""
+        """Have tsserver read changed JSON, components and deleted files, which LSP cannot open.
+
+        Opening and closing a file makes it read the disk.
+        """
         super().changed(changes)
         link, opened = self.link, {document.path for document in self.link.documents()}
         imported = (".json", *(f".{each.framework}" for each in (SVELTE, ASTRO) if self._has(each)))
@@ -104,7 +110,11 @@ class Tsserver(NodeServer):
             self._file_list_epoch, self._settings, self._faults, self._members = link.file_list_epoch, {}, {}, set()
 
     async def diagnostics(self, document: Document) -> Report:
-        """Only tsserver's own watcher makes it look again for a module. If that has missed one, reload it all."""
+        """A document's diagnostics.
+
+        If an import of a new file fails, the projects are reloaded, since only tsserver's own watcher makes it look
+        again.
+        """
         while True:
             created = self._created
             items = await self._problems(document)
@@ -112,7 +122,7 @@ class Tsserver(NodeServer):
                 settings = await self._settings_of(document)
                 gaps = [settings and self._faults[settings], unread_components(document, self._has)]
                 return self.report(document, items, "; ".join(filter(None, gaps)), is_loose=not settings)
-            if self._created is created:  # Else another call has just reloaded.
+            if self._created is created:  # Otherwise another call has just reloaded.
                 self._created = set()
                 self._ask("reloadProjects", {})
 
@@ -121,7 +131,7 @@ class Tsserver(NodeServer):
         if not (self.link.documents() and path.name.endswith(SOURCES)):
             return None
         document = Document(path, str(path), files.read_source(path).text, "", 0)
-        with contextlib.suppress(RpcError, Incomplete):  # It is in no project that is loaded.
+        with contextlib.suppress(RpcError, Incomplete):  # The file is in no project that is loaded.
             if await self._settings_of(document) == str(tsconfig.nearest(path, self.link.root)):
                 return await self.diagnostics(document)
         self._settings.pop(path, None)
@@ -167,7 +177,10 @@ class Tsserver(NodeServer):
 
 
 class Vue(Tsserver):
-    """The same with Vue's plugin, which is what `vue-tsc` runs. It serves a Vue project's scripts too."""
+    """typescript-language-server with Vue's plugin, which is what `vue-tsc` runs.
+
+    It serves a Vue project's scripts too.
+    """
 
     @classmethod
     def command(cls, found: list[str], project: Path, env: Mapping[str, str]) -> list[str]:
@@ -181,7 +194,10 @@ class Vue(Tsserver):
         return [own, *super()._plugins(project, env)]
 
     async def outline(self, document: Document) -> list[Json] | None:
-        """The plugin outlines no component. So its scripts are outlined alone, in their places, as an unsaved file."""
+        """A component's outline, which the plugin does not give.
+
+        Its scripts are outlined alone, in their places, as an unsaved file.
+        """
         if document.language_id != VUE.framework:
             return None
         text, pieces, done = document.text.string, [], 0
