@@ -1,4 +1,4 @@
-"""The form of the answers of the tools that ask GHC: what one may lack comes first, a count last."""
+"""The layout of the answers that come from GHC. What an answer may lack comes first, and a count last."""
 
 import contextlib
 import textwrap
@@ -17,7 +17,7 @@ Positive = Annotated[int, msgspec.Meta(ge=1)] | None
 Offset = Annotated[int, msgspec.Meta(ge=0)]
 
 BUDGET: Final = 9000
-"""Bytes of an answer's lists, so that the whole stays under 10 KB."""
+"""The most bytes in an answer's lists, so that the whole stays under 10 KB."""
 
 
 def answer(workspace: Workspace, report: Report, path: Path, *lines: str) -> str:

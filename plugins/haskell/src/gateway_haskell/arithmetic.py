@@ -28,7 +28,7 @@ def evaluate(expression: str) -> float:
 
 
 def show(value: float) -> str:
-    """As Haskell shows a `Double`: `14.0`, `1.0e-2`, `1.0e7`."""
+    """A number as Haskell shows a `Double`: `14.0`, `1.0e-2`, `1.0e7`."""
     if value == 0 or 0.1 <= abs(value) < 1e7:
         return repr(value)
     digits, _, exponent = f"{Decimal(repr(value)).normalize():e}".partition("e")

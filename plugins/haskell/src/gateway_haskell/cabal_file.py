@@ -25,14 +25,17 @@ Fields = dict[str, list[str]]
 
 class Component(msgspec.Struct, frozen=True):
     kind: str
-    """As in a target of cabal's: `lib`, `exe`, `test` and so on."""
+    """The kind as in a target of cabal's: `lib`, `exe`, `test` and so on."""
     name: str
     folders: tuple[Path, ...]
     listed: frozenset[str]
     """Its modules and its main file, as paths under a folder, without an extension."""
 
     def claim(self, path: Path) -> tuple[bool, int] | None:
-        """How well it fits a file: whether it lists it, then how near its folder is. None if it cannot hold it."""
+        """How well this component fits a file: whether it lists the file, and then how near its folder is.
+
+        None if it cannot hold the file.
+        """
         claims = [
             (str(path.relative_to(folder).with_suffix("")) in self.listed, len(folder.parts))
             for folder in self.folders
@@ -46,7 +49,7 @@ class Package(msgspec.Struct, frozen=True):
     components: tuple[Component, ...]
 
     def component_of(self, path: Path) -> Component | None:
-        """A module that is not listed yet goes by its folder."""
+        """The component that holds a file. A module that is not listed yet goes by its folder."""
         claims = {component: claim for component in self.components if (claim := component.claim(path))}
         return max(claims, key=claims.__getitem__, default=None)
 
@@ -72,7 +75,7 @@ def parse(text: str, folder: Path) -> Package:
 
 
 def _sections(text: str) -> dict[tuple[str, str], Fields]:
-    """By kind and name. The package's own fields are under two empty strings."""
+    """The fields of each section, by its kind and name. The package's own fields are under two empty strings."""
     fields: Fields = {}
     sections = {("", ""): fields}
     values: list[str] = []

@@ -1,4 +1,4 @@
-"""The tools' one way to GHC: a file is vetted, and then loaded in the session of its project."""
+"""The tools' only way to GHC: it checks that a file can be loaded, and loads it in its project's session."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ class Compiler:
 
     async def ask(self, workspace: Workspace, file_path: str, expression: str = "") -> tuple[Path, Answer]:
         path = workspace.path(file_path)
-        workspace.text(path)  # It says what is wrong with a file that is missing or too large.
+        workspace.text(path)  # This raises a clear error for a file that is missing or too large.
         if path.suffix not in (".hs", ".lhs") or not str(path).isprintable():
             raise GatewayError(f"GHCi cannot load {workspace.name(path)!r}: name a .hs or .lhs file")
         project = await project_of(workspace, path, self._config)

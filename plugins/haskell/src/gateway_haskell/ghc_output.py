@@ -34,11 +34,11 @@ class Problem(msgspec.Struct, frozen=True):
     path: Path | None
     line: int
     column: int
-    """As GHC counts: a tab moves on to the next stop of eight."""
+    """The column as GHC counts it: a tab moves on to the next stop of eight."""
     is_error: bool
     message: str
     tag: str = ""
-    """GHC's code for it, or the flag that asks for the warning."""
+    """GHC's code for the problem, or the flag that turns the warning on."""
 
 
 class Pass(msgspec.Struct):
@@ -46,14 +46,14 @@ class Pass(msgspec.Struct):
 
     ok: bool
     compiled: dict[Path, list[Problem]]
-    """The modules that GHC worked on. It says nothing about those that it had already."""
+    """The problems of each module that GHC compiled. GHC says nothing about the modules that it had already."""
     early: list[Problem]
-    """Found before any module was compiled, as a missing import is."""
+    """The problems that were found before any module was compiled, such as a missing import."""
 
 
 class Hole(msgspec.Struct):
     typed: str
-    """Such as `_combine :: [Int] -> Int`."""
+    """The hole with its type, such as `_combine :: [Int] -> Int`."""
     bindings: list[str]
     constraints: list[str]
     fits: list[str]
@@ -68,19 +68,20 @@ def read_pass(output: str, cwd: Path) -> Pass:
         elif header := _HEADER.match(block):
             problems.append(_problem(header, block[header.end() :], cwd))
     found = [*outcome.early, *(problem for each in outcome.compiled.values() for problem in each)]
-    if not outcome.ok and not any(problem.is_error for problem in found):  # An import cycle has no header.
+    # GHC reports an import cycle without the usual header of a problem.
+    if not outcome.ok and not any(problem.is_error for problem in found):
         outcome.early.append(Problem(None, 0, 0, True, _VERDICT.sub("", output).strip() or "GHC gave no reason"))
     return outcome
 
 
 def problems_in(output: str) -> list[Problem]:
-    """From the answer to a command that loads nothing, such as `:type`."""
+    """The problems in the answer to a command that loads nothing, such as `:type`."""
     blocks = _BLOCK.split(output)
     return [_problem(header, block[header.end() :], Path()) for block in blocks if (header := _HEADER.match(block))]
 
 
 def loaded_files(output: str, cwd: Path) -> set[Path]:
-    """From the answer to `:show modules`."""
+    """The files in the answer to `:show modules`."""
     return {_path(cwd, name) for name in _LOADED.findall(output)}
 
 

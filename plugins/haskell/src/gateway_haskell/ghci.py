@@ -18,7 +18,8 @@ MAX_OUTPUT: Final = 32 << 20
 _LAST_WORDS: Final = 3000
 
 _SETUP: Final = (
-    # One message after the other, in a form that can be read, and whatever the project's own options say.
+    # These flags make GHC print one message after the other, in a form that we can read, whatever the project's options
+    # say.
     ":set -v1 -j1 -fkeep-going -fdiagnostics-color=never -fno-diagnostics-show-caret -dppr-cols=1000",
     ":set -fno-hide-source-paths -Wno-missing-home-modules -Wno-unused-packages",
     ":set -Wtyped-holes -Wdeferred-type-errors -Wdeferred-out-of-scope-variables",
@@ -37,12 +38,12 @@ class Ghci:
     def __init__(self, name: str, child: Child, stdin: trio.abc.SendStream, stdout: trio.abc.ReceiveStream) -> None:
         self.cwd = Path()
         self._name, self._child, self._stdin, self._stdout = name, child, stdin, stdout
-        self._prompt = secrets.token_hex(16)  # No source file can hold it, so no message can.
+        self._prompt = secrets.token_hex(16)  # No source file can hold this prompt, so no message can.
 
     async def ask(self, line: str) -> str:
         """The answer to one command. After a cancellation the process is out of step, and must be ended."""
         assert "\n" not in line
-        with contextlib.suppress(trio.BrokenResourceError):  # Its last words say more.
+        with contextlib.suppress(trio.BrokenResourceError):  # If GHCi has gone, its last output, read below, says why.
             await self._stdin.send_all(f"{line}\n".encode())
         output, prompt = bytearray(), self._prompt.encode()
         while data := await self._stdout.receive_some():

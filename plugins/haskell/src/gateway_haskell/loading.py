@@ -36,20 +36,20 @@ _TICK_NS: Final = 20_000_000  # File times come from a coarser clock.
 class Report(msgspec.Struct, frozen=True):
     problems: list[Problem]
     own: list[Problem]
-    """Those of the file itself, which a LINE pragma or an #include may place in another."""
+    """The problems of the file itself. A LINE pragma or an #include may place them in another file."""
     loaded: set[Path]
     """The modules that were checked to their end. Errors in types and names do not keep one out."""
     unlisted_holes: list[Problem]
-    """Holes for which GHC gave no fits, since their module has silenced it or has a graver error."""
+    """The holes for which GHC gave no fits, because their module silences that message or has a graver error."""
 
 
 class _Source(msgspec.Struct, frozen=True):
     digest: bytes
-    """Also of the files that it includes, which may lie where nothing is watched."""
+    """The digest of the file and of the files that it includes, which may lie where nothing is watched."""
     modified: int
     changed: int
     extensions: frozenset[str]
-    """Those that make its meaning depend on more than its imports' types."""
+    """The file's language extensions that make its meaning depend on more than its imports' types."""
     has_options: bool
 
 
@@ -61,11 +61,11 @@ class Loader:
         self._ghci = ghci
         self._target: Path | None = None
         self._sources: dict[Path, _Source | None] = {}
-        """As GHCi has read them; None if that is not known."""
+        """Each source as GHCi has read it; None if that is not known."""
         self._problems: dict[Path, list[Problem]] = {}
         self._unlisted: set[Problem] = set()
         self._excused: set[Path] = set()
-        """Loaded only because errors were deferred. GHCi takes them for sound."""
+        """The modules that loaded only because errors were deferred. GHCi takes them for sound."""
         self._whole = False
         self._extensions: set[str] = set()
 
@@ -83,7 +83,7 @@ class Loader:
         return not extensions.isdisjoint(self._extensions.union(*each))
 
     async def load(self, target: Path, changes: Mapping[Path, Change]) -> Report:
-        """`changes` are those in the project since the last call."""
+        """Load a file, and report on it. `changes` are the project's changes since the last call."""
         began = time.time_ns()
         before = await trio.to_thread.run_sync(_read, {target, *self._sources})
         if (outcome := await self._reload(target, before, changes)) is None:
@@ -109,7 +109,7 @@ class Loader:
         return Report(list(dict.fromkeys(problems)), own, loaded, list(self._unlisted))
 
     async def _reload(self, target: Path, now: Sources, changes: Mapping[Path, Change]) -> Pass | None:
-        """Compile what has changed. None if that cannot be trusted."""
+        """Compile only what has changed. Returns None if the outcome of that cannot be trusted."""
         edited = {path for path, known in self._sources.items() if not _same(known, now[path])}
         reads_files = self._uses(_READS_FILES)
         if self._target is None or not all(_is_newer(now[path], self._sources[path]) for path in edited):
@@ -118,7 +118,7 @@ class Loader:
             may_redirect_import = changes[path] is not Change.CHANGED or not self._whole
             if may_redirect_import if path.suffix in SOURCES else reads_files:
                 return None
-        # GHC skips a module whose imports look as before. An excused one may be faulty or sound for all that.
+        # GHC skips a module whose imports look as before, though one with deferred errors may now be faulty or sound.
         due = edited | self._excused if edited else edited
         if target == self._target:
             outcome = await self._compile(":reload")
@@ -126,7 +126,7 @@ class Loader:
             added = await self._compile(f":add {quoted(f'*{target}')}")  # In this order, shared imports stay loaded.
             outcome = await self._compile(f":unadd {quoted(str(self._target))}")
             loaded = await self._loaded()
-            if not loaded <= self._problems.keys():  # It has taken one file's `Main` for another's.
+            if not loaded <= self._problems.keys():  # GHCi has taken one file's `Main` for another's.
                 return None
             outcome.compiled = {
                 path: added.compiled[path] for path in loaded & added.compiled.keys()

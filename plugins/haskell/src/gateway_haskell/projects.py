@@ -26,20 +26,23 @@ class Config(msgspec.Struct):
 
 
 class Project(msgspec.Struct, frozen=True):
-    """Files whose projects are equal share a GHCi."""
+    """How to start a GHCi for some files. Files whose projects are equal share a GHCi."""
 
     command: tuple[str, ...]
     cwd: Path
     folders: tuple[Path, ...]
-    """Those in which a change can matter."""
+    """The folders in which a change can matter."""
     search_path: str
     """The client's `PATH`, which decides the compiler."""
     package: Package | None = None
     components: tuple[Component, ...] = ()
-    """Those that GHCi reads as source. The project's other code reaches it as built packages."""
+    """The components that GHCi reads as source. It gets the project's other code as built packages."""
 
     def with_code(self) -> "Project":
-        """The same with bytecode, which takes longer. A running GHCi cannot switch: it would keep old code linked."""
+        """The same project, compiled to bytecode, which takes longer.
+
+        A running GHCi cannot switch: it would keep old code linked.
+        """
         return msgspec.structs.replace(self, command=tuple(it for it in self.command if not it.endswith(_NO_CODE)))
 
     def reads_source_of(self, path: Path) -> bool:
@@ -65,7 +68,10 @@ async def project_of(workspace: Workspace, path: Path, config: Config) -> Projec
 
 
 def _build_tool(folders: Sequence[Path], config: Config, search_path: str) -> tuple[str, Path]:
-    """The tool, and the top of its project. Where both would do, the one that has built there."""
+    """The build tool, and the top of its project.
+
+    If both cabal and stack would do, it is the one that has built there.
+    """
     cabal_top = next((folder for folder in folders if (folder / "cabal.project").is_file()), folders[0])
     stack_top = next((folder for folder in folders if (folder / "stack.yaml").is_file()), None)
     tool: str = config.build_tool
@@ -78,7 +84,7 @@ def _build_tool(folders: Sequence[Path], config: Config, search_path: str) -> tu
 async def _in_package(
     workspace: Workspace, path: Path, program: str, home: Path, top: Path, config: Config
 ) -> Project | None:
-    """None for a file that is in no component, such as a script."""
+    """The project for a file in a package; None if the file is in no component, as a script is."""
     env, is_stack = workspace.client.env, os.path.basename(program) == "stack"
     package = _package(workspace, home)
     if is_stack and (home / "package.yaml").is_file() and not package.component_of(path):
@@ -88,7 +94,7 @@ async def _in_package(
         return None
     components, options = [component], [*_AT_START, *config.ghc_options]
     if is_stack:
-        # Its repl does not build the package's own library, so that has to be read as source too.
+        # stack's repl does not build the package's own library, so that has to be read as source too.
         library = [each for each in package.components if (each.kind, each.name) == ("lib", package.name)]
         components = list(dict.fromkeys([*library, component]))
         targets = [
@@ -118,6 +124,6 @@ def _package(workspace: Workspace, home: Path) -> Package:
 def _source_root(path: Path, text: str) -> Path:
     """The folder from which a module's name leads to its file."""
     names = [tuple(name.split(".")) for name in _MODULE.findall(_COMMENT.sub(" ", text))]
-    # The word also stands in the prose of a literate file, and in the rest of a nested comment.
+    # The word `module` can also stand in the prose of a literate file, and in the rest of a nested comment.
     parents = max(names, key=lambda name: name[-1] == path.stem, default=())[:-1]
     return path.parents[len(parents)] if parents and path.parent.parts[-len(parents) :] == parents else path.parent

@@ -112,12 +112,13 @@ class _Session:
             self.end()
 
     async def ask(self, job: _Job) -> Answer | None:
-        """None if the session has ended first."""
+        """Run a job, and return its answer; None if the session has ended first."""
         self._jobs.add(job)
         try:
             if (running := self._running) and running.abandoned:
                 await self._settle()
-                # It may never finish, as with a splice that loops. Wait only if it is doing what this call needs.
+                # The abandoned job may never finish, as with a splice that loops. Wait only if it does what this call
+                # needs.
                 if running.loaded or running.path != job.path or any(each.suffix in SOURCES for each in self._changes):
                     self.end()
             self._submit.send_nowait(job)
@@ -171,7 +172,8 @@ class _Session:
             job.done.set()
 
     def _needs_restart(self, path: Path) -> bool:
-        if self._project.package is None:  # A build tool ignores this file, and may write it as it starts.
+        # Only plain GHC reads this file. A build tool ignores it, and may write it as it starts.
+        if self._project.package is None:
             return path.name.startswith(".ghc.environment")
         if _BUILD_FILE.fullmatch(path.name):
             return True

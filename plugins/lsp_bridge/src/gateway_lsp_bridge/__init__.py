@@ -37,9 +37,9 @@ from gateway_lsp_bridge.tools.start_lsp import start_lsp
 _LOCAL: Final = {"openWorldHint": False}
 _EDITING: Final = _LOCAL | {"destructiveHint": True}
 _HOUSEKEEPING: Final = _LOCAL | {"readOnlyHint": False, "destructiveHint": False}
-"""Such a tool changes the gateway's state, and no file."""
+"""The hints for a tool that changes the gateway's state, and no file."""
 _ONLY_FOR_LSP_MCP: Final = ("open_document", "close_document", "set_log_level")
-"""No agent needs them, so they take no room in its list."""
+"""The tools that are listed only in lsp-mcp's format. No agent needs them, so they take no room in its list."""
 
 
 class Config(msgspec.Struct):

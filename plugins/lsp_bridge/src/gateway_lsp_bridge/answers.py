@@ -13,15 +13,18 @@ from gateway_lsp_bridge.symbols.outline import order
 T = TypeVar("T")
 
 Spot = tuple[int, int]
-"""A server's line and character."""
+"""A place in a file, as a server's line and character."""
 
 # Unlike `ge`, `gt` is checked without taking room in the list of tools.
 Limit = Annotated[int, msgspec.Meta(gt=0)] | None
 Offset = Annotated[int, msgspec.Meta(gt=-1)]
 
 BUDGET: Final = 9000
-"""Bytes of a list. With its first and last lines an answer stays under 10 KB, where one client cuts it."""
-_MAX_LINES: Final = 240  # And at 256 lines.
+"""The most bytes in a list.
+
+With its first and last lines, an answer then stays under 10 KB, where one client cuts it.
+"""
+_MAX_LINES: Final = 240  # That client also cuts an answer at 256 lines.
 _CODE_WIDTH: Final = 120
 
 
@@ -34,7 +37,7 @@ def some(names: Sequence[str], most: int = 3) -> str:
 
 
 def place(workspace: Workspace, path: Path, position: Position) -> str:
-    """`path:line:column: code`."""
+    """A place as an answer shows it: `path:line:column: code`."""
     return places(workspace, path, [order(position)])[0]
 
 
@@ -63,7 +66,7 @@ def _around(line: str, column: int) -> str:
 
 
 def by_file(locations: Iterable[Location]) -> list[tuple[Path, list[Spot]]]:
-    """In order, and without repeats."""
+    """The places of some locations, grouped by file, in order and without repeats."""
     files: dict[str, tuple[Path, set[Spot]]] = {}
     path = None
     for each in locations:
@@ -80,7 +83,10 @@ def listing(
     offset: int,
     marks: Sequence[str] = (),
 ) -> tuple[list[str], int]:
-    """As `page` with `place`; and how many places there are in all. `marks` end the lines of the last places."""
+    """The lines for one page of places, and the number of places in all.
+
+    `marks` are added to the lines of the last places.
+    """
     lines: list[str] = []
     total, end = 0, offset + (limit or _MAX_LINES)
     for path, spots in files:
@@ -95,7 +101,7 @@ def listing(
 
 
 def page(items: Sequence[T], show: Callable[[T], str], limit: int | None, offset: int) -> list[str]:
-    """The lines for a part of a list, with how to get the rest. Only those that are shown are worked out."""
+    """The lines for one page of a list, with how to get the rest. Only the items that are shown are formatted."""
     shown = map(show, items[offset : offset + (limit or _MAX_LINES)])
     return _framed(list(shown) if limit else _within(shown, BUDGET), len(items), offset)
 
@@ -124,7 +130,7 @@ def _framed(lines: list[str], total: int, offset: int) -> list[str]:
 def first_few(
     items: Sequence[T], show: Callable[[T], str], budget: int, advice: str = "", most: int | None = None
 ) -> list[str]:
-    """As `page`, for a list within an answer, which has no offset of its own."""
+    """The lines for the start of a list within an answer. Unlike a `page`, such a list has no offset of its own."""
     if len(lines := _within(map(show, items[:most]), budget)) < len(items):
         lines.append(f"(and {len(items) - len(lines)} more{advice and '; '}{advice})")
     return lines

@@ -6,7 +6,7 @@ MAIN_TOOLS: Final = {
     *("find_references", "find_definition", "find_symbol", "get_info_on_location", "get_outline", "get_diagnostics"),
     *("rename_symbol", "rename_file"),
 }
-"""Those that the model should see without searching for them."""
+"""The tools that the model should see without searching for them."""
 
 # Codex may show the first line alone.
 INSTRUCTIONS: Final = """\

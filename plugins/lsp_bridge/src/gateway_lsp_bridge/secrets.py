@@ -15,7 +15,10 @@ _SETS_A_VARIABLE: Final = re.compile(r"(?m)^\s*+(?:export\s++)?[A-Z][A-Z0-9_]*+=
 
 
 def may_hold_secrets(workspace: Workspace, path: Path) -> bool:
-    """By its name. Code is quoted whatever its name, unless it sets variables as a shell does."""
+    """Whether a file's name suggests secrets.
+
+    Code is quoted whatever its name, unless it sets variables as a shell does.
+    """
     if not _NAME.fullmatch(path.name):
         return False
     if path.name.lower().startswith(".env") or workspace.language(path).kind == "data":

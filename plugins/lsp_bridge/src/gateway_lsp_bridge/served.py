@@ -43,7 +43,7 @@ def stand_in(workspace: Workspace, path: Path) -> Path:
 def by_server(
     workspace: Workspace, paths: Iterable[Path], *, stand_ins: bool = False
 ) -> tuple[list[list[Path]], list[str]]:
-    """The files in groups that share their servers; and, in words, the code for which none is installed.
+    """The files, in groups that share their servers; and sentences about the code for which no server is installed.
 
     With `stand_ins`, a notebook goes with the files of its code's language.
     """

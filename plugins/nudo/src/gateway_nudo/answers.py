@@ -9,7 +9,7 @@ Format = Annotated[Literal["text", "json"], "`text` puts a summary before the JS
 
 
 def answer(file: File, text: str) -> ToolResult:
-    """A note is a block of its own, so that JSON stays JSON."""
+    """A tool's result. A note goes into a block of its own, so that JSON stays JSON."""
     texts = [text]
     if file.document.path in file.workspace.unsaved():
         texts.append(f"note: this uses an editor's unsaved text of {file.name}")

@@ -25,7 +25,7 @@ async def suggest_case(workspace: Workspace, file: str, functionName: str) -> To
 
 async def check(workspace: Workspace, file: str) -> ToolResult:
     opened = await open_file(workspace, file)
-    if opened.offers("nudo.check"):  # Unlike diagnostics, it needs no directive.
+    if opened.offers("nudo.check"):  # Unlike diagnostics, this command works on a file without a directive.
         issues = json.loads(await opened.text("nudo.check", format="json"))["issues"]
         errors = [(each.get("line") or 1, each["message"]) for each in issues if each["severity"] == "error"]
     else:
@@ -43,7 +43,7 @@ async def type_at(workspace: Workspace, file: str, line: int, column: int) -> To
     params = opened.document.params({"line": line - 1, "character": column})
     if hover := await opened.server.request("textDocument/hover", params):
         return answer(opened, hover["contents"]["value"].removeprefix("```nudo\n").partition("\n```")[0])
-    await opened.diagnostics()  # There is no hover either in a file that was not analysed.
+    await opened.diagnostics()  # This raises if Nudo has not analysed the file, which also leaves it without a hover.
     return answer(opened, "unknown")
 
 

@@ -1,4 +1,7 @@
-"""Nudo's language server, and one file in it. What Nudo reports as ordinary text or as null leaves here as an error."""
+"""Nudo's language server, and one file in it.
+
+A failure that Nudo reports as ordinary text or as null is raised as an error.
+"""
 
 import re
 from typing import Any, Final
@@ -63,12 +66,12 @@ class File:
         return text
 
     async def count_cases(self, function: str) -> int:
-        """Raises if there is no such function."""
+        """The number of a function's cases. Raises if there is no such function."""
         counted = _CASES.match(await self.text("nudo.suggestCase", functionName=function))
         return int(counted[1]) if counted else 0
 
     async def diagnostics(self) -> list[dict[str, Any]]:
-        """Raises if Nudo has not analysed the file, since it then reports none."""
+        """The file's diagnostics. Raises if Nudo has not analysed the file, since it then reports none."""
         diagnostics = await self.server.diagnostics(self.document.path)
         for message in (each["message"] for each in diagnostics):
             if message.startswith("Analysis error: "):
@@ -90,13 +93,16 @@ class File:
 
 async def open_file(workspace: Workspace, file_path: str) -> File:
     path = workspace.path(file_path)
-    workspace.text(path)  # A missing file is told before a server is started for it.
+    workspace.text(path)  # This raises for a missing file, before a server is started for it.
     server = await workspace.named_server(DESCRIPTION.name, path)
     return File(workspace, server, await server.open(path, "javascript"))
 
 
 async def mend_code_lens(message: LspMessage, call_next: CallNext) -> Any:
-    """Nudo's code lenses select a case with a list of arguments, which Nudo itself takes only as one object."""
+    """Mend the command of Nudo's code lenses.
+
+    They select a case with a list of arguments, but Nudo takes only one object.
+    """
     if message.method == _EXECUTE:
         match message.params:
             case {"command": "nudo.selectCase", "arguments": [str(uri), str(function), int(index), *_]}:

@@ -71,7 +71,7 @@ class SessionRecord:
     def add(self, root: Path) -> ProjectRecord:
         """A record for one more project. Its name is new, so a check of a deleted record cannot write into it."""
         record = ProjectRecord(self._folder / os.urandom(8).hex())
-        with contextlib.suppress(OSError):  # The write says it.
+        with contextlib.suppress(OSError):  # The write that follows reports any failure.
             record.folder.mkdir(parents=True)
         record.write("root", str(root))
         return record

@@ -15,7 +15,7 @@ from gateway_lsp_bridge.hook.watch import Watch
 class Session(msgspec.Struct):
     record: SessionRecord
     projects: dict[Path, ProjectRecord]
-    """By their roots. It includes those that only an earlier daemon has checked."""
+    """The session's projects by their roots, including those that only an earlier daemon has checked."""
     watched: dict[Path, tuple[Watch, Told]] = {}
     last_event: float = 0
 
@@ -24,7 +24,7 @@ class Sessions:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._sessions: dict[str, Session] = {}
-        """The one with the oldest event comes first."""
+        """The sessions by name. The one with the oldest event comes first."""
 
     def forget(self, name: str) -> None:
         self._take(name).record.delete()

@@ -1,4 +1,4 @@
-"""What an agent is told of a verdict: each problem and each cause once, in a few lines, and nothing if all is well."""
+"""Decides what to tell an agent of a verdict: each problem and each cause once, and nothing if all is well."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -54,7 +54,10 @@ class Told(msgspec.Struct):
         return lines + _listing(workspace, errors, f" since {since}. {advice}:"), True
 
     def _found(self, verdicts: Sequence[Verdict], is_full: bool, severity: Severity, had: set[str]) -> list[NewProblem]:
-        """The full verdict's problems; or else the sure ones of the latest that has any besides those `had`."""
+        """The problems to tell.
+
+        They are the full verdict's; or else the sure ones of the latest verdict that has any besides those `had`.
+        """
         mildest = SEVERITIES.index(severity)
         if is_full:
             if verdicts[-1].is_final:  # A problem that was mended and comes back is told again.

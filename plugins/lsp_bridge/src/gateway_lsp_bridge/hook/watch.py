@@ -19,11 +19,11 @@ from gateway_lsp_bridge.impact.surroundings import around
 log = logging.getLogger(__name__)
 
 _ROUNDS: Final = 3
-"""How many of a call's deadlines a check, or the work ahead of the first, may use up."""
+"""How many deadlines a check, or the work ahead of the first check, may use up."""
 _WARMING_SECONDS: Final = 5
 """How long a session's start waits for the servers, so that a quick first edit does not find them cold."""
 _HANDOVER_SECONDS: Final = 0.15
-"""A check stops so long before the agent's wait ends, to hand over what it has."""
+"""A check stops this long before the agent's wait ends, to hand over what it has."""
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -104,7 +104,7 @@ class Watch:
                         await self._check(workspace, self._breakage)
                     else:
                         await self._prepare(workspace, self._breakage)
-            except Exception as error:  # One that left this task would withdraw the plugin.
+            except Exception as error:  # An exception that left this task would withdraw the plugin.
                 if not isinstance(error, GatewayError):
                     log.exception("the check of %s failed", self.root)
                 self._verdicts.append(Verdict(caveats=[f"the check failed: {error}"], is_final=False))
@@ -148,7 +148,7 @@ class Watch:
         skipped = [verdict.skipped[path] for path in breakage.baseline.changed.own if path in verdict.skipped]
         caveats = [*self.origin.doubts, *verdict.caveats, *skipped[:1], *await workspace.doubts(self.root)]
         self._verdicts.append(msgspec.structs.replace(verdict, caveats=caveats))
-        if asked == self._hurry_until:  # Else another event has come meanwhile, and perhaps another write.
+        if asked == self._hurry_until:  # Otherwise another event has come meanwhile, and perhaps another write.
             lacked_time = 2 * (trio.current_time() - began) > min(until, workspace.deadline) - began
             self._checks_due = self._checks_due - 1 if lacked_time and not verdict.is_final else 0
 

@@ -38,32 +38,39 @@ class _Saved(msgspec.Struct):
 
 
 class Baseline:
-    """Make one with `of_commit` or `of_tree`. With neither it is the empty project, in which everything is new."""
+    """A project's earlier state.
+
+    Make one with `of_commit` or `of_tree`. Made directly, it is the empty project, in which everything is new.
+    """
 
     def __init__(self, root: Path, commit: str = "") -> None:
         self.root, self.commit = root, commit
         self.changed = Changed()
-        """What differs, as of the last `update`."""
+        """The files that differ from the baseline, as of the last `update`."""
         self.is_opaque = False
-        """Git cannot list what differs, as when a symlink leads to another folder: any file may."""
+        """Whether git cannot list what differs, so that any file may.
+
+        That happens when a symlink leads to another folder.
+        """
         self._store = Store()
         self._old: dict[Path, Version] = {}
-        """For a file that is not here, ask git."""
+        """The baseline's version of some files. For any other file, git is asked."""
         self._began = self._seen = time.time()
-        """Files that git does not hold count as changed if they were written after this."""
+        """A file that git does not hold counts as changed if it was written after this time."""
         self._installed = self._began
-        """The same for libraries."""
+        """A library's file counts as changed if it was written after this time."""
         self._is_surveyed = False
         self._unwatched: dict[Path, object] = {}
-        """The state of those whose changes no write tells of: unsaved files, and those beside the root."""
+        """The state of the files whose changes raise no event here: unsaved files, and those beside the root."""
         self._had_globals: dict[Path, bool] = {}
 
     @classmethod
     async def of_commit(cls, workspace: Workspace, root: Path, commit: str) -> "Baseline":
-        """A commit. What git does not hold is taken as it was when the work began, as far as can be told.
+        """The baseline at a commit. Files that git does not hold are taken as they were when the work began.
 
-        That was when the client came or the gateway began to watch, whichever was first, and not before the commit.
-        Earlier changes speak for an earlier time: any file's for generated code, and a lock file's for libraries.
+        The work began when the client connected or the gateway began to watch, whichever was first, but not before the
+        commit. An earlier change shows that it began earlier: any file's change for generated code, and a lock file's
+        for libraries.
         """
         self, committed = cls(root, commit), await git_changes.time_of(workspace, root, commit)
         witnessed = max(committed, min(workspace.client.arrived, (await workspace.written(root, 0)).began))
@@ -80,7 +87,7 @@ class Baseline:
 
     @classmethod
     async def of_tree(cls, workspace: Workspace, root: Path) -> "Baseline":
-        """The files as they are now, with what is not committed, what is ignored and editors' unsaved texts."""
+        """The baseline of the files as they are now, with uncommitted and ignored files, and editors' unsaved texts."""
         self = cls(root)
         self._began = self._installed = (await workspace.written(root, self._began)).until
         own = None
@@ -121,7 +128,7 @@ class Baseline:
         self._store.save(file)
 
     def was_absent(self, path: Path) -> bool:
-        """Of a changed file."""
+        """Whether a changed file did not exist at the baseline."""
         return self._old[path] is None
 
     def lost(self) -> list[Path]:
@@ -129,7 +136,7 @@ class Baseline:
         return [path for path in self.changed.paths() if not versions.is_available(self._old[path])]
 
     async def contents(self, workspace: Workspace, paths: Iterable[Path]) -> dict[Path, bytes | None]:
-        """What some changed files held, unless it is lost; None for one that did not exist."""
+        """The old contents of some changed files, unless they are lost. A file that did not exist has None."""
         return await self._store.contents(workspace, {path: self._old[path] for path in paths})
 
     async def is_current(self, workspace: Workspace) -> bool:
@@ -138,9 +145,9 @@ class Baseline:
         return written.began <= self._seen and not await self._sorted(workspace, written.paths)
 
     async def update(self, workspace: Workspace) -> Changed | None:
-        """Bring `changed` up to date. Returns what was written since the last time; None if anything may have been.
+        """Bring `changed` up to date. Returns what was written since the last update; None if anything may have been.
 
-        If it is cancelled or fails, the next one does it all.
+        If an update is cancelled or fails, the next one does all of its work.
         """
         written = await workspace.written(self.root, self._seen)
         unsaved = self._unsaved(workspace)
@@ -162,7 +169,7 @@ class Baseline:
         return None if is_survey else fresh
 
     async def _listed(self, workspace: Workspace) -> list[Path] | None:
-        """The project's files that may differ from the commit, or from nothing."""
+        """The project's files that may differ from the commit; all of them if there is no commit."""
         if self.commit:
             return await git_changes.changed_files(workspace, self.root, self.commit)
         return list(map(Path, await workspace.listing(self.root)))
@@ -170,7 +177,7 @@ class Baseline:
     async def _compared(
         self, workspace: Workspace, fresh: Changed, written: Writes, unsaved: Mapping[Path, bytes]
     ) -> Changed:
-        """`changed`, with the verdict on each fresh file renewed."""
+        """A new value for `changed`, in which each `fresh` file has been compared again."""
         paths = fresh.paths()
         unknown = [path for path in paths if path not in self._old]
         blobs = await git_changes.blobs(workspace, self.root, self.commit, unknown) if self.commit else {}
@@ -188,7 +195,7 @@ class Baseline:
         return changed
 
     async def _with_globals(self, workspace: Workspace, paths: list[Path]) -> list[Path]:
-        """Those that declared globals at the baseline. Where that would take long to tell, they did."""
+        """Those of `paths` that declared globals at the baseline. If finding out would take long, they all count."""
         languages = workspace.languages(self.root)
         able = [path for path in paths if languages.of(path).may_have_globals and self._old[path] is not None]
         if len(unknown := [path for path in able if path not in self._had_globals]) <= _MAX_PARSED:
@@ -197,7 +204,10 @@ class Baseline:
         return [path for path in able if self._had_globals.get(path, True)]
 
     async def _sorted(self, workspace: Workspace, paths: Iterable[Path], own: Iterable[Path] = ()) -> Changed:
-        """Files by their kind, without the ignored ones that no code can use. Some are known to be the project's."""
+        """Sort files into a `Changed`, dropping the ignored ones that no code can use.
+
+        `own` are known to be the project's.
+        """
         found, paths, languages = Changed(), list(dict.fromkeys(paths)), workspace.languages(self.root)
         outside = {path for path in paths if not str(path).startswith(f"{self.root}/")}
         ignored = await workspace.ignored(path for path in paths if path not in outside) - {*own, *self.changed.own}
@@ -222,7 +232,10 @@ class Baseline:
         self._old |= await trio.to_thread.run_sync(self._store.keep_files, paths, budget)
 
     def _holds(self, workspace: Workspace, path: Path) -> bool:
-        """The client's own root may lie within this one; another worktree is no part of it."""
+        """Whether a file is in this project.
+
+        The client's own root may lie within it, but another worktree is no part of it.
+        """
         return path.is_relative_to(self.root) and workspace.root_of(path) in (self.root, *workspace.roots)
 
     def _unsaved(self, workspace: Workspace) -> dict[Path, bytes]:

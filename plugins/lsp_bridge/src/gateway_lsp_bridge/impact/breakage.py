@@ -31,29 +31,35 @@ from gateway_lsp_bridge.impact.replay import Replay
 from gateway_lsp_bridge.served import by_server, stand_in
 
 _ATTEMPTS: Final = 3
-"""A write spoils the search for old problems, and a server may write too, as cargo does its lock file."""
+"""How often a check is tried.
+
+A write spoils the search for old problems, and even a server may write, as cargo does its lock file.
+"""
 _PREPARED_AT_ONCE: Final = 50
 _PREPARED_PROJECTS: Final = 4
-"""A repository may have more projects than servers may run."""
+"""The most projects whose servers are started ahead. A repository may have more projects than servers may run."""
 _MOST_TEXTS: Final = 2000
-"""Of problems that may turn out to be old. Past this, the new ones are asked for again."""
+"""The most texts that are kept of problems that may turn out to be old. Past this, the new ones are asked for again."""
 _REPLAY_SHARE: Final = 0.7
-"""Of the time that is left. The rest is for the texts of the new problems."""
+"""The share of the remaining time for finding old problems. The rest is for the texts of the new ones."""
 
 
 class NewProblem(msgspec.Struct, frozen=True):
     problem: Problem
     identity: str
-    """Unique in its verdict. It stays the same while the message and the line's code do, wherever line or file go."""
+    """A key that is unique in its verdict.
+
+    It stays the same while the message and the line's code do, even if the line or the file moves.
+    """
     is_sure: bool
-    """False if its file's old problems are not known, so that it may be one of them."""
+    """Whether the problem is surely new. It may be old if its file's old problems are not known."""
 
 
 class Verdict(msgspec.Struct):
-    """All is well only if there is nothing in `new` and nothing in `caveats`."""
+    """The outcome of a check. All is well only if both `new` and `caveats` are empty."""
 
     new: list[NewProblem] = []
-    """Of every severity: the worst first, and among equals the nearest to the change."""
+    """The new problems of every severity: the worst first, and among equals the nearest to the change."""
     caveats: list[str] = []
     """What is not known, in sentences."""
     is_final: bool = True
@@ -61,11 +67,11 @@ class Verdict(msgspec.Struct):
     older: dict[Path, list[int]] = {}
     """For each file that has older problems, how many of each severity."""
     checked: int = 0
-    """How many files, the skipped ones among them."""
+    """The number of files that were checked or skipped."""
     skipped: dict[Path, str] = {}
     """The files that their server's settings leave out, with a sentence that says so."""
     unseen: list[Path] = []
-    """The changed files that cannot be brought back, if a problem is not sure for that reason."""
+    """The changed files whose old content is lost, if that keeps a problem from being surely new."""
 
 
 class Breakage:
@@ -74,20 +80,24 @@ class Breakage:
         self._dependents = Dependents.in_project(baseline.root)
         self._replay = Replay(baseline, self._dependents)
         self._at_risk: dict[Path, None] | None = None
-        """The files that depend on what differs, the nearest first. None while that is being worked out."""
+        """The files that depend on a changed file, the nearest first. None while that is being worked out."""
         self._now: dict[Path, Findings] = {}
         self._then: dict[Path, Fingerprints] = {}
         self._unheard: dict[Path, frozenset[str]] = {}
-        """The companions whose problems `_then` lacks for a file. That matters only while they have some there."""
+        """For each file, the companions whose old problems `_then` lacks.
+
+        That matters only while they report problems there.
+        """
         self._servers: dict[Path, list[tuple[str, Hashable]]] = {}
         """For one file of each group that was checked: the servers' names and processes."""
         self._verdict: Verdict | None = None
         self._turn = trio.Lock()
 
     async def check(self, workspace: Workspace, until: float = math.inf) -> Verdict:
-        """What is new. It returns by `until`, a time of trio's clock, and by the workspace's deadline.
+        """Find the new problems. It returns by `until`, a time of trio's clock, and by the workspace's deadline.
 
-        It adds nothing to the workspace's caveats. Raises `GatewayError` only if git or the project's folder fails it.
+        It adds nothing to the workspace's caveats. It raises `GatewayError` only if git fails, or the project's folder
+        is gone.
         """
         until = min(until, workspace.deadline + 1)
         verdict = Verdict(caveats=["the files that the change can break were not found in time"], is_final=False)
@@ -130,7 +140,8 @@ class Breakage:
                 batch = group[start : start + size]
                 unknown = [path for path in batch if path not in at_risk and path not in self._then]
                 has_ended = await self._find(workspace, unknown, workspace.deadline, most_texts=0)
-                untouched = await self._catch_up(workspace)  # It drops what a write has overtaken.
+                # This drops the findings that a write has outdated meanwhile.
+                untouched = await self._catch_up(workspace)
                 for path in unknown:
                     if (findings := self._now.get(path)) and path not in untouched:
                         self._learn(path, findings)
@@ -149,7 +160,7 @@ class Breakage:
             self._at_risk, self._now, self._verdict = None, {}, None
             at_risk = await self._dependents.of(workspace, changed)
             if fresh and now:
-                # Here a build's output counts as a change of its own: its users saw the older one until now.
+                # Here build output counts as a change of its own, since its users saw the older output until now.
                 fresh = msgspec.structs.replace(fresh, own=[*fresh.own, *fresh.ignored], ignored=[])
                 outdated = at_risk if fresh == changed else await self._dependents.of(workspace, fresh)
                 for path in (*fresh.own, *outdated):
@@ -159,7 +170,7 @@ class Breakage:
         return self._at_risk
 
     async def _judge(self, workspace: Workspace, paths: list[Path], verdict: Verdict, until: float) -> None:
-        """Fill in a verdict, so that it is true whenever this is cancelled."""
+        """Fill in a verdict step by step, so that it is true at whatever point this is cancelled."""
         unknown = [path for path in paths if path not in self._now or self._now[path].unheard]
         has_ended = await self._find(workspace, unknown, until, _MOST_TEXTS)
         now = {path: self._now[path] for path in paths if path in self._now}
@@ -189,7 +200,7 @@ class Breakage:
         return has_ended
 
     async def _recall(self, workspace: Workspace, now: dict[Path, Findings], verdict: Verdict, until: float) -> bool:
-        """Learn the old problems of the files that need it. False if that did not come to its end."""
+        """Learn the old problems of the files that need it. Returns False if some could not be learnt."""
         baseline, edited = self.baseline, self.baseline.changed.own
         self._then |= {
             path: Fingerprints() for path in (*edited, *baseline.changed.ignored) if baseline.was_absent(path)
@@ -220,7 +231,7 @@ class Breakage:
         return not failed
 
     def _learn(self, path: Path, findings: Findings) -> None:
-        """Take findings for those of the baseline."""
+        """Record a file's findings as its problems at the baseline."""
         self._then[path] = findings.fingerprints
         self._unheard.pop(path, None)
         if findings.unheard:
@@ -250,12 +261,15 @@ class Breakage:
 
 
 def _likeliest(groups: list[list[Path]], root: Path) -> list[list[Path]]:
-    """The few that a client with this root is likely to edit: those within it first, and then the largest."""
+    """The few groups that a client with this root is likely to edit: those within it first, and then the largest."""
     return sorted(groups, key=lambda group: (not group[0].is_relative_to(root), -len(group)))[:_PREPARED_PROJECTS]
 
 
 async def _processes(workspace: Workspace, path: Path) -> list[tuple[str, Hashable]]:
-    """Of a file's servers, which are thereby told of every write. Empty if they cannot be had."""
+    """The name and process of each of a file's servers; empty if they cannot be leased.
+
+    Leasing tells them of every write.
+    """
     try:
         return [(server.name, server.process) for server in await workspace.servers(stand_in(workspace, path))]
     except GatewayError:
@@ -264,7 +278,7 @@ async def _processes(workspace: Workspace, path: Path) -> list[tuple[str, Hashab
 
 @contextlib.contextmanager
 def _set_aside(workspace: Workspace) -> Iterator[list[str]]:
-    """The caveats that arise in the block go into this list, and not to the workspace."""
+    """A block whose caveats go into the list that it yields, and not to the workspace."""
     theirs, workspace.caveats = workspace.caveats, []
     try:
         yield workspace.caveats

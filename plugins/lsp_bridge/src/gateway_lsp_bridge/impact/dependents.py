@@ -1,4 +1,4 @@
-"""Which files a change can break. Too many is safe and too few is not, so what cannot be narrowed is all."""
+"""Finds the files that a change can break. Too many is safe and too few is not, so in doubt all files count."""
 
 import weakref
 from collections import defaultdict
@@ -16,15 +16,15 @@ from gateway_lsp_bridge.impact.symlinks import Links
 
 
 class Changed(msgspec.Struct):
-    """Files that were created, written or deleted, by how their users are found."""
+    """Files that were created, written or deleted, grouped by how their users are found."""
 
     own: list[Path] = []
     ignored: list[Path] = []
-    """And those outside the root that nothing is known to import."""
+    """Files that git ignores, and files outside the root that nothing is known to import."""
     foreign: list[Path] = []
     """Outside the watched tree, where we do not follow imports: a library's, or in the rest of the repository."""
     had_globals: list[Path] = []
-    """Those that declared globals before the change."""
+    """The files that declared globals before the change."""
 
     def __bool__(self) -> bool:
         return bool(self.own or self.ignored or self.foreign)
@@ -38,7 +38,7 @@ class Changed(msgspec.Struct):
 
 
 class Dependents:
-    """For one project. It keeps the graph of imports for as long as someone holds it."""
+    """Finds the dependents of files in one project. Its graph of imports is kept for as long as someone holds it."""
 
     _held: "weakref.WeakValueDictionary[Path, Dependents]" = weakref.WeakValueDictionary()
 
@@ -82,7 +82,10 @@ class Dependents:
         await self.of(workspace, Changed([path for language, path in samples.items() if language.kind == "code"]))
 
     async def _current_graph(self, workspace: Workspace) -> Graph:
-        """New settings or dependencies can give an import another meaning."""
+        """The graph of imports.
+
+        It is made anew after a change to settings or dependencies, which can give an import another meaning.
+        """
         written = await workspace.written(self._root, seen := self._seen)
         self._seen = written.until
         if (

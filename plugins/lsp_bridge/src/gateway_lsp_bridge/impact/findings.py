@@ -14,7 +14,7 @@ from gateway_lsp_bridge.impact.problems import Problem, Report
 class Findings(msgspec.Struct, gc=False):
     fingerprints: Fingerprints
     problems: list[Problem] | None
-    """With their texts, in the same order. None if those were dropped."""
+    """The problems with their texts, in the order of the fingerprints. None if the texts were dropped."""
     skipped: str = ""
     gap: str = ""
     unheard: frozenset[str] = frozenset()
@@ -28,7 +28,10 @@ Companions = Mapping[Path, frozenset[str]]
 
 
 class _Sparing(Report):
-    """Keeps the texts of the first few problems, unless a file has just those that it is known to have had."""
+    """A report that saves memory by keeping only the first few problems' texts.
+
+    It keeps none for a file that has just its known old problems.
+    """
 
     def __init__(
         self, prefix: str, known: Mapping[Path, Fingerprints], most: float, companions: Companions | None

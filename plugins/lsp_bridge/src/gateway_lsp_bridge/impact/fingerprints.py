@@ -10,20 +10,26 @@ from typing import Final
 
 from gateway_lsp_bridge.impact.problems import Problem
 
-# What a problem is known by, besides its rule. The surest comes first, so that of two alike the right one is old.
+# The keys by which a problem is recognized, besides its rule. The surest comes first, so that of two similar problems
+# the right one counts as old.
 _IN_PLACE: Final = 0
-"""Its words, its line of code and the lines above."""
+"""The key made of a problem's words, its line of code, and the lines above."""
 _ON_LINE: Final = 1
-"""The words of its first line, in any order, and its line of code. The order of a union's members varies, and a note
-may go only to the first problem of its kind."""
+"""The key made of the words of the message's first line, in any order, and the line of code.
+
+The order of a union's members varies, and a note may go only to the first problem of its kind.
+"""
 _BY_MESSAGE: Final = 2
-"""Its message, for when its line was edited."""
+"""The key made of the message alone, for when the line was edited."""
 _BY_CODE: Final = 3
-"""Its line of code, for when the file has moved: a message may name the module."""
+"""The key made of the line of code alone, for when the file has moved. A message may name the module."""
 _RANK: Final = 4
 _WIDTH: Final = 5
 _COMPARED: Final = 400
-"""Of a message, whose end is cut off at another place when its paths are longer."""
+"""How many characters of a message are compared.
+
+A message's end is cut off at another place when its paths are longer.
+"""
 _POSITION: Final = re.compile(r"(?<=\w):\d+(?::\d+)?\b|\bline \d+")
 _WORD: Final = re.compile(r"\w+")
 
@@ -32,7 +38,7 @@ class Fingerprints:
     __slots__ = ("_numbers",)
 
     def __init__(self, problems: Iterable[Problem] = (), prefix: str = "") -> None:
-        """In the messages about a copy of the project, paths start with a `prefix`."""
+        """`prefix` is what paths start with in the messages about a copy of the project."""
         self._numbers = array("I")
         for each in problems:
             label, said = each.words
@@ -67,9 +73,9 @@ _Entry = tuple[Path, Fingerprints, int]
 def added(
     before: Mapping[Path, Fingerprints], after: Mapping[Path, Fingerprints], edited: Collection[Path]
 ) -> dict[Path, list[int]]:
-    """By file, the indexes of the problems that are in `after` and were not in `before`.
+    """The indexes of the problems that are in `after` and were not in `before`, by file.
 
-    A problem may have come from another of the `edited` files. One of those that is not in `after` is deleted.
+    A problem may have come from another of the `edited` files. An edited file that is not in `after` has been deleted.
     """
     new: list[_Entry] = []
     gone: list[_Entry] = []

@@ -14,7 +14,7 @@ import msgspec
 from gateway.api import GatewayError, Workspace, run
 from gateway_lsp_bridge.impact.symlinks import Links
 
-_LINK, _SUBMODULE = "120000", "160000"  # Their modes in git.
+_LINK, _SUBMODULE = "120000", "160000"  # The modes of a symlink and a submodule in git.
 _CAUSE: Final = re.compile(r"(?m)^\s*(?:fatal|error): (.*)")
 _BLOB: Final = re.compile(rb"(\w+) blob (\d+)\n")
 _WITH_A_PATH: Final = re.compile(rb"(symlink|dangling|loop|notdir) (\d+)\n")
@@ -24,7 +24,10 @@ class Blob(msgspec.Struct, frozen=True):
     """A file of a commit."""
 
     id: str
-    """Empty for a symlink that leads out of the repository, so that git does not have the content."""
+    """Git's name for the content.
+
+    Empty for a symlink that leads out of the repository, whose content git does not have.
+    """
     size: int
     repository: Path
 
@@ -38,7 +41,7 @@ async def changed_files(workspace: Workspace, root: Path, since: str) -> list[Pa
     names = []
     for header, name in zip(differences[::2], differences[1::2], strict=True):
         old_mode, _, old_id, *_ = header.removeprefix(":").split()
-        if old_mode == _LINK:  # It may have led to a folder, and git lists no file of that.
+        if old_mode == _LINK:  # The link may have led to a folder, and git lists no file of that.
             return None
         if old_mode != _SUBMODULE:
             names.append(name)
@@ -108,14 +111,14 @@ async def last_switch(workspace: Workspace, root: Path) -> str:
 
 
 async def time_of(workspace: Workspace, root: Path, commit: str) -> int:
-    """When it was committed. Raises unless git can compare `root` with it."""
+    """The time at which a commit was made. Raises unless git can compare `root` with it."""
     if not (root / ".git").exists() and not await _listed(workspace, root, "ls-files", "-z", "--", "."):
         raise GatewayError("git tracks no file in this folder")
     return int(await _said(workspace, root, "log", "-1", "--no-show-signature", "--format=%ct", commit, "--"))
 
 
 async def blobs(workspace: Workspace, root: Path, commit: str, paths: Sequence[Path]) -> dict[Path, Blob]:
-    """Those of some files that a commit has, through symlinks and in submodules too."""
+    """The blobs of those of `paths` that a commit has, through symlinks and in submodules too."""
     found = {path: Blob("", 0, root) for path in paths if "\n" in str(path)}  # Git takes one name a line.
     top = next((folder for folder in (root, *root.parents) if _is_top(folder)), root)
     asked = [path for path in paths if path not in found and str(path).startswith(f"{top}/")]

@@ -18,11 +18,11 @@ from gateway_lsp_bridge.impact.versions import read
 
 _ANYTHING: Final = "\0anything"
 _RAW: Final = -9
-"""For zlib: no header, and a small window."""
+"""zlib's `wbits` for data with no header and a small window."""
 _GLOBALS: Final = "\0globals"
 
 Imports = dict[Path, bytes]
-"""For each file, one entry a line, compressed: sets of them would fill a large project's memory."""
+"""The imports of each file, one a line, compressed. Sets of strings would fill a large project's memory."""
 
 
 async def read_imports(workspace: Workspace, root: Path, language: Language, *, ignored: bool) -> Imports:
@@ -58,14 +58,14 @@ class Graph:
     def __init__(self, root: Path, languages: Languages) -> None:
         self._root, self._languages = root, languages
         self._imports: dict[tuple[str, bool], Imports] = {}
-        """By language, and whether the files are ignored."""
+        """The imports of each language's files, with the ignored files apart."""
         self._present: list[Language] = []
         """The languages in which there are files."""
         self._modules: dict[object, Modules] = {}
         self._importers = Importers()
-        """By the importers' language, and a key."""
+        """The importers for each pair of their language and a key."""
         self._with_globals: set[Path] = set()
-        """Now or at an earlier call."""
+        """The files that declare globals now, or did at an earlier call."""
         self._lock = threading.Lock()  # A thread goes on after its call has been cancelled.
 
     def follow(
@@ -76,10 +76,11 @@ class Graph:
         rewritten: Sequence[Path],
         whole: Iterable[Language],
     ) -> list[Path]:
-        """The files in use that depend on the seeds or are of a `whole` language, the nearest first.
+        """The files that depend on the changed `seeds`, or are of a `whole` language, the nearest first.
 
-        `rewritten` are ignored files that have changed. One that is a source's copy, or is compiled and has its name,
-        is that source's build output and adds nothing to it.
+        Unused ignored files are left out. `rewritten` are the ignored files that have changed. Such a file is build
+        output if it is a copy of a source, or if a compiler may have made it from a source of its name. Build output
+        adds no files to those of its source.
         """
         with self._lock:
             for (language, is_ignored), now in imports.items():
@@ -156,7 +157,7 @@ class Graph:
         return found
 
     def _users(self, path: Path, names: list[Path], reaches_all: bool, spent: set[object]) -> Iterator[Path]:
-        """Of those that have not been given before, which `spent` records."""
+        """The files that may import a file. Those that were yielded before are left out, which `spent` records."""
         users = self._languages.users(self._language(path))
         for user in self._present:
             if user.name in spent or not ((is_user := user in users) or user.modules_type.imports_any_file):
@@ -194,7 +195,7 @@ def _namesakes(paths: Sequence[Path], others: Iterable[Path]) -> set[Path]:
 
 
 def _copies(paths: Sequence[Path], others: Iterable[Path]) -> set[Path]:
-    """Those that have the name and the content of another file."""
+    """Those of `paths` that have the name and the content of one of `others`."""
     by_name = defaultdict(list)
     for other in others if paths else ():
         by_name[other.name].append(other)

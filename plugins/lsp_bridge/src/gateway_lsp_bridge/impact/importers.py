@@ -12,11 +12,11 @@ _KEY_MASK: Final = (1 << 40) - 1
 
 
 class Importers:
-    """It holds only a hash of each key. Two that collide give a file too many, which is safe."""
+    """The files that seek each key. Only a hash of a key is held: a collision gives a file too many, which is safe."""
 
     def __init__(self) -> None:
         self._buckets = [array("Q") for _ in range(_BUCKETS)]
-        """Sorted. An entry is a key's hash, and then the number of a file."""
+        """Each bucket is sorted. An entry is a key's hash, followed by the number of a file."""
         self._files: list[Path] = []
 
     def add(self, path: Path, keys: Iterable[Hashable]) -> None:

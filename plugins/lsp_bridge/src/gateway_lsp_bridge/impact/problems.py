@@ -23,7 +23,7 @@ Severity = Literal["error", "warning", "information", "hint"]
 SEVERITIES: Final[tuple[Severity, ...]] = ("error", "warning", "information", "hint")
 _MESSAGE_WIDTH: Final = 700
 _OPENED: Final = 8
-"""So few files are opened, since the next call is likely to be about them."""
+"""A check of up to this many files opens them, since the next call is likely to be about them."""
 
 
 class Problem(msgspec.Struct, frozen=True, gc=False):
@@ -35,11 +35,11 @@ class Problem(msgspec.Struct, frozen=True, gc=False):
     message: str
     label: str
     code: str
-    """The line that it is on."""
+    """The text of the line that the problem is on."""
     above: int = 0
-    """A hash of the lines above that, which tells it from its like elsewhere in the file."""
+    """A hash of the lines above, which tells the problem from an equal one elsewhere in the file."""
     steady: tuple[str, str] | None = None
-    """Its label and message without what can vary, if they have such a part."""
+    """The label and message without the parts that can vary, if they have such a part."""
 
     @property
     def words(self) -> tuple[str, str]:
@@ -57,15 +57,18 @@ class Report(dict[Path, list[Problem]]):
     def __init__(self, problems: Mapping[Path, list[Problem]] = {}) -> None:
         super().__init__(problems)
         self.skipped: dict[Path, str] = {}
-        """With the server's name and its reason. Only a companion can have problems for such a file."""
+        """The files that their main server skips, each with its name and reason.
+
+        Only a companion can have problems for such a file.
+        """
         self.gaps: dict[Path, str] = {}
-        """Why a file's problems may not be all."""
+        """For each file whose problems may not be whole, the reason."""
         self.unheard: dict[Path, frozenset[str]] = {}
         """The companions that failed on a file, were late, or were not asked. Another check may find more in it."""
         self.objecting: dict[Path, frozenset[str]] = {}
         """The companions that have found a problem in a file."""
         self.is_cut = False
-        """The time ran out, or a server failed, before all files had been checked."""
+        """Whether the time ran out, or a server failed, before all files had been checked."""
 
     def add(self, path: Path, found: list[Problem]) -> None:
         self[path] = found
@@ -117,7 +120,7 @@ def _note(companions: dict[Path, frozenset[str]], path: Path, name: str) -> None
 
 @functools.cache
 def _joined(names: frozenset[str], name: str) -> frozenset[str]:
-    """Cached, so that thousands of files share one set."""
+    """The set with one more name. It is cached, so that thousands of files share one set."""
     return names | {name}
 
 
@@ -166,9 +169,9 @@ async def check(
     as_built: bool = False,
     linters: bool = True,
 ) -> Report:
-    """Check files, the first first, within a `share` of the time that is left and `until` a time of trio's clock.
+    """Check files in the given order. It stops after a `share` of the remaining time, or at `until` on trio's clock.
 
-    What stays unchecked is a caveat. Without `linters`, companions that do nothing else are left out: they are slow,
+    What stays unchecked becomes a caveat. Without `linters`, companions that only lint are left out: they are slow,
     most read only the disk, and their errors are no reason to refuse an edit. `as_built` skips the files that the
     project's build leaves out.
     """
@@ -192,7 +195,8 @@ async def check(
         except GatewayError as error:
             if not isinstance(error.__cause__, RpcError):
                 raise
-            refusals[path] = error  # As gopls refuses a file behind a build tag. That says nothing of the others.
+            # gopls, for one, refuses a file behind a build tag. That says nothing of the other files.
+            refusals[path] = error
         if total > 1 and len(report) % 10 == 0:
             workspace.progress(f"checked {len(report)} of {total} files")
 
@@ -215,14 +219,17 @@ async def check(
     if refused := [path for path in paths if path in refusals]:
         names = answers.some([workspace.name(path) for path in refused])
         workspace.caveats.append(f"{answers.count(len(refused), 'file')} unchecked ({names}): {refusals[refused[0]]}")
-    for path in paths:  # Into the order in which they were asked for.
+    for path in paths:  # Put the files into the order in which they were asked for.
         if path in report:
             report[path] = report.pop(path)
     return report
 
 
 def at_least(severity: Severity, problems: Iterable[Problem]) -> list[Problem]:
-    """The worst first; among equals, in the order in which their files were asked for."""
+    """The problems of at least a severity.
+
+    The worst come first, and equals in the order in which their files were asked for.
+    """
     found = [each for each in problems if each.rank <= SEVERITIES.index(severity)]
     files = {path: index for index, path in enumerate(dict.fromkeys(each.path for each in found))}
     return sorted(found, key=lambda each: (each.rank, files[each.path], each.line, each.column))
@@ -231,10 +238,11 @@ def at_least(severity: Severity, problems: Iterable[Problem]) -> list[Problem]:
 def missing_from(
     others: list[Problem], problems: list[Problem], spell: Callable[[str], str] | None = None
 ) -> list[Problem]:
-    """Those of one file's `problems` that `others` lacks. Lines move, so a problem is known by its words and code.
+    """Those of one file's `problems` that `others` lacks.
 
-    `spell` is for a refactoring, and makes a text the same before and after. There one rule on one line of code is one
-    problem, whatever its words: a server prints a recursive type to a depth that varies.
+    Lines move, so a problem is recognized by its words and its code. `spell` is for a refactoring, and makes a text the
+    same before and after it. With `spell`, one rule on one line of code is one problem, whatever its words: a server
+    prints a recursive type to a depth that varies.
     """
     same = spell or str
 
@@ -266,7 +274,7 @@ def summary(workspace: Workspace, problems: list[Problem], report: Report) -> st
 
 
 def tally(problems: Iterable[Problem], adjective: str = "") -> str:
-    """Such as `2 new errors, 1 new warning`."""
+    """The numbers of problems in words, such as `2 new errors, 1 new warning`."""
     ranks, nouns = Counter(each.rank for each in problems), ("error", "warning", "note", "hint")
     counts = [answers.count(ranks[rank], f"{adjective} {nouns[rank]}".strip()) for rank in sorted(ranks)]
     return ", ".join(counts) or " ".join(f"no {adjective} problems".split())

@@ -18,16 +18,19 @@ from typing import Final
 from gateway_lsp_bridge.impact import versions
 
 _SMALL: Final = 64 << 10
-"""A file that leads from a library folder to a project is no larger."""
+"""The size up to which a library's file is searched for the project's path.
+
+Files that link a library to a project are small.
+"""
 
 
 class ProjectCopy:
-    """It is deleted when nobody holds it any more."""
+    """A temporary copy of a project. It is deleted when nobody holds this object any more."""
 
     def __init__(self, top: Path) -> None:
         """`top` is the folder of the repository, or else of the project."""
         self.folder = os.path.realpath(tempfile.mkdtemp(prefix="gateway-baseline-"))
-        """A path of the copy is this, and then the whole path of the original."""
+        """The copy's folder. A file's path in the copy is this, followed by the whole path of the original."""
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
         self._top = str(top)
         self._mention = re.compile(re.escape(os.fsencode(top)) + rb"(?![\w.-])")
@@ -42,7 +45,7 @@ class ProjectCopy:
     def fill(
         self, files: Iterable[str], old: Mapping[Path, bytes | None], marks: Collection[Path], env: Mapping[str, str]
     ) -> None:
-        """Copy the watched `files`, with their `old` contents. `marks` are the toolchains'. It blocks."""
+        """Copy the watched `files`, with their `old` contents. `marks` are those of the toolchains. This blocks."""
         ways_back = [path for mark in marks for path in self._ways_back(str(mark))]
         self._copied = {*files, *ways_back}
         self._entered = _folders_above([*self._copied, *map(str, old)])
@@ -51,7 +54,7 @@ class ProjectCopy:
         self.env = {key: self.folder + value if value in moved else value for key, value in env.items()}
         for folder in [self._top, *(each for each in moved if not self._is_inside(each))]:
             self._mirror(folder)
-        if os.path.exists(f"{self._top}/.git"):  # Empty. It marks how far up a project looks for its environment.
+        if os.path.exists(f"{self._top}/.git"):  # An empty `.git` marks how far up a project looks for its environment.
             os.mkdir(f"{self.folder}{self._top}/.git")
         for path, data in old.items():
             self._put(self.of(path), data)
@@ -69,12 +72,12 @@ class ProjectCopy:
                 self._mirror(path)
             elif path in self._copied and (data := versions.read(Path(path))) is not None:
                 Path(twin).write_bytes(self._redirected(data))
-                shutil.copymode(path, twin)  # A build may run it.
+                shutil.copymode(path, twin)  # Keep the mode, since a build may run the file.
             else:
                 os.symlink(path, twin)
 
     def _put(self, twin: Path, data: bytes | None) -> None:
-        """Never through a link that leads out of the copy."""
+        """Write a file of the copy, but never through a link that leads out of the copy."""
         if not f"{os.path.realpath(twin.parent)}/".startswith(f"{self.folder}/"):
             return
         twin = Path(os.path.realpath(twin.parent), twin.name)
@@ -90,7 +93,7 @@ class ProjectCopy:
         return self._mention.sub(lambda found: os.fsencode(self.folder) + found[0], data)
 
     def _ways_back(self, mark: str) -> list[str]:
-        """A file, or the small files of a folder, if they name the project."""
+        """The files that name the project's path: `mark` itself, or the small files in it if it is a folder."""
         small = [each.path for each in _entries(mark) if each.is_file() and each.stat().st_size <= _SMALL]
         return [path for path in (mark, *small) if self._mention.search(versions.read(Path(path)) or b"")]
 

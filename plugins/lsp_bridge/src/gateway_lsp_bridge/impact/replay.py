@@ -28,10 +28,13 @@ class Replay:
     def __init__(self, baseline: Baseline, dependents: Dependents) -> None:
         self._baseline, self._dependents = baseline, dependents
         self._copy: tuple[ProjectCopy, Client, set[Path]] | None = None
-        """With the client for whom its servers run, and the toolchains' marks that were known when it was made."""
+        """The copy, the client for whom its servers run, and the toolchains' marks that were known when it was made."""
 
     async def findings(self, workspace: Workspace, wanted: Companions, until: float) -> dict[Path, Findings]:
-        """Of some files that existed at the baseline. One that cannot be checked is left out, with a caveat."""
+        """The old findings of files that existed at the baseline.
+
+        A file that cannot be checked is left out, with a caveat.
+        """
         found: dict[Path, Findings] = {}
         for paths in by_server(workspace, list(wanted), stand_ins=True)[0]:
             group = {path: wanted[path] for path in paths}
@@ -47,7 +50,7 @@ class Replay:
         return found
 
     async def _old_texts(self, workspace: Workspace, servers: list[Server]) -> dict[Path, Text]:
-        """Of the changed files that the servers can try."""
+        """The old texts of the changed files, where a trial of them brings the baseline back."""
         baseline, links = self._baseline, await workspace.links(self._baseline.root)
         linked = [Path(os.path.realpath(link)) for link in links]
         paths = [

@@ -17,7 +17,7 @@ async def wholly_affected(
         if any(glob_matches(glob, name) for glob in language.lock_files for name in names):
             found.append(language)
     found = [user for language in set(found) for user in languages.users(language)]
-    # By name, since a compiler's flags name a header by a path that starts wherever it runs.
+    # Files are matched by name, since a compiler's flags name a header by a path that starts wherever it runs.
     settings = await workspace.settings(root) if names else {}
     for server in workspace.descriptions(root):
         if any(map(server.reads_settings_from, names)) or any(it.name in names for it in settings.get(server.name, ())):
@@ -38,7 +38,7 @@ def is_setting(workspace: Workspace, root: Path, name: str) -> bool:
 
 
 async def embedders(workspace: Workspace, root: Path, changed: Collection[Path]) -> list[Path]:
-    """The files that take in other files as they compile, if any such file may be among the changed."""
+    """The files that embed other files as they compile. Empty if only code has changed."""
     languages = workspace.languages(root)
     if all(languages.of(path).kind == "code" for path in changed):
         return []

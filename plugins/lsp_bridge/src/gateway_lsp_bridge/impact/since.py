@@ -17,8 +17,11 @@ class Baselines:
         self._kept: dict[Hashable, Breakage] = {}
 
     async def breakage(self, workspace: Workspace, root: Path, since: str) -> tuple[Breakage, str]:
-        """With the baseline's name. If there is none, every problem is new, and the words say why."""
-        await workspace.written(root, float("inf"))  # It raises if the folder is gone.
+        """The check for the baseline that `since` means, and that baseline's name.
+
+        If there is no baseline, every problem is new, and the name says why.
+        """
+        await workspace.written(root, float("inf"))  # This raises if the folder is gone.
         try:
             commit, name = await commit_meant(workspace, root, since)
             return await self._at(workspace, root, commit), name
@@ -37,7 +40,10 @@ class Baselines:
 
 
 async def commit_meant(workspace: Workspace, root: Path, since: str) -> tuple[str, str]:
-    """By default what was HEAD when the client came, or when the branch was switched after that."""
+    """The commit that `since` means, and its name.
+
+    The default is the HEAD of when the client connected, or of the last switch of branches since.
+    """
     if since not in ("", "HEAD"):
         return await git_changes.commit_of(workspace, root, since), since
     if (heads := workspace.client.heads(root)) is None:

@@ -16,12 +16,12 @@ from gateway.api import Language, Workspace
 from gateway_lsp_bridge.impact import git_changes, versions
 
 _KEPT_FOR: Final = 100
-"""The finding that a root is alone is kept so many times as long as it took."""
+"""A finding that nothing outside uses a root is kept for this many times as long as it took."""
 _MOST_READ: Final = 500
-"""If more files hold one of the root's names, it counts as used."""
+"""If more files than this hold one of the root's names, the root counts as used without reading them."""
 
 _found: dict[Path, tuple[Path, float]] = {}
-"""By root: the folder, and the time on trio's clock until which that holds."""
+"""The result of `around` for each root, and the time on trio's clock until which it holds."""
 
 
 async def around(workspace: Workspace, root: Path) -> Path:
@@ -51,7 +51,7 @@ async def _is_imported(workspace: Workspace, root: Path) -> bool:
 
 
 def _imports(path: Path, language: Language, names: Collection[str]) -> bool:
-    """Whether a file names one of them in an import; or anywhere in its code, if its imports are not all known."""
+    """Whether a file has one of `names` in an import; or anywhere in its code, if its imports are not all known."""
     data = versions.read(path) or b""
     facts = language.read(data.decode("utf-8-sig", "replace"))
     imports = list(language.modules_type.imports(data, lambda: facts))

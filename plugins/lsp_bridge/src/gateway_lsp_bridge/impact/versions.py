@@ -17,12 +17,12 @@ from gateway_lsp_bridge.impact import git_changes
 from gateway_lsp_bridge.impact.git_changes import Blob
 
 LARGEST: Final = 32 << 20
-"""No server is given a larger file, and we keep none."""
+"""The size of the largest file that we keep. No server is given a larger one."""
 _PIECE: Final = 1 << 20
 
 
 class Kept(msgspec.Struct, frozen=True):
-    """A content that we hold."""
+    """A file's old content, which we hold."""
 
     id: str
     size: int
@@ -31,13 +31,13 @@ class Kept(msgspec.Struct, frozen=True):
 
 
 class Stamp(msgspec.Struct, frozen=True):
-    """A content that nobody holds. With no `id`, not even whether it has changed is known."""
+    """A file's old content, which nobody holds. Without an `id`, we cannot even tell whether the file has changed."""
 
     id: str = ""
 
 
 Version = Blob | Kept | Stamp | None
-"""None if there was no such file."""
+"""A file's content at a baseline; None if there was no such file."""
 
 
 def is_available(version: Version) -> bool:
@@ -53,7 +53,7 @@ def stamp(path: Path) -> Stamp | None:
 
 
 def read(path: Path) -> bytes | None:
-    """None unless it is a file that can be read and kept."""
+    """A file's content; None unless it is a file that can be read and kept."""
     try:
         return path.read_bytes() if path.is_file() and path.stat().st_size <= LARGEST else None
     except OSError:
@@ -71,7 +71,7 @@ def is_same(version: Version, path: Path, unsaved: bytes | None) -> bool:
 
 
 def _id(data: bytes, like: str = "") -> str:
-    """As git names a blob, in a repository whose names are `like` this one."""
+    """The id that git would give `data` as a blob, in a repository whose ids are `like` this one."""
     digest = hashlib.new("sha256" if len(like) == 64 else "sha1", b"blob %d\0" % len(data), usedforsecurity=False)
     digest.update(data)
     return digest.hexdigest()
@@ -104,7 +104,10 @@ class Store:
         return self._end
 
     def keep_files(self, paths: Iterable[Path], budget: float = float("inf")) -> dict[Path, Version]:
-        """Files as they are now. Past a `budget` of bytes, only their stamps. It blocks."""
+        """Keep the present versions of some files.
+
+        Past a `budget` of bytes, only their stamps are kept. This blocks.
+        """
         found: dict[Path, Version] = {}
         for path in paths:
             if (data := read(path) if budget > 0 else None) is None:
@@ -114,7 +117,7 @@ class Store:
         return found
 
     async def contents(self, workspace: Workspace, versions: Mapping[Path, Version]) -> dict[Path, bytes | None]:
-        """Of those that are available."""
+        """The contents of those `versions` that are available."""
         blobs = [each for each in versions.values() if isinstance(each, Blob) and is_available(each)]
         from_git = await git_changes.contents(workspace, blobs)
         found: dict[Path, bytes | None] = {}

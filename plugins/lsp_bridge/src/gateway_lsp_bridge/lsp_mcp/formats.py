@@ -33,7 +33,10 @@ def _whole(workspace: Workspace) -> Iterator[None]:
 
 async def diagnostics(workspace: Workspace, file_path: str = "") -> str:
     async def of(path: Path) -> list[object]:
-        """A gap, such as a fault in tsconfig.json, is one more item: an error would hide the others for good."""
+        """A file's diagnostics.
+
+        A gap, such as a fault in tsconfig.json, becomes one more item, since an error would hide the others for good.
+        """
         workspace.text(path)
         items = [item for server in await workspace.servers(path) for item in await server.diagnostics(path)]
         gaps, workspace.caveats[:] = list(workspace.caveats), []

@@ -7,7 +7,7 @@ from pathlib import Path
 from gateway.api import Client, Host, Workspace
 
 on_open_or_close: weakref.WeakKeyDictionary[Client, set[Callable[[], None]]] = weakref.WeakKeyDictionary()
-"""For subscriptions to all of a client's open documents."""
+"""The callbacks of the subscriptions to all of a client's open documents."""
 
 
 async def keep(host: Host, workspace: Workspace, path: Path, language_id: str) -> None:

@@ -1,1 +1,1 @@
-"""From a name to its definitions and its uses."""
+"""Finds a name's definitions and its uses."""

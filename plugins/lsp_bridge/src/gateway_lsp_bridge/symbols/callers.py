@@ -22,9 +22,9 @@ class Call(msgspec.Struct, frozen=True):
     path: Path
     spot: Spot
     doubt: str
-    """Why it is only possible; empty if it is sure."""
+    """Why the call is only possible; empty if it is sure."""
     caller: Target | None
-    """None at the top level of a file, and where no server outlines it."""
+    """The definition that holds the call. None at the top level of a file, and where no server outlines the file."""
 
 
 async def calls_of(workspace: Workspace, target: Target) -> tuple[list[Call], int]:
@@ -55,7 +55,10 @@ async def calls_of(workspace: Workspace, target: Target) -> tuple[list[Call], in
 
 
 async def _servers_calls(workspace: Workspace, target: Target) -> set[Place] | None:
-    """The calls in the server's own hierarchy, which may know of some that hold no name. None if it has none."""
+    """The calls in the server's own call hierarchy, which may include some that hold no name.
+
+    None if it has no hierarchy.
+    """
     with unless_refused():
         server = await workspace.server(target.path, PREPARE)
         items = await server.request(PREPARE, await target.params(server)) or ()

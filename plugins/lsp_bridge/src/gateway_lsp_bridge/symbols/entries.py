@@ -1,4 +1,4 @@
-"""From a target to the one definition that an edit is about, as an entry of its file's outline."""
+"""Finds the one definition that an edit is about, as an entry of its file's outline."""
 
 from typing import Final, Literal
 
@@ -16,7 +16,10 @@ _READ_WHOLE: Final = 256 << 10
 async def entry_for(
     workspace: Workspace, target: Target, of_several: Literal["first", "last", "that", "only"]
 ) -> Target:
-    """The definition that a target is, or leads to. Overloads, or a getter and its setter, are several for one name."""
+    """The definition that a target is, or leads to.
+
+    Overloads, or a getter and its setter, are several definitions of one name.
+    """
     found = await _entries_at(workspace, target)
     if not found:
         server = await workspace.server(target.path, DEFINITION)
@@ -47,7 +50,7 @@ async def _entries_at(workspace: Workspace, target: Target) -> list[Target]:
 
 
 async def _entries(workspace: Workspace, target: Target) -> list[Target]:
-    """Those of the target's file, with the overloads that the outline folds into one."""
+    """The outline entries of the target's file, including the overloads that the outline folds into one."""
     server = await workspace.server(target.path, OUTLINE)
     symbols = [each for each in await outline(server, await target.document(server)) if each.is_named]
     if len(target.text.string) <= _READ_WHOLE:
@@ -58,7 +61,7 @@ async def _entries(workspace: Workspace, target: Target) -> list[Target]:
 
 
 def _folded(sheet: Sheet, symbols: list[Symbol]) -> list[Symbol]:
-    """The definitions that stand beside a listed function of their name, and are not listed themselves."""
+    """The definitions that an outline does not list, although they stand beside a listed function of their name."""
     listed = {sheet.text.offset(each.position): each for each in symbols}
     runs: dict[object, list[Definition]] = {}
     for each in sheet.facts.definitions:

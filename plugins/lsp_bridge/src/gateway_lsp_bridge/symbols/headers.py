@@ -1,4 +1,4 @@
-"""The first line of a definition; and if its parameters go on over more lines, all of them as one line."""
+"""A definition's header as one line: its first line, and the further lines that its parameters take."""
 
 import re
 from typing import Final
@@ -18,14 +18,14 @@ def may_go_on(line: str) -> bool:
 
 
 def read(language: Language, code: str, at: int, *, is_callable: bool) -> str:
-    """As `header`, where there is no mask yet. Only what follows the name is read."""
+    """A definition's header, for a caller that has no mask of the code. Only what follows the name is read."""
     before, after = code[max(at - _WIDTH, 0) : at], code[at : at + _MOST + 1]
     mask = before + language.read(after, parse=False).mask
     return header(before + after, mask, len(before), is_callable=is_callable)
 
 
 def header(code: str, mask: str, at: int, *, is_callable: bool) -> str:
-    """Of the definition that is named at an offset. That of a variable is cut, unless its value is a function."""
+    """The header of the definition that is named at an offset. A variable's is cut, unless its value is a function."""
     start = code.rfind("\n", max(at - _WIDTH, 0), at) + 1 or max(at - _WIDTH, 0)
     end = _end(mask, at) if is_callable or _IS_A_FUNCTION.match(mask, at) else None
     if end is None:
@@ -40,7 +40,7 @@ def header(code: str, mask: str, at: int, *, is_callable: bool) -> str:
 
 
 def _end(mask: str, at: int) -> int | None:
-    """Of the first line that ends outside the brackets that open after a name, or of the brace that opens its body."""
+    """The offset at which a header ends: with the first line that ends outside its brackets, or that opens its body."""
     opened: list[str] = []
     for found in _TOKEN.finditer(mask, at, at + _MOST):
         mark = found[0]
@@ -52,6 +52,6 @@ def _end(mask: str, at: int) -> int | None:
         elif mark == ">":
             del opened[len(opened) - (opened[-1:] == ["<"]) :]
         elif mark in ")]}":
-            while opened and opened.pop() == "<":  # That was a comparison.
+            while opened and opened.pop() == "<":  # That `<` was a comparison, and no bracket.
                 pass
     return len(mask) if len(mask) <= at + _MOST and not opened else None

@@ -23,7 +23,7 @@ _STEPS: Final = r"(?:\.\w++|\([^()\r\n]*+\)|\[[^\[\]\r\n]*+\])*"
 _RECEIVER: Final = re.compile(rf"(?<![\w.])(\w++)({_STEPS}\.)\Z")
 _CHAIN: Final = re.compile(rf"(\w++)({_STEPS})")
 _MAX_PROVIDERS: Final = 5
-"""In a chain of which each takes the result of the next."""
+"""The longest chain of providers that is followed, where each takes the result of the next."""
 
 _Result = tuple[Path, tuple[int, int]]
 """A file, and the span of the expression that a provider in it returns."""
@@ -41,7 +41,7 @@ def has_another_provider(sheet: Sheet, parameter: int, subject: Subject) -> bool
 
 
 class Injected:
-    """For one word and one call."""
+    """Resolves members of provided values, for one word and one call."""
 
     def __init__(self, workspace: Workspace, sheets: Sheets, word: str) -> None:
         self._workspace, self._sheets, self._word = workspace, sheets, word
@@ -86,7 +86,10 @@ class Injected:
         return argument and (sheet.file, argument)
 
     async def _is_given(self, sheet: Sheet, function: Definition, at: int, variable: str) -> bool:
-        """A decorator that names the parameter may give it other values, and the function may bind it again."""
+        """Whether a variable surely holds a provider's result.
+
+        A decorator that names the parameter may give it other values, and the function may bind it again.
+        """
         start, name = function.span[0], function.names[0][0] if function.names else 0
         if word_pattern(variable).search(sheet.text.string, start, name) or not any(
             start < first < at and sheet.text.string[first:last] == variable

@@ -26,25 +26,28 @@ class Site(msgspec.Struct, frozen=True):
     name: Name
     call: Invocation
     facts: Facts
-    """Of the code in which the call's offsets count."""
+    """The facts of the code in which the call's offsets count."""
     start: int = 0
-    """Of that code, in the file."""
+    """The offset of that code in the file."""
     doubt: str = ""
     passes_receiver: bool = False
 
 
 class Invocations:
-    """For one function, with its overloads and overrides. A file that does not parse there leaves a doubt."""
+    """Collects the signatures and calls of one function, with its overloads and overrides.
+
+    A place that does not parse becomes a doubt.
+    """
 
     def __init__(self, workspace: Workspace, sheets: Sheets, language: Language) -> None:
         self._workspace, self._sheets, self._language = workspace, sheets, language
         self._readers: dict[Path, Signatures | None] = {}
         self.has_receiver = True
-        """Unless it has, no call need be looked at for one."""
+        """Whether the function has a receiver, such as `self`. If not, calls need not be examined for one."""
         self.signatures: dict[Name, Signature] = {}
         self.sites: list[Site] = []
         self.doubts: dict[Name, str] = {}
-        """The other places through which it may be called."""
+        """The other places through which the function may be called, each with the reason."""
         self.files: set[Path] = set()
         self.prose: list[Place] = []
         """The calls in comments and documents."""
@@ -65,7 +68,10 @@ class Invocations:
         return uses
 
     async def of_constructor(self, own: Name) -> None:
-        """Of the class named at a place. A class that derives from it and has no constructor is called alike."""
+        """Collect the signatures and calls of a class's constructor.
+
+        A subclass without a constructor of its own counts as the class.
+        """
         homes, classes = [(own[0], at) for at in self._reader_of(own).constructors(own[1])], [own]
         inner: list[Name] = []
         is_overridden = False
@@ -95,7 +101,10 @@ class Invocations:
         await self._by_its_own_name(homes, [self._word(each) for each in classes])
 
     async def _by_its_own_name(self, homes: list[Name], classes: list[str]) -> None:
-        """The calls of a constructor that hold its name. Those of a subclass's are among its uses, and are no calls."""
+        """Collect the calls that name a constructor itself.
+
+        Calls of a subclass's constructor are among its uses, but are left out.
+        """
         sheet = self._sheets[homes[0][0]]
         if not any(sheet.holds(word, homes[0][1]) for word in self._language.constructors):
             return
@@ -125,7 +134,7 @@ class Invocations:
         return Target(name[0], text, text.position(name[1]))
 
     def _names(self, uses: Uses) -> Iterator[tuple[Name, str]]:
-        """Of the places in text, only the calls matter."""
+        """Each place of some uses, with its doubt. Of the places in comments and strings, only calls are kept."""
         calls = [each for each in uses.prose if self._is_before_a_bracket(each, uses.word)]
         self.prose += calls if uses.word not in self._language.constructors else []
         for (path, spot), doubt in places_of_code(self._sheets, msgspec.structs.replace(uses, prose=calls)).items():
@@ -149,7 +158,10 @@ class Invocations:
             self.doubts[name] = doubt or ("its code cannot be rewritten" if sheet.extract else as_value)
 
     def _read(self, sheet: Sheet, at: int) -> tuple[Signature | Invocation | Literal["mention", "value"], Facts, int]:
-        """In a file without a grammar, such as a component, a call is cut out and read by the function's own."""
+        """What the name at an offset is, with the facts and the start of the code that was read.
+
+        In a file without a grammar, such as a component, the call is cut out and read with the function's grammar.
+        """
         if reader := self.reader(sheet.file):
             return reader.at(at), reader.facts, 0
         if sheet.is_in_import(at):
@@ -182,7 +194,10 @@ class Invocations:
         return []
 
     def _doubt_interfaces(self, uses: Uses) -> None:
-        """A method may be called through an interface that its type fits and does not name."""
+        """Add a doubt for each interface that a method's type may fit without naming it.
+
+        The method may be called through that.
+        """
         members = [each for name, each in self.signatures.items() if self._sheets[name[0]].has_member(name[1])]
         sizes = {len(each.parameters) for each in members}
         is_interface = any(each.is_structural for each in members)

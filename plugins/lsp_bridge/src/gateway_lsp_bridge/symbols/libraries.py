@@ -12,11 +12,14 @@ from gateway.api import Location, Text, Workspace
 from gateway_lsp_bridge.served import by_server
 
 _PLAIN: Final = re.compile(r"[@\w][\w$@/-]*+")
-"""Nothing else is put into code."""
+"""The form of a library's name. No other text is put into the code that the server gets."""
 
 
 async def defined_in_a_library(workspace: Workspace, names: Sequence[str]) -> tuple[list[Location], Sequence[str]]:
-    """Where the first of the names that is no module is defined; and the names from that one on."""
+    """Look up a dotted name.
+
+    Returns the definition of its first part that is no module, and the parts from that one on.
+    """
     for sample in await _samples(workspace, names):
         for count in range(len(names) - 1, 0, -1):
             if re.fullmatch(r"[\w$]+", names[count]) and (
@@ -27,7 +30,7 @@ async def defined_in_a_library(workspace: Workspace, names: Sequence[str]) -> tu
 
 
 async def library_module(workspace: Workspace, name: str) -> Path | None:
-    """The file of a module; or the folder, if the file stands for that."""
+    """The file of a library's module; or its folder, if the file stands for the folder, as `__init__.py` does."""
     for sample in await _samples(workspace, name.split(".")):
         for each in await _asked(workspace, sample, name, "x", "MODULE"):
             return (
@@ -39,7 +42,7 @@ async def library_module(workspace: Workspace, name: str) -> Path | None:
 
 
 async def _samples(workspace: Workspace, names: Sequence[str]) -> list[Path]:
-    """One file of each project and server, beside which to ask. Those that name the library come first."""
+    """One file of each project and server, beside which to put the probe. Files that name the library come first."""
     if not all(map(_PLAIN.fullmatch, names)):
         return []
     word = max(re.findall(r"\w+", names[0]), key=len)

@@ -22,7 +22,10 @@ async def of_member(
     unlisted: Mapping[Name, list[Name]],
     listed: Mapping[Path, Collection[Spot]],
 ) -> list[set[Name]]:
-    """`unlisted` gives the definitions to which each place leads that the server did not list."""
+    """The sets of definitions that must be renamed together with a member.
+
+    `unlisted` has the definitions that each place leads to, for the places that the server did not list.
+    """
     home = subject.homes[0][0]
 
     def members(names: Iterable[Name]) -> set[Name]:
@@ -31,7 +34,7 @@ async def of_member(
         }
 
     found = [leads for name, leads in unlisted.items() if name not in leads]
-    if others := members(unlisted):  # Only then can a listed use mean another member too.
+    if others := members(unlisted):  # Only if there are such members can a listed use mean another member too.
         for path, spots in listed.items():
             found += await _leads(workspace, sheets, subject.word, path, spots)
     spreads = await lookups.spread(workspace, sheets, subject.word, others.union(subject.homes))

@@ -17,7 +17,7 @@ from gateway_lsp_bridge.symbols.targets import DEFINITION
 
 
 async def of_keys(workspace: Workspace, sheets: Sheets, word: str, keys: Iterable[Name]) -> dict[Name, list[Name]]:
-    """For those of some places that are the key of a lookup: the members that each names, if that is known."""
+    """The members that each of `keys` names, for those places that are the key of a lookup on a known type."""
     by_file: dict[Path, set[int]] = {}
     for file, at in keys:
         by_file.setdefault(file, set()).add(at)
@@ -30,7 +30,7 @@ async def of_keys(workspace: Workspace, sheets: Sheets, word: str, keys: Iterabl
 
 
 async def spread(workspace: Workspace, sheets: Sheets, word: str, members: Iterable[Name]) -> list[set[Name]]:
-    """Each of some members with the parameter that it fills, where a value of its type is spread into a call."""
+    """Pairs of a member and the parameter that it fills, where a value of the member's type is spread into a call."""
     paths: dict[Path, None] = {}
     for file, at in members:
         can_spread = "spread" in sheets[file].language.lookups and is_keyed(sheets, (file, at))
@@ -45,14 +45,14 @@ async def spread(workspace: Workspace, sheets: Sheets, word: str, members: Itera
 
 
 def is_keyed(sheets: Sheets, name: Name) -> bool:
-    """Whether a member is defined there that a key can name."""
+    """Whether a place defines a member that a key can name."""
     return sheets[name[0]].has_trait(name[1], "keyed")
 
 
 async def _restated(
     workspace: Workspace, sheets: Sheets, sheet: Sheet, word: str, lookups: Iterable[Lookup]
 ) -> dict[Lookup, list[Name]]:
-    """The definitions of the word to which each lookup leads. One that lies within another is left out."""
+    """The definitions of the word to which each lookup leads. A lookup that lies within another is left out."""
     old, code, done = sheet.text.string, "", 0
     questions: list[tuple[Lookup, int]] = []
     resumed = [(0, 0)]  # Where the old code goes on, in the new text and in the old.

@@ -10,7 +10,7 @@ _TAGGED: Final = ("struct", "class", "enum")
 
 
 def bounds(symbol: Symbol, symbols: Sequence[Symbol], text: Text) -> tuple[int, int]:
-    """The nearest offsets before and after it that are known to lie in no string or comment."""
+    """The nearest offsets before and after a symbol that are known to lie in no string or comment."""
     start, end = order(symbol.range["start"]), order(symbol.range["end"])
     earlier = (each.range for each in symbols if order(each.range["start"]) < start)
     before: list[Position] = [span["end" if order(span["end"]) <= start else "start"] for span in earlier]
@@ -22,7 +22,7 @@ def bounds(symbol: Symbol, symbols: Sequence[Symbol], text: Text) -> tuple[int, 
 
 
 def top_level_bounds(symbol: Symbol, symbols: Sequence[Symbol], text: Text) -> tuple[int, int]:
-    """The offsets of whole lines that hold its top-level definition, and that definition's neighbours."""
+    """The span of the whole lines that hold a symbol's top-level definition, and that definition's two neighbours."""
     tops = [each.range for each in symbols if not each.depth]
     own = max((at for at, span in enumerate(tops) if order(span["start"]) <= order(symbol.position)), default=0)
     first = tops[own - 1]["start"]["line"] if own else 0
@@ -31,7 +31,7 @@ def top_level_bounds(symbol: Symbol, symbols: Sequence[Symbol], text: Text) -> t
 
 
 def declared_with(symbol: Symbol, symbols: Sequence[Symbol], text: Text) -> list[Symbol]:
-    """The others that its declaration declares, as in `int x, y` or `struct Options {...} options`."""
+    """The other symbols that a symbol's declaration declares, as in `int x, y` or `struct Options {...} options`."""
     start, end = order(symbol.range["start"]), order(symbol.range["end"])
 
     def is_joined(other: Symbol) -> bool:

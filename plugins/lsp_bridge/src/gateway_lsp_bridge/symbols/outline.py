@@ -49,19 +49,19 @@ _TYPE_ARGUMENTS: Final = re.compile(r"(?<=\w)(?:(?:::)?<[^<>]*>|\[[^\[\]]*\])(?=
 
 order: Final[Callable[[Position], tuple[int, int]]] = operator.itemgetter("line", "character")
 
-# By the `id` of a document, which is one text in one process of one server.
+# The outlines by the `id` of their document, which is one text in one process of one server.
 _known: "dict[int, list[Symbol]]" = {}
 
 
 class Symbol(msgspec.Struct, frozen=True):
     label: str
-    """As the server names it."""
+    """The name as the server writes it."""
     names: tuple[str, ...]
-    """Those of its containers, then its own."""
+    """The names of its containers, and then its own."""
     kind: str
     range: Range
     position: Position
-    """Of its name."""
+    """The position of its name."""
     depth: int
     is_local: bool
     is_named: bool
@@ -84,7 +84,7 @@ def holds(span: Range, position: Position) -> bool:
 
 
 async def outline(server: Server, document: Document) -> list[Symbol]:
-    """In the order of the text, each container before what it holds."""
+    """A document's symbols in the order of the text, each container before what it holds."""
     if not (symbols := _known.get(id(document))):
         symbols = from_items(await server.request(OUTLINE, document.params()) or [], document.text, server)
         if symbols and _known.setdefault(id(document), symbols) is symbols:
@@ -97,7 +97,7 @@ def from_items(items: list[dict[str, Any]], text: Text, server: Server) -> list[
 
 
 def _nested(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Give the older, flat form its children, by containment."""
+    """Turn LSP's older, flat list of symbols into a tree, by which range holds which."""
     if not items or "location" not in items[0]:
         return items
     top: list[dict[str, Any]] = []

@@ -18,7 +18,10 @@ Name = tuple[Path, int]
 
 
 class Hierarchy:
-    """For the length of one call. `holders` spares the search for the files that hold some words."""
+    """Answers questions about types and overrides, for one call.
+
+    `holders` has the files that hold some words, which spares a search.
+    """
 
     def __init__(self, workspace: Workspace, sheets: Sheets, holders: Mapping[str, Iterable[Path]] = {}) -> None:
         self._workspace, self._sheets, self._holders = workspace, sheets, holders
@@ -70,7 +73,7 @@ class Hierarchy:
         return self._ancestries[start]
 
     async def inherited(self, member: Name, word: str) -> list[Name]:
-        """The members that one overrides."""
+        """The members that `member` overrides."""
         if not self._sheets[member[0]].language.has_bases:  # A server may list the interfaces that a method implements.
             others = await self._implementations_of(member) if self.type_of(member) is None else ()
             return [each for each in others if self.type_of(each)]
@@ -89,12 +92,12 @@ class Hierarchy:
         return [(holder[0], at) for at in named if self.type_of((holder[0], at)) == holder]
 
     async def relatives(self, start: Name) -> set[Name]:
-        """The ancestors of a type and of its heirs, and those heirs."""
+        """A type's subtypes, and the ancestors of the type and of those subtypes."""
         has_bases = self._sheets[start[0]].language.has_bases
         return {it for heir in await self.heirs(start) for it in await self.ancestry(heir)} if has_bases else set()
 
     async def heirs(self, start: Name) -> list[Name]:
-        """A type, and then those of the project that derive from it."""
+        """A type, and then the project's types that derive from it."""
         if start not in self._heirs:
             heirs = [start]
             for heir in heirs:

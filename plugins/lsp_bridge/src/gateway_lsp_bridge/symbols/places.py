@@ -1,4 +1,4 @@
-"""Every place where a word stands in a project's files: the witness against which a server's list is held."""
+"""Finds every place where a word stands in a project's files. A server's list of uses is compared with these."""
 
 import functools
 import re
@@ -15,7 +15,10 @@ Places = dict[Path, list[Spot]]
 
 
 async def places_of(workspace: Workspace, root: Path, word: str) -> Places:
-    """In all files that can use the root's, with an editor's unsaved text for the disk's. Binary files have none."""
+    """The places of a word in all files that can use the root's code.
+
+    An editor's unsaved text replaces the disk's, and binary files are left out.
+    """
     top = await around(workspace, root)
     found = await workspace.search(top, ("places", word), bool, _finder(word), text_only=True)
     for path in workspace.unsaved():
@@ -49,7 +52,10 @@ def _finder(word: str) -> Callable[[bytes], list[Spot]]:
 
 
 def spots_of(word: str, text: Text) -> list[Spot]:
-    """A word also begins after an escaped line end or tab, as in a notebook's JSON."""
+    """The places of a whole word in a text.
+
+    A word also begins after an escaped line end or tab, as in a notebook's JSON.
+    """
     escaped = re.escape(word)
     whole = re.compile(rf"{escaped}(?:(?<!\w{escaped})|(?<=\\[nt]{escaped}))(?![\w$])")
     return [order(text.position(found.start())) for found in whole.finditer(text.string)]

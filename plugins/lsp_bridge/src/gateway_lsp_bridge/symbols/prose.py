@@ -1,4 +1,4 @@
-"""What a word is where no server can be asked about it: in a comment, in a string, or in a file that is not code."""
+"""Classifies a word where no server can be asked about it: in a comment, in a string, or in a file that is not code."""
 
 import re
 from typing import Final

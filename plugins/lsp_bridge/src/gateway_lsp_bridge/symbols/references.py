@@ -10,7 +10,10 @@ REFERENCES: Final = "textDocument/references"
 
 
 async def covered(workspace: Workspace, target: Target, method: str) -> tuple[Server, dict[str, Any], str]:
-    """The server for a question about a target, its params, and the target's word. With no method, the main one."""
+    """The server, the params and the word for a question about a target.
+
+    The server has been shown the files that it would overlook. With no `method`, it is the file's main server.
+    """
     server = await workspace.server(target.path, method)
     document = await target.document(server)
     if not (word := word_at(document, target.position)):

@@ -18,11 +18,11 @@ _MEMBER: Final = re.compile(rf"(?:(?<!\.)\.|->)[\s{Facts.COMMENT}]*+\Z")
 
 
 class Sheet:
-    """All offsets are those of `text`."""
+    """One file's code. All offsets are those of `text`."""
 
     def __init__(self, workspace: Workspace, file: Path) -> None:
         self.file = self.path = file
-        """`path` is the name under which a server gets the code."""
+        """`file` is the real file, and `path` is the name under which a server gets its code."""
         self._file_text = self.text = workspace.text(file)
         self.language: Language = workspace.language(file)
         self.extract: Extract | None = None
@@ -43,7 +43,7 @@ class Sheet:
         return self.masked(offset, 0, 1)
 
     def masked(self, offset: int, before: int, after: int) -> str:
-        """So many characters of the mask on either side of an offset."""
+        """The mask from `before` characters before an offset to `after` characters after it."""
         return self.facts.near(offset).masked(offset - before, offset + after)
 
     def role(self, offset: int) -> str | None:
@@ -53,7 +53,7 @@ class Sheet:
         return offset in self.facts.near(offset).with_trait(trait)
 
     def offset(self, spot: Spot) -> int | None:
-        """Of a place in the file; None if it lies outside the code."""
+        """The offset in the code of a place in the file; None if the place lies outside the code."""
         at = self._file_text.offset({"line": spot[0], "character": spot[1]})
         if self._origins is None:
             return at
@@ -61,7 +61,7 @@ class Sheet:
         return index if index < len(self._origins) and self._origins[index] == at else None
 
     def spot(self, offset: int) -> Spot:
-        """In the file."""
+        """The place in the file of an offset in the code."""
         return order(self._file_text.position(offset if self._origins is None else self._origins[offset]))
 
     def params(self, offset: int) -> dict[str, Any]:
@@ -97,7 +97,7 @@ class Sheet:
         return [each for each in chains[index - 1] if offset < each.span[1]] if index else []
 
     def defined_at(self, offset: int) -> list[Definition]:
-        """As `around`, if the innermost has a name there; else none."""
+        """The definitions that hold an offset, if the innermost has its name there; otherwise none."""
         around = self.around(offset)
         return around if around and any(start <= offset < end for start, end in around[-1].names) else []
 
@@ -117,11 +117,11 @@ class Sheet:
         return types[-1] if types else None
 
     def has_member(self, offset: int) -> bool:
-        """Whether a member is defined at an offset, be it of a type that has no name."""
+        """Whether a member is defined at an offset, even of a type that has no name."""
         return self.has_trait(offset, "keyed") or self.type_of_member(offset) is not None
 
     def qualifier(self, offset: int) -> list[str] | None:
-        """The names of all that holds the definition at an offset; None if none is there."""
+        """The names of the definitions around the one at an offset; None if no definition is there."""
         if not (around := self.defined_at(offset)):
             return None
         spans = [*(each.names[0] for each in around[:-1] if each.names), *filter(None, [around[-1].owner])]
@@ -135,7 +135,7 @@ class Sheet:
 
 
 class _Index:
-    """Facts in the order in which they can be looked up by offset."""
+    """A sheet's facts, sorted so that they can be looked up by offset."""
 
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
@@ -154,7 +154,7 @@ class _Index:
 
 
 class Sheets:
-    """The sheets of one call. The last are kept, and the very last keep their syntax tree, which is large."""
+    """The sheets of one call. Only the recent ones are kept, and only the most recent keep their large syntax trees."""
 
     _KEPT: Final = 48
     _WITH_TREE: Final = 4

@@ -24,24 +24,24 @@ class Subject(msgspec.Struct):
     word: str
     language: Language
     homes: list[Name]
-    """Where it is defined."""
+    """The places where the symbol is defined."""
     scope: Scope
     is_callable: bool
-    """Of a function, a method or a type: no keyword argument can mean it."""
+    """Whether it is a function, a method or a type. No keyword argument can then mean it."""
     is_provider: bool
-    """A framework passes it to the parameters of its name, as pytest does a fixture."""
+    """Whether a framework passes it to the parameters of its name, as pytest does a fixture."""
     qualifiers: set[str]
     """The words that can stand before it in a dotted path."""
     is_keyed: bool
-    """Of a member that a key can name."""
+    """Whether it is a member that a key can name."""
     is_sealed: bool
-    """The program cannot look it up by its name, so a string that only equals that is no use."""
+    """Whether the program cannot look it up by its name. A string that only equals the name is then no use."""
     called_as: str = ""
-    """Of a parameter that an argument can name: the word by which its function is called."""
+    """For a parameter that an argument can name, the word by which its function is called."""
 
 
 def name_at(sheets: Sheets, location: Location, word: str, asked: Sheet | None = None) -> Name | None:
-    """The word within a server's range, or else the start of the range. None in a file that cannot be read."""
+    """The place of a word within a server's range, or else the range's start. None in a file that cannot be read."""
     try:
         sheet = asked if asked and location.path == asked.path else sheets[location.path]
     except UnreadableFile:
@@ -52,7 +52,7 @@ def name_at(sheets: Sheets, location: Location, word: str, asked: Sheet | None =
 
 
 def subject_of(sheet: Sheet, word: str, homes: list[Name], symbols: Sequence[Symbol]) -> Subject:
-    """`sheet` and `symbols` are those of the first home."""
+    """Describe the symbol that is defined at `homes`. `sheet` and `symbols` are those of the first home."""
     at = homes[0][1]
     position, defined = sheet.text.position(at), sheet.defined_at(at)
     own = next((each for each in symbols if each.position == position), None)
@@ -79,7 +79,10 @@ def subject_of(sheet: Sheet, word: str, homes: list[Name], symbols: Sequence[Sym
 
 
 def _called_as(sheet: Sheet, function: Symbol, at: int) -> str:
-    """Empty unless the offset lies in the first brackets after the function's name."""
+    """The word by which a parameter's function is called.
+
+    Empty unless the offset lies in the first brackets after the function's name.
+    """
     marks = re.findall(r"[()]", sheet.masked(at, at - sheet.text.offset(function.position), 0))
     depths = list(itertools.accumulate(1 if mark == "(" else -1 for mark in marks))
     if not (sheet.language.named_arguments and depths and min(depths) > 0):
@@ -108,10 +111,10 @@ class Kinship:
         self.kin: set[Name] = set(subject.homes)
 
     async def gather(self, candidates: set[Name], links: Sequence[set[Name]] = ()) -> None:
-        """Add to `kin` the definitions that are the subject again, that it overrides, and that override it.
+        """Add to `kin` the subject's other definitions, those that it overrides, and those that override it.
 
-        The whole family also has the kin of those, such as another override of the same method. Each of `links`
-        holds definitions that one place means at once, so that they must keep one name.
+        The whole family also has the kin of those, such as another override of the same method. Each of `links` holds
+        definitions that one place means at once, so that they must keep one name.
         """
         rest, known = candidates - self.kin, list(self._subject.homes)
         for one in known:

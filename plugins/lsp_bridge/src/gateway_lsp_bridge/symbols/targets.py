@@ -1,4 +1,4 @@
-"""From a TARGET to one position. Names match exactly, and where several things match, none is chosen."""
+"""Turns a TARGET into one position. Names match exactly, and where several things match, none is chosen."""
 
 import contextlib
 import re
@@ -51,7 +51,7 @@ class Target(msgspec.Struct, frozen=True):
     text: Text
     position: Position
     symbol: Symbol | None = None
-    """Set if it was found in an outline."""
+    """The target's entry in its file's outline, if it was found there."""
 
     async def document(self, server: Server) -> Document:
         """The server's document, which must still be the text in which the position was found."""
@@ -97,7 +97,7 @@ async def resolve(workspace: Workspace, symbol: str, file_path: str, line: int |
 
 
 async def definitions_named(workspace: Workspace, name: str, paths: Sequence[Path]) -> list[Target]:
-    """The symbols of that name or dotted path in those of the files that hold the word. Locals come last of all."""
+    """The symbols with a name or dotted path, in files that hold the word. Locals count only if there is no other."""
     wanted = split_name(name)
     found: list[Target] = []
     for group in by_server(workspace, paths)[0]:
@@ -126,7 +126,7 @@ async def _anywhere(workspace: Workspace, name: str) -> list[Target]:
 
 
 async def in_a_library(workspace: Workspace, name: str) -> list[Target]:
-    """The definition of a dotted name that starts with a module's, which may only pass it on."""
+    """The definition of a dotted name that starts with a library's module. The module may only re-export it."""
     names = split_name(name)
     locations, rest = await defined_in_a_library(workspace, names) if len(names) > 1 else ([], names)
     found: list[Target] = []
@@ -213,7 +213,7 @@ async def _is_defined_as(workspace: Workspace, use: Target, name: str) -> bool:
 
 
 async def _outlined(workspace: Workspace, paths: list[Path], wanted: tuple[str, ...]) -> list[Target]:
-    """`paths` share their servers."""
+    """The symbols named `wanted` in the outlines of `paths`, which must share their servers."""
     servers = await workspace.servers(paths[0], OUTLINE)
     server = next((each for each in servers if each.options(OUTLINE) is not None), servers[0])
     outlines = server.options(OUTLINE) is not None
@@ -221,7 +221,7 @@ async def _outlined(workspace: Workspace, paths: list[Path], wanted: tuple[str, 
         hits = await _searched(workspace, server, paths, wanted[-1])
         if not outlines:
             return [each for each in hits if each.symbol and _matches(each.path, each.symbol, wanted)]
-        # The server's list lacks the files that its settings leave out.
+        # The server's list of symbols lacks the files that its settings leave out.
         defining = await _defining(workspace, server, paths[0], wanted[-1])
         paths = sorted({each.path for each in hits}.union(defining.intersection(paths)), key=str) or paths
 
@@ -276,7 +276,7 @@ async def _searched(workspace: Workspace, server: Server, paths: list[Path], wor
 
 
 def targets_of(workspace: Workspace, server: Server, path: Path, item: dict[str, Any]) -> list[Target]:
-    """For an entry in the answer to a search for symbols."""
+    """The targets for one entry in the answer to a search for symbols."""
     text = workspace.text(path)
     return [Target(path, text, each.position, each) for each in from_items([item], text, server)]
 
@@ -293,7 +293,7 @@ def _matches(path: Path, symbol: Symbol, wanted: tuple[str, ...]) -> bool:
 
 
 async def _distinct(workspace: Workspace, targets: list[Target], *, drop_unknown: bool = False) -> list[Target]:
-    """One of each set of targets that the server takes for one symbol: imports, overloads, a prototype and its body."""
+    """One target for each symbol. The server takes imports, overloads, and a prototype with its body for one symbol."""
     if len(targets) < 2 and not drop_unknown:
         return targets
 

@@ -28,7 +28,7 @@ _OPERAND: Final = r"(?<![\w.])(?:\w++\.)*(?P<operand>\w++)(?P<call>\([^()]*+\))?
 
 
 async def all_uses(workspace: Workspace, target: Target, *, whole_family: bool = False) -> Uses:
-    """`uses_by_name`, and those that do not hold the name."""
+    """All uses of a target: those of `uses_by_name`, and those that do not hold the name."""
     uses = await uses_by_name(workspace, target, whole_family=whole_family)
     language, more = workspace.language(target.path), list[Uses]()
     for alias in _aliases(workspace, uses):
@@ -60,7 +60,7 @@ def is_implicit(language: Language, word: str) -> bool:
 
 
 def is_call(sheet: Sheet, at: int, word: str) -> bool:
-    """By the brackets after a name, or the mark of a decorator or an element before it."""
+    """Whether a name is called: brackets follow it, or the mark of a decorator or of an element precedes it."""
     mask = sheet.facts.mask
     return bool(
         _CALL.match(mask, at + len(word)) or re.search(r"(?:^\s*+@|(?<![\w)\]])<)[\w.]*+\Z", _line_before(mask, at))
@@ -84,7 +84,7 @@ def _aliases(workspace: Workspace, uses: Uses) -> Iterator[Target]:
 
 @functools.lru_cache(64)
 def _is_import(language: Language, text: Text, at: int) -> bool:
-    """Only the start of the file is read, as far as the blank line after the offset."""
+    """Whether an offset lies in an import. Only the start of the file is read, as far as the next blank line."""
     end = _BLANK_LINE.search(text.string, at)
     statements = language.read(text.string[: end.start() if end else None]).import_statements
     return not language.modules_type.extracts and any(start <= at < stop for start, stop in statements)

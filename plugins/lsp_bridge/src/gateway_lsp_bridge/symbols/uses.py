@@ -1,7 +1,7 @@
-"""Never less than grep: a symbol's uses, with every place where its name stands accounted for.
+"""A symbol's uses, with every place where its name stands accounted for, so never less than grep finds.
 
 The server lists the uses that it knows. Each other place where the word stands is judged by itself, so a file that the
-server leaves out costs time and not truth. Those verdicts are kept until a file changes.
+server leaves out costs time, but hides no use. Those verdicts are kept until a file changes.
 """
 
 import bisect
@@ -30,25 +30,25 @@ _KEPT: Final = 16
 class Uses(msgspec.Struct, frozen=True):
     word: str
     sure: Places
-    """The definition among them. Not all need hold the word."""
+    """The sure uses, with the definition among them. Not all of them need hold the word."""
     possible: dict[Place, str] = {}
-    """With the reason for each."""
+    """The possible uses, each with its reason."""
     prose: list[Place] = []
     named: Places = {}
     """Every place where the word stands."""
     kin: list[Place] = []
-    """The other definitions that count as the symbol: its overrides, what it overrides, its twins."""
+    """The other definitions that count as the symbol: its overrides, what it overrides, and its second definitions."""
 
 
 class _Judged(msgspec.Struct):
-    """The uses that followed from these facts."""
+    """Some uses that were worked out, with the state for which they hold."""
 
     listed: Places
     places: Places
     epochs: list[tuple[Path, Hashable]]
-    """Of each server that was asked, with one of its files."""
+    """The epoch of each server that was asked, with one of that server's files."""
     texts: dict[Path, int]
-    """The hash of each file that was judged: no server may be watching it."""
+    """The hash of each file that was judged. No server may be watching such a file."""
     uses: Uses
 
     async def holds(self, workspace: Workspace, listed: Places, places: Places) -> bool:
@@ -85,7 +85,10 @@ async def uses_by_name(workspace: Workspace, target: Target, *, whole_family: bo
 
 
 async def declarations(workspace: Workspace, target: Target) -> set[Place]:
-    """The places that only declare a symbol, such as a prototype or an overload. They are references, but no users."""
+    """The places that only declare a symbol, such as a prototype or an overload.
+
+    They are references, but do not use it.
+    """
     server, params, _ = await covered(workspace, target, await _references_if_offered(workspace, target))
     both = [
         await _locations(server, REFERENCES, params | {"context": {"includeDeclaration": it}}) for it in (True, False)
@@ -100,7 +103,7 @@ def _is_a_use(sheet: Sheet, spot: Spot) -> bool:
 
 
 async def subject_at(workspace: Workspace, sheets: Sheets, target: Target, word: str) -> Subject:
-    """What a target means, by its definition."""
+    """The subject that a target means, found from its definition."""
     homes: list[Name] = []
     here = target.path, target.text.offset(target.position)
     for server in await workspace.servers(target.path, DEFINITION):
@@ -111,14 +114,15 @@ async def subject_at(workspace: Workspace, sheets: Sheets, target: Target, word:
         start = target.text.string.rfind(word, 0, here[1] + len(word))
         homes = list(dict.fromkeys([(target.path, start if start > here[1] - len(word) - 1 else here[1]), *homes]))
     sheet, symbols = sheets[homes[0][0]], []
-    with unless_refused():  # Without an outline it counts as a module's name, which rules out least.
+    # Without an outline the symbol counts as a module's name, which rules out the fewest places.
+    with unless_refused():
         server = await workspace.server(sheet.path, OUTLINE)
         symbols = await outline(server, await server.open(sheet.path))
     return subject_of(sheet, word, homes, symbols)
 
 
 async def _references_if_offered(workspace: Workspace, target: Target) -> str:
-    """Where no server lists uses, every place is judged by itself."""
+    """The method for references, if a server offers it. Where none does, every place is judged by itself."""
     with unless_refused():
         await workspace.server(target.path, REFERENCES)
         return REFERENCES
@@ -145,7 +149,10 @@ async def _locations(server: Server, method: str, params: object) -> list[Locati
 
 
 def _unlisted(places: Places, listed: Places, found: list[Location]) -> Places:
-    """A server's range may start before the word, as at a quote or a module's name."""
+    """The places that the server did not list.
+
+    A listed range may start before the word, as at a quote or a module's name.
+    """
     unlisted = {path: set(spots).difference(listed.get(path, ())) for path, spots in places.items()}
     for each in found:
         if rest := unlisted.get(each.path):
@@ -158,7 +165,7 @@ def _unlisted(places: Places, listed: Places, found: list[Location]) -> Places:
 async def _judge(
     workspace: Workspace, server: Server, target: Target, listed: Uses, unlisted: Places, whole_family: bool
 ) -> tuple[Uses, list[Path]]:
-    """With one file for each server that was asked."""
+    """Judge the unlisted places. Returns all uses, and one file for each server that was asked."""
     sheets = Sheets(workspace)
     subject = await subject_at(workspace, sheets, target, listed.word)
     subject.qualifiers.update(word for path in listed.sure for word in module_words(workspace.language(path), path))

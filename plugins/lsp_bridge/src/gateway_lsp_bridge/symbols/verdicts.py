@@ -1,6 +1,7 @@
-"""The class of each place that a server did not list: a use, a namesake, prose, or a possible use with its reason.
+"""Classifies each place that a server did not list: as a use, a namesake, prose, or a possible use with its reason.
 
-A place is asked about only after its text has had its say, and ends as a possible use whenever nothing else is known.
+A server is asked about a place only if its text does not decide. A place is a possible use whenever nothing else is
+known.
 """
 
 import contextlib
@@ -30,7 +31,7 @@ class Verdict(enum.Enum):
 
 Place = tuple[Path, Spot]
 Verdicts = dict[Place, Verdict | str]
-"""A string is the reason why the place is a possible use."""
+"""The verdict on each place. A string is the reason why the place is a possible use."""
 
 NO_TIME: Final = "there was no time to ask"
 _SHARE_OF_TIME: Final = 0.6
@@ -41,7 +42,7 @@ _RENAMED_TO: Final = re.compile(r"\bas\s++\Z")
 
 
 class Judge:
-    """For one subject and one call."""
+    """Gives the verdicts on places, for one subject and one call."""
 
     def __init__(self, workspace: Workspace, sheets: Sheets, subject: Subject, kinship: Kinship) -> None:
         self._workspace, self._sheets, self._subject, self._kinship = workspace, sheets, subject, kinship
@@ -49,7 +50,7 @@ class Judge:
         self._users = {each.name for each in languages.users(subject.language)} | {subject.language.name}
         self.verdicts: Verdicts = {}
         self.servers: dict[Server, Path] = {}
-        """Those that were asked, each with one of its files."""
+        """The servers that were asked, each with one of its files."""
         self._leads: dict[Place, tuple[Name, list[Name]]] = {}
         """For each place that was asked about: its own name, and the definitions to which it leads."""
         self._exported: list[Place] = []
@@ -86,13 +87,16 @@ class Judge:
         unpacked = [name for name in places if sheets[name[0]].role(name[1]) == "unpacked"]
         if self._subject.is_keyed:
             found |= await lookups.of_keys(workspace, sheets, word, [*unknown, *unpacked])
-        elif self._subject.scope is Scope.MODULE:  # It may be the variable that is set.
+        elif self._subject.scope is Scope.MODULE:  # An unpacked name is also a variable, which may be the subject.
             for name, members in (await lookups.of_keys(workspace, sheets, word, unpacked)).items():
                 found[name] = [*self._leads[places[name]][1], *members]
         self._leads |= {places[name]: (name, leads) for name, leads in found.items()}
 
     def _declares_it(self, name: Name, listed: Mapping[Path, Collection[Spot]]) -> bool:
-        """Whether a definition is on the server's list. That of a member also has the variables that unpack it."""
+        """Whether a definition is on the server's list of uses.
+
+        A member's list also has the variables that unpack it, which do not count.
+        """
         sheet, at = self._sheets[name[0]], name[1]
         if sheet.spot(at) not in listed.get(sheet.file, ()):
             return False
@@ -116,7 +120,7 @@ class Judge:
             await gather(lambda each: self._ask(*each), questions, width=8)
 
     def _by_text(self, sheet: Sheet, spots: list[Spot]) -> dict[Spot, int]:
-        """Judge what the text alone can. Returns the rest, with their offsets."""
+        """Judge the places that the text alone decides. Returns the rest, with their offsets."""
         subject, left = self._subject, dict[Spot, int]()
         is_user = sheet.language.name in self._users
         for spot in spots:
@@ -138,7 +142,10 @@ class Judge:
         return left
 
     def _may_be_the_local(self, sheet: Sheet, at: int) -> bool:
-        """Outside its function, only a keyword argument can name a parameter."""
+        """Whether a place may mean a subject that is local.
+
+        Outside its function, only a keyword argument can name a parameter.
+        """
         if sheet.role(at) == "label":
             return True
         return sheet.file == self._subject.homes[0][0] and not sheet.is_member(at)
@@ -158,7 +165,7 @@ class Judge:
             self._leads[sheet.file, spot] = (sheet.file, at), leads
 
     def _unasked(self, path: Path, spot: Spot, error: GatewayError) -> Verdict | str:
-        """For a place whose server is missing, or will not speak about its file."""
+        """The verdict on a place whose server is missing, or will not answer about its file."""
         if isinstance(error, UnreadableFile):
             return "the file cannot be read as UTF-8"
         sheet = self._sheets[path]
@@ -174,7 +181,7 @@ class Judge:
         return found is not None and modules.is_foreign(sheet.facts, found[1], home)
 
     def _of_another(self, name: Name, leads: list[Name]) -> Verdict | str:
-        """For a place that does not lead to the subject."""
+        """The verdict on a place that does not lead to the subject."""
         (sheet, at), subject = (self._sheets[name[0]], name[1]), self._subject
         role, others = sheet.role(at), [each for each in leads if each != name]
         if not leads and sheet.mark(at) == Facts.COMMENT:  # The grammar was not sure, but the server agrees.
@@ -209,13 +216,19 @@ class Judge:
         return "the import cannot be resolved" if sheet.is_in_import(at) else "its server cannot resolve it"
 
     def _may_be_a_property(self, sheet: Sheet, at: int) -> bool:
-        """A test's `mount` takes a component's properties as an object, whose keys no server ties to them."""
+        """Whether a key may name a component's property.
+
+        A test's `mount` takes properties as an object, whose keys no server ties to them.
+        """
         language, home = self._subject.language, self._subject.homes[0][0]
         is_key = language.is_markup and sheet.masked(at + len(self._subject.word), 0, 1) == ":"
         return is_key and sheet.file != home and any(home.name in (it.written or "") for it in sheet.facts.imports)
 
     def _is_unresolved_import(self, name: Name) -> bool:
-        """A server leads to an import only where it cannot follow it, or the import gives the name."""
+        """Whether a definition is an import that the server cannot follow.
+
+        A server leads to an import only then, or if the import itself gives the name.
+        """
         sheet, at = self._sheets[name[0]], name[1]
         if not self._holds_word(name) or self._subject.scope is not Scope.MODULE or not sheet.is_in_import(at):
             return False
@@ -230,8 +243,10 @@ class Judge:
         return self._sheets[name[0]].holds(self._subject.word, name[1])
 
     def _judge_exports(self, listed: Mapping[Path, Collection[Spot]]) -> None:
-        """An exported name means what that name does in its file. If the file does not bind it, it has it through a
-        wildcard import, and means the subject unless some module has another of that name.
+        """Judge the names in export lists such as `__all__`. Each means what that name means in its file.
+
+        If the file does not bind the name, it has it through a wildcard import. The name then means the subject, unless
+        some module has another of that name.
         """
         if not self._exported:
             return

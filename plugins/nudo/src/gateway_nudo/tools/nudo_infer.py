@@ -17,7 +17,8 @@ async def nudo_infer(
     """The inferred types of a JavaScript file's functions, case by case."""
     file = await open_file(workspace, file_path)
     text = await file.text("nudo.infer", functions=functions or None, format=format)
-    for function in functions or ():  # It is a filter, in which an unknown name would just match nothing.
+    # Nudo uses the names as a filter, in which an unknown name would just match nothing.
+    for function in functions or ():
         if f'"name": {json.dumps(function, ensure_ascii=False)}' not in text:
             await file.count_cases(function)
     return answer(file, text)

@@ -22,7 +22,8 @@ async def nudo_what_if(
 ) -> ToolResult:
     """The type that a variable would have if other variables had the given types. Changes no file."""
     for binding in bindings or ():
-        if len(f"{binding.type}.".splitlines()) > 1:  # Nudo pastes it into a line comment, in the text that it runs.
+        # Nudo pastes the type into a line comment, in the text that it runs.
+        if len(f"{binding.type}.".splitlines()) > 1:
             raise GatewayError(f"write the type of {binding.name} on one line")
     file = await open_file(workspace, file_path)
     return answer(file, await file.text("nudo.whatIf", bindings=msgspec.to_builtins(bindings or []), target=target))
