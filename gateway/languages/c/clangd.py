@@ -65,7 +65,10 @@ class Clangd(Adapter):
         return Report(await self.link.pushed(self.link.reopened(document)))
 
     def preface(self, document: Document) -> str:
-        """It skips the bodies of functions in the headers that a file starts with, and so of their templates."""
+        """A declaration to put before the includes.
+
+        Without it, clangd skips the bodies of functions, and so of templates, in the headers that a file starts with.
+        """
         text = document.text.string
         instantiates = document.language_id in ("cpp", "cuda") and not document.path.suffix.lower().startswith(".h")
         return ";" if instantiates and "include" in text and not _MODULE_UNIT.search(text) else ""

@@ -32,7 +32,7 @@ class MypyTool(Tool):
     encoding = "utf-8"
 
     def scope(self, path: Path) -> Path | None:
-        """All that the settings name; else the file's outermost package, or its folder."""
+        """What is checked with a file: all that the settings name; else its outermost package, or its folder."""
         if self._settings.keys() & {"files", "packages", "modules"}:
             return self.project
         # `exclude` applies only to the files that mypy finds by itself in a folder.

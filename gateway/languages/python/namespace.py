@@ -331,7 +331,7 @@ class PythonNamespace(Namespace):
         return at, at, "\n" * (not self.facts.code.endswith("\n", 0, at)) + text
 
     def _at_top(self, lines: str) -> Splice:
-        """Below the module's docstring and its own comments, and above its first statement."""
+        """The edit that inserts lines below the module's docstring and comments, and above its first statement."""
         if docstring := self._docstring():
             return self._after(docstring.end_byte, f"\n{lines}\n")
         first = parts(self._tree.root)[:1]

@@ -59,12 +59,18 @@ class Pyright(PythonServer):
         return self._settings_match(r"\b(?:ignore|extends)\b", "pyrightconfig.json", "(?:based)?pyright")
 
     def needs_restart(self, changes: Mapping[Path, Change]) -> bool:
-        """It takes source outside its root for a library, and waits a minute before it looks for new files there."""
+        """Whether source outside the root has come or gone.
+
+        For such source, which it takes for a library, pyright waits a minute before it looks for new files.
+        """
         outside = self._outside(changes)
         return len(outside) > _MAX_SHOWN or any(changes[path] is not Change.CHANGED for path in outside)
 
     def changed(self, changes: Mapping[Path, Change]) -> None:
-        """It puts off reading a change there too. Only an edit of an open file has it judge the importers again."""
+        """Open, edit and close each changed file outside the root.
+
+        Reading those is put off by pyright, and only an edit of an open file makes it check the importers again.
+        """
         opened = {document.path for document in self.link.documents()}
         for path in (each for each in self._outside(changes) if each not in opened):
             text = ""

@@ -111,7 +111,7 @@ class PythonSignatures(Signatures):
         return all(self._is_mention(it) or self._is_passed_all(it) for it in uses if tree.text(it) == own[0].name)
 
     def _is_passed_all(self, callee: Node) -> bool:
-        """Whether it is called with `*args, **kwargs` of the function around it, which nothing else there reads."""
+        """Whether `callee` gets the `*args, **kwargs` of the function around it, which nothing else there reads."""
         tree, call = self._tree, holder(callee, "function", "call")
         wrapper = next(each for each in above(callee) if each.type == "function_definition")
         own = self._signature(wrapper)

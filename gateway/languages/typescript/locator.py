@@ -69,7 +69,7 @@ class ScriptLocator(Locator):
         return list(filter(self.exists, typed)) or [it for it in untyped if self.exists(it) and os.path.isfile(it)]
 
     def _find_in_package(self, package: str, inner: str) -> list[str]:
-        """Its manifest, and what any condition of that makes of a path within it."""
+        """A package's manifest, and the files that a path within the package means under any condition."""
         package, entries = os.path.realpath(package), [inner or "index"]
         with contextlib.suppress(ValueError, AttributeError, RecursionError):
             manifest = json.loads(self.text(f"{package}/package.json"))

@@ -102,7 +102,7 @@ class ScriptModules(Modules):
         return [start + suffix for start in starts for suffix in (".d.ts", *SCRIPTS)]
 
     def respelled(self, written: str, target: Path, path: str) -> str | None:
-        """In the manner of the old one: with `.js` for `.ts`, without an extension, or without `index`."""
+        """The new import in the old one's style: with `.js` for `.ts`, without an extension, or without `index`."""
         if not written.startswith(("./", "../")) or not target.is_file():
             return None
         if (last := written.rpartition("/")[2]) == target.name:

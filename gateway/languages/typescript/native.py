@@ -32,7 +32,10 @@ class Native(CompilerServer):
 
     @classmethod
     def command(cls, found: list[str], project: Path, env: Mapping[str, str]) -> list[str]:
-        """pnpm gives each package a script of its own for the one compiler, and older ones have the same name."""
+        """The command of the compiler itself, which must be version 7.
+
+        With pnpm each package has its own script for the one compiler, and older compilers have the same name.
+        """
         for package in (packages.compiler(project), Path(found[0]).resolve().parent.parent):
             if package and packages.is_native(package):
                 return [str(package.resolve() / "bin/tsc"), *found[1:]]

@@ -1,4 +1,4 @@
-"""What the servers that run a TypeScript compiler have in common: its project, and when their verdict is not its."""
+"""What the servers that run a TypeScript compiler share: finding a project, and knowing when a report misleads."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence

@@ -127,7 +127,10 @@ class Tsserver(NodeServer):
                 self._ask("reloadProjects", {})
 
     async def unopened(self, path: Path) -> Report | None:
-        """It answers for any file of a loaded project, but maybe by the settings of one that only imports it."""
+        """The report on a closed file, if its own tsconfig.json is loaded.
+
+        For any other file of a loaded project, tsserver may answer by the settings of a project that only imports it.
+        """
         if not (self.link.documents() and path.name.endswith(SOURCES)):
             return None
         document = Document(path, str(path), files.read_source(path).text, "", 0)
@@ -138,7 +141,10 @@ class Tsserver(NodeServer):
         return None
 
     async def overlooked(self, document: Document) -> Callable[[Path], bool]:
-        """tsserver searches only projects with an open file: not a sibling package, nor excluded tests."""
+        """A test for the files to open.
+
+        Only projects with an open file are searched, and so not a sibling package or excluded tests.
+        """
         if str(document.path) not in (members := self._members):
             epoch = self.link.file_list_epoch
             info = await _body(self._ask("projectInfo", {"file": document.uri, "needFileNameList": True}))

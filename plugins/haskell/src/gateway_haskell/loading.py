@@ -191,7 +191,7 @@ def _source(path: Path) -> _Source | None:
 
 
 def _included(path: Path, data: bytes) -> Iterator[tuple[bytes, os.stat_result]]:
-    """Each file that `#include "..."` reaches from the including file's own folder, at any depth."""
+    """The content and status of each file that `#include "..."` reaches from its includer's folder, at any depth."""
     seen, pending = {path}, [(path, data)]
     while pending:
         includer, text = pending.pop()

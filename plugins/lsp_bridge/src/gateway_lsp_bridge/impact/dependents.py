@@ -22,7 +22,7 @@ class Changed(msgspec.Struct):
     ignored: list[Path] = []
     """Files that git ignores, and files outside the root that nothing is known to import."""
     foreign: list[Path] = []
-    """Outside the watched tree, where we do not follow imports: a library's, or in the rest of the repository."""
+    """Files outside the watched tree, where we follow no imports: a library's, or in the rest of the repository."""
     had_globals: list[Path] = []
     """The files that declared globals before the change."""
 

@@ -10,7 +10,7 @@ from gateway_lsp_bridge.served import by_server, served_among, stand_in
 async def servers_to_show(
     workspace: Workspace, changed: Iterable[Path], judged: Sequence[Path]
 ) -> dict[Path, list[Server]]:
-    """For each changed file that has a server: its own, and those of other projects and languages that can use it."""
+    """The servers to show each changed file: its own, and those of other projects and languages that can use it."""
     groups = by_server(workspace, judged, stand_ins=True)[0]
     judges = [
         (await workspace.server(stand_in(workspace, group[0])), set(map(workspace.language, group))) for group in groups

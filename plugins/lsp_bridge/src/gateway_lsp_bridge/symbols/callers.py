@@ -28,7 +28,7 @@ class Call(msgspec.Struct, frozen=True):
 
 
 async def calls_of(workspace: Workspace, target: Target) -> tuple[list[Call], int]:
-    """Each call once, the sure ones first; and how many other uses there are, such as of the function as a value."""
+    """A function's calls, each once, the sure ones first; and the number of its other uses, such as values."""
     uses, sheets = await all_uses(workspace, target), Sheets(workspace)
     known, declared = await _servers_calls(workspace, target), await declarations(workspace, target)
     places = {(path, spot): "" for path, spots in uses.sure.items() for spot in spots} | uses.possible

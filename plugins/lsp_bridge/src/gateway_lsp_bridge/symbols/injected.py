@@ -63,7 +63,7 @@ class Injected:
         return answers
 
     async def _origin(self, sheet: Sheet, at: int, variable: str, steps: str) -> tuple[_Result, str] | None:
-        """The expression that gives a variable its value, and the steps from that to the member."""
+        """The expression that gives a variable its value, and the attributes that lead from there to the member."""
         origin = None
         for _ in range(_MAX_PROVIDERS):
             if (result := await self._result_for(sheet, at, variable)) is None:

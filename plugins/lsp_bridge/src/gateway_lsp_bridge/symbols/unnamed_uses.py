@@ -96,9 +96,9 @@ def _operators(language: Language, word: str) -> list[re.Pattern[str]]:
 
 
 async def _through_class(workspace: Workspace, target: Target, word: str) -> Uses:
-    """For a method: the calls of its class if it is a constructor, and its operators in the files that name the class.
+    """The uses of a constructor or an operator's method: the calls of its class, or the operator.
 
-    The class counts with those that inherit the method.
+    Operators are sought only in the files that name the class. Classes that inherit the method count too.
     """
     sheets = Sheets(workspace)
     subject, hierarchy = await subject_at(workspace, sheets, target, word), Hierarchy(workspace, sheets)

@@ -137,7 +137,7 @@ async def _listed(workspace: Workspace, server: Server, target: Target, params: 
 
 
 async def _locations(server: Server, method: str, params: object) -> list[Location] | None:
-    """None if the server will not speak about the file, as when a build tag leaves it out."""
+    """The locations in a server's answer; None if it refuses the file, as when a build tag leaves that out."""
     if server.options(method) is None:
         return None
     try:

@@ -78,7 +78,7 @@ class Judge:
         self._judge_exports(listed)
 
     async def _ask_in_other_words(self) -> None:
-        """About the members of what a framework passes and of a method's own object, and about keys."""
+        """Resolve places that a server could not: members of provided values and of `self`, and keys."""
         workspace, sheets, word = self._workspace, self._sheets, self._subject.word
         places = {name: place for place, (name, _) in self._leads.items()}
         unknown = [name for name, leads in self._leads.values() if not leads]
