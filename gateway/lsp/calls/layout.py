@@ -10,6 +10,7 @@ import msgspec
 from gateway.lsp.calls.roots import outside_dependencies
 from gateway.lsp.process.launch import PROGRAM_FOLDERS
 from gateway.protocol.globs import glob_matches
+from gateway.protocol.uris import as_path
 from gateway.runtime import files
 
 _MAX_FOLDERS: Final = 20_000
@@ -61,7 +62,7 @@ class Layout:
         if (listing := self._listing(folder)).watched or is_root:
             stamps = tuple(map(files.stamp, listing.watched))
             state = object() if files.UNSURE in stamps else (stamps, listing.subfolders)
-            site = Site((Path(folder), *site.folders), (listing.markers, *site.markers), (state, *site.state))
+            site = Site((as_path(folder), *site.folders), (listing.markers, *site.markers), (state, *site.state))
         known[folder, root] = site
         return site
 

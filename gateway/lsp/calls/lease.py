@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Final, TypeVar, TypeVarTuple
 
@@ -43,7 +44,11 @@ class Lease:
         self._gaps: set[str] = set()
         self._connection: Connection
         self._fresh = False
-        self._trial_turn = trio.Lock()
+
+    @cached_property
+    def _trial_turn(self) -> trio.Lock:
+        """Made on demand, since few calls need it and a warm call would feel its cost."""
+        return trio.Lock()
 
     def serves(self, path: Path) -> bool:
         return self._instance.launch.server.takes(self._call.name_of(path, self._instance.tree.root))
