@@ -73,6 +73,8 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     """
     templates: str = ""
     """A pattern for a piece of its data, or of its strings, that is code, such as `{{ cart.total }}`."""
+    examples: str = ""
+    """A pattern for an example in its comments. The tests compile what its group `code` holds."""
 
     modules: Any = Modules
     """A subclass of `Modules`, or its name as `module:Class`."""
@@ -194,6 +196,7 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
         """Raise a `GatewayError` that names a key whose value cannot work."""
         patterns = {"imports": self.imports, "identifier": self.identifier, "defines": self.defines}
         patterns |= {"templates": self.templates, "implicit": self.implicit, "tests": self.tests}
+        patterns |= {"examples": self.examples}
         patterns |= {"registers": self.registers, "duck_typed": self.duck_typed, "looks_up": self.looks_up}
         patterns |= {f"test_files.{key}": f"{key}|{value}" for key, value in self.test_files.items()}
         patterns |= {f"exported.{key}": f"{key}|{value}" for key, value in self.exported.items()}
@@ -209,6 +212,8 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
                 raise GatewayError(f"{key} is not a regular expression: {error.msg}") from None
         if self.imports and "path" not in re.compile(self.imports).groupindex:
             raise GatewayError("imports needs a group (?P<path>...)")
+        if self.examples and "code" not in re.compile(self.examples).groupindex:
+            raise GatewayError("examples needs a group (?P<code>...)")
         comments, strings = self.comments, self.strings
         if "" in (*comments.line, *sum(map(tuple, comments.block), ()), *strings.line, *strings.block, *self.files):
             raise GatewayError("files, comments and strings cannot hold an empty string")

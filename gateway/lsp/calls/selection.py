@@ -142,10 +142,13 @@ def select(
         return Selection(active, stand_ins, formatters, spare, lacking)
     kind = f"{Path(file_name).suffix} files" if Path(file_name).suffix else file_name
     advice = f"{lack(mains[0])}, or add another" if mains else "add one"
+    refusal = f"no language server for {kind}: {advice} under [servers] in the configuration"
+    if language.kind == "fragment" and not mains:
+        refusal = f"{kind} are read only as part of other files: ask about one of those, or about the name there"
     return Selection(
         formatters=formatters,
         lacking=[(seat, lack(seat)) for seat in mains[:1]],
-        refusal=f"no language server for {kind}: {advice} under [servers] in the configuration",
+        refusal=refusal,
         is_source=bool(mains) or language.kind == "code",
     )
 

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from gateway.api import GatewayError
+from gateway.languages.catalogue import catalogue
 from gateway.testing import write_files
 from plugins.lsp_bridge.tests.projects import GO_MODULE, PYTHON, TSCONFIG, project
 from tests.support import commit_all, git
@@ -256,3 +257,31 @@ async def test_a_file_that_its_server_skips_is_not_called_clean(root, server, se
         answer = await agent.call("get_diagnostics", file_path="old/a.py")
         assert "skips" in answer and "in 1 file checked" not in answer, answer
         assert await agent.call("get_diagnostics", file_path="till.py") == "no problems in 1 file checked"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_the_examples_that_cargo_compiles_are_told_from_other_blocks(newline):
+    blocks = {"": "a", "text": "b", "rust,no_run": "c", "ignore": "d", "should_panic": "e"}
+    code = "".join(f"  /// ```{tags}\n  /// {word}\n  /// ```\n  /// between\n" for tags, word in blocks.items())
+    found = re.finditer(catalogue().languages["rust"].examples, code.replace("\n", newline))
+    assert [each["code"].split()[-1] for each in found if each["code"]] == ["a", "c", "e"]
+
+
+async def test_a_name_in_a_rust_doctest_is_a_possible_use_and_stops_a_rename(root):
+    files = {"Cargo.toml": '[package]\nname = "till"\nversion = "0.1.0"\nedition = "2021"\n'}
+    files["src/lib.rs"] = "/// Makes it ring.\n/// ```\n/// till::ring();\n/// ```\npub fn ring() {}\n"
+    async with project(root, files, "rust-analyzer") as agent:
+        assert await references(agent, "ring") == (
+            ["src/lib.rs:5"],
+            {"src/lib.rs:3": "in an example that the tests compile"},
+            "1 reference in 1 file; 1 possible; 1 in comments or text",
+        )
+        with pytest.raises(GatewayError, match="nothing was written"):
+            await agent.call("rename_symbol", symbol="ring", new_name="chime")
+
+
+async def test_a_call_that_does_not_compile_may_mean_any_overload(root):
+    code = "void ring(int);\nvoid ring(char *);\nvoid a() { ring(1); }\nvoid b() { ring(1, absent); }\n"
+    async with project(root, {"till.cpp": code}, "clangd") as agent:
+        sure, possible, _ = await references(agent, "ring", file_path="till.cpp", line=2)
+    assert {*sure, *possible} == {"till.cpp:2", "till.cpp:4"}

@@ -24,6 +24,12 @@ async def is_out_of_sight(workspace: Workspace, sheet: Sheet, at: int) -> bool:
     return not any([await workspace.mentioning(word, root, sources_only=True) for word in sheet.language.reflection])
 
 
+def in_comment(sheet: Sheet, at: int, subject: Subject) -> str:
+    """Why a word in a comment may be a use. Empty for prose."""
+    is_compiled = subject.scope is not Scope.LOCAL and sheet.is_in_example(at)
+    return "in an example that the tests compile" if is_compiled else ""
+
+
 def in_string(sheet: Sheet, at: int, subject: Subject) -> str:
     """Why a word in a string may be a use: the string is the name, a path to it or a call of it. Empty for prose."""
     code, end = sheet.text.string, at + len(subject.word)

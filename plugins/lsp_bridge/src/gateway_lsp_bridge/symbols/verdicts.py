@@ -118,6 +118,25 @@ class Judge:
                 except GatewayError as error:
                     self.verdicts |= {(path, spot): self._unasked(path, spot, error) for spot in left}
             await gather(lambda each: self._ask(*each), questions, width=8)
+            await self._doubt_overloads(questions)
+
+    async def _doubt_overloads(self, questions: list[tuple[Server, Sheet, Spot, int]]) -> None:
+        """For a call that does not compile, a server leads to the overload that comes nearest, or to the first."""
+        homes, picked = set(self._subject.homes), dict[tuple[Server, Path], list[Place]]()
+        files = {file for file, _ in homes} if self._subject.language.overloads and self._subject.is_callable else ()
+        for server, sheet, spot, _ in questions:
+            name, leads = self._leads.get((sheet.file, spot), (None, []))
+            if homes.isdisjoint(leads) and any(each != name and each[0] in files for each in leads):
+                picked.setdefault((server, sheet.path), []).append((sheet.file, spot))
+        for (server, path), places in picked.items():
+            said = len(self._workspace.caveats)
+            report = await server.report(path)
+            del self._workspace.caveats[said:]  # They are about its problems, which the caller has not asked for.
+            errors = [each["range"] for each in report.items if each.get("severity", 1) == 1]
+            for place in places:
+                if report.skipped or any(it["start"]["line"] <= place[1][0] <= it["end"]["line"] for it in errors):
+                    del self._leads[place]
+                    self.verdicts[place] = "its server cannot tell which overload is meant"
 
     def _by_text(self, sheet: Sheet, spots: list[Spot]) -> dict[Spot, int]:
         """Judge the places that the text alone decides. Returns the rest, with their offsets."""
@@ -131,7 +150,7 @@ class Judge:
                 otherwise = Verdict.PROSE if sheet.language.kind == "data" else Verdict.NAMESAKE
                 self.verdicts[place] = prose.in_other_file(sheet, at, subject) or otherwise
             elif (mark := sheet.mark(at)) in (Facts.COMMENT, Facts.STRING) and sheet.facts.near(at).is_sure(at, at):
-                reason = mark == Facts.STRING and prose.in_string(sheet, at, subject)
+                reason = (prose.in_string if mark == Facts.STRING else prose.in_comment)(sheet, at, subject)
                 self.verdicts[place] = reason or Verdict.PROSE
                 left |= {spot: at} if reason == prose.IS_THE_NAME and subject.is_keyed else {}
                 self._exported += [place] if reason and sheet.role(at) == "exported" else []
