@@ -8,8 +8,9 @@ import pytest
 
 from benchmarks.truth.judges import JUDGES
 from benchmarks.truth.patches import Patch, failures
-from benchmarks.truth.projects import PROJECTS, reset
-from tests.support import REPOSITORY, installed
+from benchmarks.truth.projects import PROJECTS, Project, reset
+from gateway.testing import write_files
+from tests.support import REPOSITORY, installed, program
 
 BY_NAME = {project.name: project for project in PROJECTS}
 
@@ -91,3 +92,14 @@ def test_a_broken_edit_is_found_among_those_that_share_its_run(tmp_path):
             reset(judge.root)
         found = failures(judge, patches)
     assert [bool(found[patch]) for patch in patches] == [False, True, False]
+
+
+def test_a_project_of_the_users_gets_the_judge_of_its_build(tmp_path):
+    program("cargo")
+    files = {"Cargo.toml": '[package]\nname = "till"\nversion = "0.1.0"\nedition = "2021"\n', ".gitignore": "target\n"}
+    files["src/lib.rs"] = "pub mod bell { pub fn ring() {} }\nuse bell::ring;\npub fn sell() { ring() } // ring\n"
+    write_files(tmp_path / "till", files)
+    project = Project.at(str(tmp_path / "till"))
+    with contextlib.closing(JUDGES[project.language](project, project.copy(tmp_path.resolve() / "copy"))) as judge:
+        symbol = next(each for each in judge.definitions() if each.dotted == "bell.ring")
+        assert list(map(str, judge.uses(symbol))) == ["src/lib.rs:2:11", "src/lib.rs:3:17"]

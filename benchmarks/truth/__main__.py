@@ -1,20 +1,14 @@
 """The command line: runs the chosen parts on the chosen projects, and exits with 1 if a target was missed."""
 
 import argparse
-import contextlib
-import os
 import sys
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
 
 from benchmarks.measure import TOOLS, scratch
 from benchmarks.truth import breakage, large_changes, own_text, reach, refactorings, references, speed, toolchains
-from benchmarks.truth.judges import JUDGES
 from benchmarks.truth.projects import PROJECTS, Project
 from benchmarks.truth.report import Report
 from benchmarks.truth.repositories import REPOSITORIES
-from benchmarks.truth.session import Session
+from benchmarks.truth.session import keep_offline, sessions
 
 PARTS = {
     "references": ("References, against the judges", references.run),
@@ -31,25 +25,6 @@ TOOLCHAINS = "toolchains"
 """The one part that has repositories of its own, and leaves the choice of servers to the gateway."""
 
 
-def sessions(folder: Path, pairs: list[tuple[Project, str]]) -> Iterator[Session]:
-    """A fresh copy for each project and server, which lasts until the next is asked for."""
-    for project, server in pairs:
-        with tempfile.TemporaryDirectory(dir=folder) as place:
-            os.environ["GATEWAY_HOME"] = f"{place}/home"
-            root = project.copy(Path(place, project.name))
-            with contextlib.closing(JUDGES[project.language](project, root)) as judge:
-                yield Session(project, server, root, judge)
-
-
-def keep_offline(folder: Path) -> None:
-    """Keep Go from downloading and from counting its use, and the servers from the caller's Python environment."""
-    (telemetry := folder / "config/go/telemetry").mkdir(parents=True)
-    (telemetry / "mode").write_text("off")
-    os.environ.update(XDG_CONFIG_HOME=str(folder / "config"), GOPROXY="off", GOTOOLCHAIN="local")
-    for name in ("CLAUDE_PROJECT_DIR", "VIRTUAL_ENV", "CONDA_PREFIX"):
-        os.environ.pop(name, None)
-
-
 def main() -> None:
     names = [project.name for project in (*PROJECTS, *REPOSITORIES)]
     servers = list(dict.fromkeys(server for project in PROJECTS for server in project.servers))
@@ -58,16 +33,20 @@ def main() -> None:
     parser.add_argument("only", nargs="*", help=f"parts, projects and servers; by default all: {', '.join(words)}")
     parser.add_argument("--count", type=int, help="how many symbols or changes; by default each part's own number")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument(
+        "--at", type=Project.at, help="the folder of a project of yours, in place of the sample projects"
+    )
     options = parser.parse_args()
 
     def chosen(kind: list[str]) -> list[str]:
         return [word for word in kind if word in options.only] or kind
 
-    projects = [project for project in PROJECTS if project.name in chosen(names)]
-    pairs = [(project, server) for project in projects for server in project.servers if server in chosen(servers)]
+    projects = [options.at] if options.at else [project for project in PROJECTS if project.name in chosen(names)]
+    named = set(servers) & set(options.only)
+    pairs = [(project, server) for project in projects for server in project.servers if server in named or not named]
     parts = chosen([*PARTS, TOOLCHAINS])
     repositories = [each for each in REPOSITORIES if each.name in chosen(names) and TOOLCHAINS in parts]
-    repositories = [] if set(servers) & set(options.only) else repositories
+    repositories = [] if named or options.at else repositories
     if unknown := [word for word in options.only if word not in words]:
         parser.error(f"{unknown[0]} is none of: {', '.join(words)}")
     if not (pairs or repositories):

@@ -7,7 +7,7 @@ import re
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Error(NamedTuple):
@@ -20,6 +20,11 @@ class Outcome(NamedTuple):
     errors: list[Error]
     judges: Callable[[str], bool] = lambda path: True
     """Whether the checker has looked at a file."""
+    stops_early: bool = False
+    """Whether one error may keep it from reporting others that are just as real."""
+
+    def summary(self) -> str:
+        return "\n".join(f"{path}:{line}: {message}" for path, line, message in self.errors[:3])
 
 
 def _output(root: Path, *command: str) -> str:
@@ -71,6 +76,8 @@ def go(root: Path) -> Outcome:
 
     @functools.cache
     def judges(path: str) -> bool:
+        if str((root / path).parent) not in _output(root, "go", "list", "-e", "-f", "{{.Dir}}", "./...").split():
+            return False  # As in `_examples`, or in another module.
         listed = _output(
             root,
             "go",
@@ -87,4 +94,50 @@ def go(root: Path) -> Outcome:
     return Outcome(sorted(errors), judges)
 
 
-CHECKERS: dict[str, Callable[[Path], Outcome]] = {"ty": ty, "pyright": pyright, "typescript": tsc, "gopls": go}
+def rustc_errors(root: Path) -> list[tuple[str, dict[str, Any]]]:
+    """Each error's message, with its main span, of those that lie in the project."""
+    output = _output(root, "cargo", "check", "--offline", "--all-targets", "--keep-going", "--message-format=json")
+    if '"reason":"build-finished"' not in output:
+        return [(output.strip(), {"file_name": "Cargo.toml", "line_start": 1, "text": []})]
+    events = (json.loads(line) for line in output.splitlines() if line.startswith('{"reason":"compiler-message"'))
+    errors = (event["message"] for event in events if event["message"]["level"] == "error")
+    spans = ((error["message"], span) for error in errors for span in error["spans"] if span["is_primary"])
+    return [(message, span) for message, span in spans if not os.path.isabs(span["file_name"])]
+
+
+def cargo(root: Path) -> Outcome:
+    errors = {Error(os.path.normpath(at["file_name"]), at["line_start"], text) for text, at in rustc_errors(root)}
+    return Outcome(sorted(errors), stops_early=True)
+
+
+def java_sources(root: Path) -> list[str]:
+    paths = (str(path.relative_to(root)) for path in root.rglob("*.java") if path.name != "module-info.java")
+    return sorted(path for path in paths if not path.startswith("target/"))
+
+
+def javac(root: Path) -> Outcome:
+    """With the libraries of $CLASSPATH."""
+    options = "-proc:none", "-Xmaxerrs", "100000", "-J-XX:TieredStopAtLevel=1", "-d", str(root.parent / "classes")
+    output = _output(root, "javac", *options, *java_sources(root))
+    return Outcome(_matches(r"^(\S+\.java):(\d+): error: (.*)", output), stops_early=True)
+
+
+def clang(root: Path) -> Outcome:
+    """It compiles those of the build's files that exist and are out of date, and links nothing."""
+    entries = json.loads((root / "build/compile_commands.json").read_text())
+    objects = [re.findall(r" -o (\S+)", each["command"])[0] for each in entries if os.path.exists(each["file"])]
+    output = _output(root, "ninja", "-j2", "-k0", "-Cbuild", *objects)
+    found = _matches(r"^(\S+?):(\d+):\d+: (?:fatal )?error: (?!too many errors)(.*)", output)
+    errors = {each._replace(path=os.path.relpath(root / "build" / each.path, root)) for each in found}
+    return Outcome(sorted(each for each in errors if not each.path.startswith("../")), stops_early=True)
+
+
+CHECKERS: dict[str, Callable[[Path], Outcome]] = {
+    "ty": ty,
+    "pyright": pyright,
+    "typescript": tsc,
+    "gopls": go,
+    "rust-analyzer": cargo,
+    "jdtls": javac,
+    "clangd": clang,
+}

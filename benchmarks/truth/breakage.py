@@ -41,7 +41,7 @@ def _hold(report: Report, session: Session, count: int, seed: int) -> None:
             answer = gateway.ask("get_diagnostics", severity="error", limit=ALL)
             answered, outcome = time.perf_counter(), check(root)
             times.append((answered - began, time.perf_counter() - answered))
-            for fault, lines in _faults(answer, outcome, _followed(old, change, before)).items():
+            for fault, lines in _faults(answer, outcome, followed(old, change, before)).items():
                 tally[fault] += lines.total()
                 if lines and fault != "new":
                     places = ", ".join(f"{path}:{line}" for path, line in list(lines)[:5])
@@ -73,7 +73,7 @@ def _ignore_one(root: Path, paths: list[str], seed: int) -> str:
     return path
 
 
-def _followed(errors: list[Error], change: Change, before: dict[str, str | None]) -> list[Error]:
+def followed(errors: list[Error], change: Change, before: dict[str, str | None]) -> list[Error]:
     """The old errors, at the places that their lines have after a change. One on an edited line is on each new one."""
     moved = {old: new for new, old in change.moves.items()}
     found = []
@@ -94,6 +94,8 @@ def _faults(answer: Answer, outcome: Outcome, old: list[Error]) -> dict[str, _Li
     listed = _Lines((path, line) for path, line, _ in answer.entries() if outcome.judges(path))
     now, before = (_Lines((each.path, each.line) for each in errors) for errors in (outcome.errors, old))
     reworded = _Lines((each.path, each.line) for each in (Counter(outcome.errors) - Counter(old)).elements())
+    if outcome.stops_early and now - before:
+        listed = _Lines({line: number for line, number in listed.items() if line in now})
     # A server may give two errors for a line where its batch checker gives one.
     return {
         "new": now - before,

@@ -1,11 +1,21 @@
 """The sample projects, and the working copies that a run makes of them."""
 
+import argparse
 import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.measure import TOOLS, committed, git
+
+_BUILDS = {
+    ".venv": ("python", "ty", "pyright"),
+    "tsconfig.json": ("typescript", "typescript"),
+    "go.mod": ("go", "gopls"),
+    "Cargo.toml": ("rust", "rust-analyzer"),
+    "pom.xml": ("java", "jdtls"),
+    "CMakeLists.txt": ("cpp", "clangd"),
+}
 
 
 @dataclass(frozen=True)
@@ -14,19 +24,29 @@ class Project:
     language: str
     servers: tuple[str, ...]
     stamp: str
-    """The file under TOOLS that says which versions are installed."""
+    """The file under TOOLS that says which versions are installed. Empty for a project of the user's."""
     common: str = ""
     """A method whose name stands in about 500 places."""
     unsteady: tuple[str, ...] = ()
     """Tests that pass or fail by chance, by the start of their ids."""
+    folder: Path | None = None
+
+    @classmethod
+    def at(cls, named: str) -> "Project":
+        """A project of the user's, by its folder on the command line. Its build file tells its language."""
+        folder = Path(named).expanduser().resolve()
+        for marker, (language, *servers) in _BUILDS.items():
+            if (folder / marker).exists():
+                return cls(folder.name, language, tuple(servers), "", folder=folder)
+        raise argparse.ArgumentTypeError(f"{folder} has none of: {', '.join(_BUILDS)}")
 
     @property
     def installed(self) -> Path:
-        return TOOLS / "projects" / self.name
+        return self.folder or TOOLS / "projects" / self.name
 
     def copy(self, root: Path) -> Path:
         """A copy at `root`, committed to a repository of its own. Its virtual environment imports the copy."""
-        shutil.copytree(self.installed, root, symlinks=True)
+        shutil.copytree(self.installed, root, symlinks=True, ignore=shutil.ignore_patterns(".git"))
         for path in root.glob(".venv/lib/*/site-packages/*.pth"):
             path.write_text(path.read_text().replace(str(self.installed.resolve()), str(root)))
         return committed(root)
@@ -52,6 +72,10 @@ def is_changed(root: Path) -> bool:
 def reset(root: Path) -> None:
     git(root, "reset", "-q", "--hard")
     git(root, "clean", "-qfd")
+
+
+def tracked(root: Path, pattern: str) -> list[str]:
+    return subprocess.check_output(["git", "ls-files", pattern], cwd=root, text=True).splitlines()
 
 
 def grep(root: Path, word: str, *options: str) -> list[str]:

@@ -18,7 +18,7 @@ from benchmarks.truth.symbols import Symbol
 
 COUNT = 100
 """Of renames. There are a fifth as many moves, and half as many deletions."""
-_NOT_LIBRARY = re.compile(r"^(tests|docs|examples)/|_test\.go$")
+_NOT_LIBRARY = re.compile(r"^(src/)?(tests?|docs|_?examples?|benches)[/_]|_test\.go$")
 
 
 class Outcome(enum.Enum):
@@ -82,7 +82,7 @@ def _attempts(session: Session, gateway: Gateway, count: int, seed: int) -> dict
 
     symbols = [each for each in session.judge.shuffled(seed) if _is_in_library(each)]
     renames, retries, moves, deletions = (list[_Attempt]() for _ in range(4))
-    for symbol in [each for each in symbols if not _is_special(each)][:count]:
+    for symbol in renamable(session.judge, seed)[:count]:
         arguments = symbol.target | {"new_name": f"{symbol.name}_renamed"}
         renames.append(attempt("rename_symbol", symbol.name, "renames", {}, **arguments))
         if renames[-1].outcome is Outcome.REFUSED:
@@ -133,6 +133,11 @@ def _cause(refusal: str) -> str:
     """The quoted code is left out, which may hold any word."""
     words = "\n".join([refusal.partition("\n")[0], *re.findall(r"\(possible: .*\)$", refusal, re.MULTILINE)])
     return next(cause for cause, pattern in _CAUSES.items() if re.search(pattern, words))
+
+
+def renamable(judge: Judge, seed: int) -> list[Symbol]:
+    """The definitions that someone might rename, in a seeded order."""
+    return [each for each in judge.shuffled(seed) if _is_in_library(each) and not _is_special(each)]
 
 
 def _is_in_library(symbol: Symbol) -> bool:

@@ -54,7 +54,7 @@ def _hold(report: Report, session: Session, sample: dict[Symbol, list[Place]]) -
 
 def _typed_as_unrelated(session: Session, missing: list[tuple[Symbol, Place]]) -> set[tuple[Symbol, Place]]:
     """Those of the uses from which the server itself leads only to methods of unrelated classes."""
-    if not missing:
+    if not (missing and session.has_direct):
         return set()
     with session.direct() as server:
 

@@ -13,7 +13,7 @@ COUNT, ROUNDS = 20, 7
 
 
 def run(report: Report, sessions: Iterable[Session], count: int | None, seed: int) -> None:
-    for session in sessions:
+    for session in (each for each in sessions if each.has_direct):
         with session.gateway() as gateway, session.direct() as server:
             _explained(report, session, gateway, server, min(count or COUNT, COUNT), seed)
             if session.project.common and session.server == "ty":

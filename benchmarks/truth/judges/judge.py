@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import random
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,9 +22,10 @@ class Judge(abc.ABC):
     def __init__(self, project: Project, root: Path) -> None:
         self.project, self.root = project, root
         # Verdicts hold until the project's versions, the compiler's or a judge's code change.
-        stamps = [TOOLS / project.stamp, *sorted(TOOLS.glob("from_*.done"))]
+        stamps = [*([TOOLS / project.stamp] if project.stamp else []), *sorted(TOOLS.glob("from_*.done"))]
         grounds = [*stamps, *sorted(path for path in HERE.iterdir() if path.is_file())]
-        digest = hashlib.sha256(b"".join(path.read_bytes() for path in grounds)).hexdigest()[:12]
+        tree = b"" if project.stamp else subprocess.check_output(["git", "rev-parse", "HEAD^{tree}"], cwd=root)
+        digest = hashlib.sha256(b"".join([tree, *(path.read_bytes() for path in grounds)])).hexdigest()[:12]
         self._cache = TOOLS / "truth/verdicts" / f"{project.name}-{digest}.json"
         self._verdicts: dict[str, Any] = json.loads(self._cache.read_text()) if self._cache.exists() else {}
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from benchmarks.truth.judges.judge import HERE, Judge
 from benchmarks.truth.judges.python_source import Source
-from benchmarks.truth.projects import Project, grep
+from benchmarks.truth.projects import Project, grep, tracked
 from benchmarks.truth.symbols import Place, Symbol
 
 
@@ -32,8 +32,7 @@ class Python(Judge):
         return {symbol for symbol in self.definitions() if symbol.name not in named}
 
     def _sources(self) -> list[Source]:
-        paths = subprocess.check_output(["git", "ls-files", "*.py"], cwd=self.root, text=True).splitlines()
-        return list(map(self._source, paths))
+        return list(map(self._source, tracked(self.root, "*.py")))
 
     def uses(self, symbol: Symbol) -> list[Place]:
         return sorted(self._calls[symbol])
