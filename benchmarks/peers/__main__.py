@@ -1,4 +1,4 @@
-"""Runs every job on both projects, and prints the table."""
+"""Runs the judged tasks and the timed jobs, and prints their tables."""
 
 import argparse
 import contextlib
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.direct import SETUPS, Setup
 from benchmarks.measure import project, scratch
-from benchmarks.peers import calls, memory, renames, writes
+from benchmarks.peers import calls, judged, memory, renames, writes
 from benchmarks.peers.agent_lsp import AgentLsp
 from benchmarks.peers.cclsp import Cclsp
 from benchmarks.peers.chart import chart
@@ -21,9 +21,13 @@ from benchmarks.peers.ours import Gateway
 from benchmarks.peers.processes import contained
 from benchmarks.peers.results import Cell, Rows, table
 from benchmarks.peers.serena import Serena
+from benchmarks.peers.text_search import Grep
+from benchmarks.truth.projects import PROJECTS, Project
+from benchmarks.truth.session import keep_offline, sessions
 
 DOCS = Path(__file__).parents[2] / "docs"
-MARKERS = re.compile(r"(?s)(?<=<!-- make bench-peers-docs -->\n).*?(?=<!-- end -->)")
+PARTS = ["judged", "timed"]
+_JUDGED = ("flask", "click", "rxjs")
 
 
 def _enter(kind: type[Contestant], setup: Setup, folder: Path) -> Contestant:
@@ -72,25 +76,47 @@ def _measure(setup: Setup, folder: Path) -> Rows:
     return written | renamed | cold | warm | shared
 
 
+def _judged(folder: Path, projects: Sequence[Project], count: int) -> str:
+    """Each project has the last of its servers, which for Python is pyright, the one that all peers support."""
+    scores: dict[str, judged.Score] = {}
+    for session in sessions(folder, [(each, each.servers[-1]) for each in projects]):
+        with _stage(f"{session}: judged tasks"):
+            judged.measure(session, (Gateway, Serena, Cclsp, AgentLsp, Grep), count, scores)
+    return table({", ".join(each.name for each in projects): judged.rows(scores)})
+
+
+def _timed(folder: Path, draws: bool) -> str:
+    projects = {setup.name: _measure(setup, folder) for setup in SETUPS if setup.server != "ty"}
+    if draws:
+        (DOCS / "peers.svg").write_text(chart(projects))
+    return table(projects)
+
+
+def _place_of(part: str) -> re.Pattern[str]:
+    return re.compile(rf"(?s)(?<=<!-- make bench-peers-docs ONLY={part} -->\n).*?(?=<!-- end -->)")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
-    parser.add_argument(
-        "--docs", action="store_true", help="also rewrite docs/performance.md's table and docs/peers.svg"
-    )
-    parser.add_argument(
-        "--answers", type=Path, metavar="FILE", help="keep every answer there, to check the verdicts by"
-    )
+    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--docs", action="store_true", help="also rewrite the tables and the chart in docs/")
+    parser.add_argument("--answers", type=Path, metavar="FILE", help="keep every answer there, to check verdicts by")
+    parser.add_argument("--count", type=int, default=judged.COUNT, help="how many of each judged task in each project")
+    parser.add_argument("--at", type=Project.at, action="append", help="a project of yours, for the judged tasks")
     options, page = parser.parse_args(), DOCS / "performance.md"
-    if options.docs and not MARKERS.search(page.read_text()):
-        parser.error(f"{page} lacks the lines <!-- make bench-peers-docs --> and <!-- end -->")
+    parts = [options.only] if options.only else PARTS
+    if options.docs and (absent := [part for part in parts if not _place_of(part).search(page.read_text())]):
+        parser.error(f"{page} lacks the lines <!-- make bench-peers-docs ONLY={absent[0]} --> and <!-- end -->")
     if options.answers:
         logging.basicConfig(filename=options.answers, filemode="w", level=logging.INFO, format="%(message)s")
+    projects = options.at or [each for each in PROJECTS if each.name in _JUDGED]
     with scratch() as folder:
-        projects = {setup.name: _measure(setup, folder) for setup in SETUPS if setup.server != "ty"}
-    print(table(projects))
-    if options.docs:
-        page.write_text(MARKERS.sub(lambda _: table(projects), page.read_text()))
-        (DOCS / "peers.svg").write_text(chart(projects))
+        keep_offline(folder)
+        for part in parts:
+            text = _judged(folder, projects, options.count) if part == "judged" else _timed(folder, options.docs)
+            print(text)
+            if options.docs:
+                page.write_text(text.join(_place_of(part).split(page.read_text())))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ and `open_document`; `find_references` before a first rename, and again for as l
 slower to start and passes on no diagnostics.
 """
 
+import csv
 import re
 import time
 from collections.abc import Sequence
@@ -58,6 +59,19 @@ class AgentLsp(Bridge):
 
     def diagnostics(self, file: str) -> str:
         return self.call("get_diagnostics", file_path=str(self.root / file))
+
+    def checked(self, file: str) -> str:
+        self.call("open_document", **self._file(file))
+        return self.diagnostics(file)
+
+    def errors(self, diagnostics: str) -> list[int]:
+        """Its answer is a table: the columns' names in braces, then rows with bars. Its lines count from 0."""
+        if not (table := re.search(r"(?s)\]\{(.*?)\}\n(.*)", diagnostics)):
+            return []
+        columns = next(csv.reader([table[1]]))
+        lines = re.sub(r"(?m)^@\d+ ", "", table[2]).split("\n")
+        rows = csv.DictReader(lines, columns, delimiter="|", escapechar="\\")
+        return [int(row["Range>Start>Line"]) + 1 for row in rows if row["Severity"] == "1"]
 
     def rename(self, symbol: Symbol, new_name: str) -> str:
         if not self._indexed:

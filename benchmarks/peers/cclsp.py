@@ -7,6 +7,7 @@ Without them, a first question goes to the syntax server, which knows only the o
 import json
 import re
 import time
+from collections.abc import Sequence
 
 from benchmarks.peers.contestant import PEERS, Bridge, Symbol
 
@@ -47,6 +48,17 @@ class Cclsp(Bridge):
     def diagnostics(self, file: str) -> str:
         return self.call("get_diagnostics", file_path=str(self.root / file))
 
+    def errors(self, diagnostics: str) -> list[int]:
+        return list(map(int, re.findall(r"(?ms)^• Error.*?^ +Location: Line (\d+)", diagnostics)))
+
+    def overwritten(self, files: Sequence[str]) -> None:
+        """It cannot be told of a write, so it is started anew."""
+        self.stop()
+        self.start()
+
     def rename(self, symbol: Symbol, new_name: str) -> str:
         path = str(self.root / symbol.file)
+        if symbol.owners:  # By name it knows no class, and does nothing where two have such a member.
+            at = {"line": symbol.line, "character": symbol.column}
+            return self.call("rename_symbol_strict", file_path=path, **at, new_name=new_name)
         return self.call("rename_symbol", file_path=path, symbol_name=symbol.name, new_name=new_name)

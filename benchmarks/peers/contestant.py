@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from benchmarks.direct import Setup
 from benchmarks.measure import TOOLS, Mcp
 from benchmarks.peers.processes import deadline, end
+from benchmarks.truth.projects import grep
 
 PEERS = TOOLS / "peers"
 PATIENCE = 30
@@ -24,6 +25,8 @@ class Symbol(NamedTuple):
     file: str
     line: int
     column: int
+    owners: Sequence[str] = ()
+    """The classes that hold it."""
 
 
 class Answer(NamedTuple):
@@ -81,14 +84,36 @@ class Contestant(abc.ABC):
     @abc.abstractmethod
     def diagnostics(self, file: str) -> str: ...
 
+    def errors(self, diagnostics: str) -> list[int]:
+        """The line of each error in an answer about one file."""
+        raise RuntimeError(f"{self.name}'s errors are not read")
+
+    def check(self, edited: str, name: str) -> tuple[str, list[tuple[str, int]]]:
+        """What an agent reads to learn what its change to a definition broke, and the places of the errors in that.
+
+        A bridge that checks one file at a time is asked about each file of that language in which grep finds the name.
+        """
+        files = {edited, *(line.partition(":")[0] for line in grep(self.root, name))}
+        answers = {file: self.checked(file) for file in sorted(files) if Path(file).suffix == Path(edited).suffix}
+        found = [(file, line) for file, answer in answers.items() for line in self.errors(answer)]
+        return "\n".join([*answers, *answers.values()]), found
+
+    def checked(self, file: str) -> str:
+        """The diagnostics of a file that it may not have opened yet."""
+        return self.diagnostics(file)
+
+    def overwritten(self, files: Sequence[str]) -> None:
+        """Do what it takes to have right answers after these files were written by others."""
+        self.written(files)
+
     @abc.abstractmethod
     def rename(self, symbol: Symbol, new_name: str) -> str: ...
 
-    def attempt(self, action: Callable[..., str | None], *arguments: object) -> Answer:
+    def attempt(self, action: Callable[..., str | None], *arguments: object, patience: float = PATIENCE) -> Answer:
         """Time an action. After a hang or a crash the contestant is started anew, so that it costs one answer only."""
         began = time.perf_counter()
         try:
-            with deadline(PATIENCE):
+            with deadline(patience):
                 text, failure = action(*arguments) or "", ""
         except RuntimeError as error:
             text, failure = str(error), "fails"

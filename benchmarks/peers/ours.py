@@ -4,6 +4,7 @@ import re
 
 from benchmarks.measure import GATEWAY
 from benchmarks.peers.contestant import Bridge, Symbol
+from benchmarks.truth.session import ALL
 
 
 class Gateway(Bridge):
@@ -22,7 +23,7 @@ class Gateway(Bridge):
         return self.call("get_info_on_location", file_path=symbol.file, line=symbol.line, column=symbol.column)
 
     def references(self, symbol: Symbol) -> str:
-        return self.call("find_references", file_path=symbol.file, symbol=symbol.name)
+        return self.call("find_references", **_target(symbol), limit=ALL)
 
     def places(self, references: str) -> list[tuple[str, int]]:
         return [(file, int(line)) for file, line in re.findall(r"(?m)^(\S+):(\d+):\d+: ", references)]
@@ -32,5 +33,13 @@ class Gateway(Bridge):
             raise RuntimeError(text)
         return text
 
+    def check(self, edited: str, name: str) -> tuple[str, list[tuple[str, int]]]:
+        text = self.call("get_diagnostics", severity="error", limit=ALL)
+        return text, self.places(text)
+
     def rename(self, symbol: Symbol, new_name: str) -> str:
-        return self.call("rename_symbol", file_path=symbol.file, symbol=symbol.name, new_name=new_name)
+        return self.call("rename_symbol", **_target(symbol), new_name=new_name)
+
+
+def _target(symbol: Symbol) -> dict[str, object]:
+    return {"file_path": symbol.file, "line": symbol.line, "column": symbol.column}

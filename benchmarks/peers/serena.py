@@ -102,7 +102,7 @@ class Serena(Bridge):
         return self.call("find_symbol", name_path_pattern=symbol.name, relative_path=symbol.file, include_info=True)
 
     def references(self, symbol: Symbol) -> str:
-        return self.call("find_referencing_symbols", name_path=symbol.name, relative_path=symbol.file)
+        return self._about("find_referencing_symbols", symbol)
 
     def places(self, references: str) -> list[tuple[str, int]]:
         return [
@@ -116,5 +116,22 @@ class Serena(Bridge):
     def diagnostics(self, file: str) -> str:
         return self.call("get_diagnostics_for_file", relative_path=file)
 
+    def checked(self, file: str) -> str:
+        return self.call("get_diagnostics_for_file", relative_path=file, min_severity=1)
+
+    def errors(self, diagnostics: str) -> list[int]:
+        by_symbol = (severities.get("Error", {}) for severities in json.loads(diagnostics).values())
+        return [each["range"]["start"]["line"] + 1 for group in by_symbol for own in group.values() for each in own]
+
     def rename(self, symbol: Symbol, new_name: str) -> str:
-        return self.call("rename_symbol", name_path=symbol.name, relative_path=symbol.file, new_name=new_name)
+        return self._about("rename_symbol", symbol, new_name=new_name)
+
+    def _about(self, tool: str, symbol: Symbol, **arguments: object) -> str:
+        """Overloads have a number in their name path, which an agent learns from the first call's error."""
+        path = "/".join(["", *symbol.owners, symbol.name])
+        try:
+            return self.call(tool, name_path=path, relative_path=symbol.file, **arguments)
+        except RuntimeError as error:
+            if f"{symbol.name}[0]" not in str(error):
+                raise
+        return self.call(tool, name_path=f"{path}[0]", relative_path=symbol.file, **arguments)
