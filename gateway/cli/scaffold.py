@@ -93,7 +93,7 @@ Wrote $folder/. The tool is in $folder/src/gateway_$name/__init__.py. Next:
   $python -m pip install -e ./$folder pytest
   $python -m pytest $folder
   gateway call ${name}_word_count file_path=$folder/README.md
-A daemon that is running takes it up after `gateway stop`."""
+A running daemon takes it up by itself, and follows your edits."""
 
 _FILES: Final = {
     "pyproject.toml": _PROJECT,
