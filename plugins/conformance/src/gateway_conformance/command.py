@@ -93,13 +93,14 @@ def check(
     sys.stdout.write(reports.rendered(findings, format, names, strict))
     if feed:
         sys.stdout.flush()
-        page = Page(", ".join(short.values()), feed, notice=" ".join(notices))
+        title = ", ".join(short.values()) if len(short) <= 2 else f"{len(short)} recordings"
+        page = Page(title, feed, notice=" ".join(notices))
         serving.serve(ctx.obj, Options(port=web_ui_port or 0), page, lambda host: serving.present(host, opens))
     raise typer.Exit(1 if reports.fails(findings, strict) else 3 if notices else 0)
 
 
 def _note(text: str, format: reports.Format) -> None:
-    """Before the findings, unless a program reads those."""
+    """Print a note before the findings; or on stderr, if a program reads those."""
     print(reports.printable(text), file=sys.stdout if format == "text" else sys.stderr)
 
 
@@ -224,7 +225,7 @@ def _announcing(
 
 
 def _title(command: list[str]) -> str:
-    """Without the program's folder, which would push its name out of sight."""
+    """A command as the page's title. The program's folder is left out, since it would push the name out of sight."""
     return shlex.join([Path(command[0]).name, *command[1:]])
 
 

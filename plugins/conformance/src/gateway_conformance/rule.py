@@ -93,7 +93,7 @@ def results(*methods: str) -> list[str]:
 
 
 def first_overlap(spans: list[tuple[Any, Any, Any]]) -> Any:
-    """Of `(start, end, item)`, an item that begins before another has ended; None if there is none."""
+    """The first item that begins before another has ended, given each as `(start, end, item)`; else None."""
     ordered = sorted(spans, key=lambda span: span[:2])
     return next((later[2] for earlier, later in itertools.pairwise(ordered) if later[0] < earlier[1]), None)
 

@@ -11,6 +11,19 @@ from tests.support import program
 
 expect.set_options(timeout=60_000)
 
+# Playwright switches off updates and reports. These are the background requests that it leaves on.
+QUIET_FIREFOX = {
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+    "browser.region.network.url": "",
+    "toolkit.telemetry.server": "",
+    "app.normandy.enabled": False,
+    "browser.topsites.contile.enabled": False,
+    "dom.push.connection.enabled": False,
+    "extensions.systemAddon.update.enabled": False,
+    "network.captive-portal-service.enabled": False,
+    "toolkit.telemetry.unified": False,
+}
+
 
 # No wider than a module: while Playwright runs, no other event loop can in this thread.
 @pytest.fixture(scope="module")
@@ -20,7 +33,13 @@ def browser():
     with sync_playwright() as playwright:
         if os.environ.get("FIREFOX"):
             DOWNLOADS.mkdir()
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=path, downloads_path=DOWNLOADS)
+            yield playwright.firefox.launch(
+                channel="moz-firefox",
+                executable_path=path,
+                downloads_path=DOWNLOADS,
+                firefox_user_prefs=QUIET_FIREFOX,
+                env=os.environ | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"},  # Else it ignores `services.settings.server`.
+            )
             shutil.rmtree(DOWNLOADS)
         else:
             yield playwright.chromium.launch(executable_path=path, args=FLAGS)

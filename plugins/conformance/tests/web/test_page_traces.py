@@ -182,6 +182,7 @@ def test_all_of_it_works_from_the_keyboard(page, trace):
         expect(page.locator("#keys")).to_be_visible()
 
 
+@pytest.mark.skipif(bool(os.environ.get("FIREFOX")), reason="Playwright cannot change the colour scheme of Firefox")
 def test_light_and_dark_follow_the_system(page, trace):
     with opened(page, trace):
         expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")

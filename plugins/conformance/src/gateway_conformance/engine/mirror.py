@@ -53,7 +53,7 @@ def column(line: str, offset: int, encoding: str) -> tuple[int, bool]:
 
 
 def line_end(line: str) -> str:
-    """Its own, or LF if it has none."""
+    """The end of a line, or LF if it has none."""
     return line[len(line.rstrip("\r\n")) :] or "\n"
 
 
@@ -83,7 +83,7 @@ class Applied(NamedTuple):
 
     change: dict[str, Any]
     replaced: int
-    """In code units."""
+    """How much text the change replaced, in code units."""
     split: Position | None
     """An end of the range that lay inside a character."""
     lines: int

@@ -69,7 +69,7 @@ class Call(msgspec.Struct):
     cancelled_at: float | None = None
     has_partial_results: bool = False
     given_up: bool = False
-    """Its lack of a response has been judged, or cannot be."""
+    """Whether its lack of a response has been judged, or cannot be."""
 
 
 class Token(msgspec.Struct):
@@ -80,7 +80,7 @@ class Token(msgspec.Struct):
     stage: Stage = "new"
     percentage: float = 0
     is_shared: bool = False
-    """It was given out while it was in use, so that progress on it may belong to either use."""
+    """Whether the token was given out again while in use, so that progress on it may belong to either use."""
 
     @property
     def is_in_use(self) -> bool:
@@ -99,10 +99,10 @@ class Message(msgspec.Struct):
     frame: Frame | None = None
     kind: Kind = "other"
     method: str = ""
-    """For a response, its request's."""
+    """A response has the method of its request."""
     spec: Method | None = None
     params: Any = None
-    """For a response, its request's."""
+    """A response has the params of its request."""
     result: Any = None
     request: Call | None = None
     sound: bool = True

@@ -104,7 +104,7 @@ class Endpoint:
         return self._responses[id] is not None
 
     async def response(self, id: int | str, seconds: float) -> Json | None:
-        """None if the peer ends, or the time runs out."""
+        """The response to a request; None if the peer ends, or the time runs out."""
         await self.until(lambda: self.is_answered(id), seconds)
         return self._responses.pop(id)
 

@@ -65,5 +65,5 @@ def _wait(worker: int, held: int) -> int:
 
 
 def exit_status(code: int) -> int:
-    """As a shell tells it: 128 and the number of a signal."""
+    """An exit status as a shell gives it, which for a signal is 128 plus its number."""
     return code if code >= 0 else 128 - code

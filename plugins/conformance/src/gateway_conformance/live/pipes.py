@@ -11,7 +11,7 @@ _MOST_LEFT: Final = 256
 
 
 class Unframed:
-    """For `Pipes`: bytes as they come."""
+    """A framing for `Pipes` that passes bytes on as they come."""
 
     def feed(self, data: bytes) -> Iterator[bytes]:
         if data:

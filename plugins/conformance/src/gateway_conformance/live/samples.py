@@ -121,7 +121,7 @@ def subject_of(
 
 
 def _of_server(command: Sequence[str]) -> str:
-    """By the name of the program, or of one that a wrapper such as `uvx` or `npx` runs."""
+    """A server's language, by the name of its program, or of the one that `uvx`, `npx` or the like runs."""
     for word in command:
         for language, sample in SAMPLES.items():
             if word and re.fullmatch(sample.servers, PurePath(word).name):

@@ -41,7 +41,7 @@ _OPTIONS: Final[Json] = {
     "TextDocumentSaveRegistrationOptions": {"documentSelector": [{"pattern": _NO_FILE}], "includeText": True},
     "firstTriggerCharacter": "✓",
 }
-"""For the templates of registrations. They apply to no file of the user's, so that the editor works on as before."""
+"""Values for the templates of registrations. They match no file of the user's, so the editor works as before."""
 _OPTION_OF_ANOTHER: Final = ("textDocument/colorPresentation", "textDocument/rangesFormatting")
 
 

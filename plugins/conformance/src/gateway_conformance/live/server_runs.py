@@ -25,9 +25,9 @@ _CONTENT_TYPE: Final = b"Content-Type: application/vscode-jsonrpc; charset=utf-8
 
 class Outcome(msgspec.Struct):
     server: str = ""
-    """Its name and version, as it gives them."""
+    """The server's name and version, as it gives them."""
     encodings: dict[str, bool] = {}
-    """Each that it agreed to, and whether its use could be judged."""
+    """Each encoding that the server agreed to, and whether its use could be judged."""
     startup: float = 0
     """The longest that it has taken to answer `initialize`, in seconds."""
     stopped: str = ""

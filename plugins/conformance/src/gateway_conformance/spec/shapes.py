@@ -56,7 +56,7 @@ class Shapes:
         self._tests: dict[str | int, Test] = {}
 
     def test(self, shape: Type) -> Test:
-        """For a name, or for a shape that lives as long as the model."""
+        """The test for a type's name, or for a shape that lives as long as the model."""
         key = shape if isinstance(shape, str) else id(shape)
         if key not in self._tests:
             # A type may hold itself, and is then looked up once it is there.

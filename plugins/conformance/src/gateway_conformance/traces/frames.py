@@ -60,7 +60,7 @@ class Splitter:
         return piece
 
     def _next_piece(self) -> tuple[int, int]:
-        """Its size, which is 0 while it cannot be told; and its `Content-Length`, or 0."""
+        """The next piece's size, which is 0 while it cannot be told; and its `Content-Length`, or 0."""
         buffer = self._buffer
         if usual := _USUAL.match(buffer):
             return usual.end() + int(usual[1]), int(usual[1])
@@ -86,7 +86,7 @@ class Frame(msgspec.Struct):
     """A piece of a stream, taken apart."""
 
     header: bytes | None
-    """With the blank line. None if the piece has none."""
+    """The header with its blank line; None if the piece has none."""
     body: bytes
     length: int | None
     """What its header says."""

@@ -75,7 +75,7 @@ class Trace:
 
     @property
     def incomplete(self) -> str:
-        """Once it is read: why it is not the whole story, if it is not."""
+        """Why the trace is not whole, if it is not. That is known once it has been read."""
         return "; ".join(self._lapses.values())
 
     def __iter__(self) -> Iterator[Entry]:

@@ -11,7 +11,7 @@ _Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class Point(msgspec.Struct):
-    """In UTF-16."""
+    """A position, counted in UTF-16."""
 
     line: _Count
     character: _Count
@@ -40,7 +40,7 @@ class Start(_Action):
 
 class Stop(_Action):
     kills: bool = False
-    """At once, where an orderly end is under way."""
+    """Whether to kill the server at once, as when an orderly end takes too long."""
 
 
 class Capabilities(_Action):
@@ -90,7 +90,7 @@ class Send(_Action):
 
 class Answer(_Action):
     line: int
-    """The request's, in the trace. A browser would round a large id."""
+    """The request's line in the trace. Its id would not do, since a browser rounds large numbers."""
     key: Literal["result", "error"]
     value: str
 

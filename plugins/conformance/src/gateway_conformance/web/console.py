@@ -38,7 +38,7 @@ class Console:
         self._runs = itertools.count(1)
         self._talk: Conversation | None = None
         self._child: Child | None = None
-        """The last one, also once it has ended."""
+        """The latest server process, also once it has ended."""
         self._drafts = Drafts()
         self._connection = self._server = self._ending = ""
         self._is_running = self._answers_itself = False
@@ -65,7 +65,7 @@ class Console:
         self._attached.set()
 
     async def converse(self, socket: WebSocket) -> None:
-        """Each action gets one `reply`, in order, and by then the page has the state that it led to."""
+        """Serve one browser. Each action gets one `reply`, in order, after the state that it led to."""
         await self._attached.wait()
         methods = {name: bool(spec.result) for name, spec in self._model.methods.items() if spec.sender != "server"}
         servers = {name: shlex.join(server.command) for name, server in self._servers.items()}

@@ -105,7 +105,7 @@ class Conversation:
             self.react()
 
     def react(self) -> None:
-        """Say what is due without being asked."""
+        """Send what is due without the user's asking: `initialized`, routine answers, pulls and `exit`."""
         session = self.session
         if self._owes_initialized and session.ready and not session.initialized:
             self._owes_initialized = False
@@ -125,7 +125,7 @@ class Conversation:
         self._changed()
 
     def stop(self, *, kills: bool) -> None:
-        """In order, if the server is up."""
+        """End the server: with `shutdown` and `exit` if it is up, and else by killing it."""
         if kills or self.session.exited or not self.session.ready:
             self._life.cancel()
         elif not self._is_stopping:
@@ -201,7 +201,7 @@ class Conversation:
         self.notify("textDocument/didChange", {"textDocument": named, "contentChanges": [change]})
 
     def converted(self, document: Mirror, span: Range) -> Range:
-        """From UTF-16 to the encoding that was agreed."""
+        """A range in UTF-16, converted to the encoding that was agreed."""
         encoding = self.session.encoding if self.session.encoding in CODECS else "utf-16"
 
         def position(given: Position) -> Position:

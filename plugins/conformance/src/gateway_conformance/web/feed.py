@@ -81,7 +81,7 @@ class Feed:
         self._size -= len(self._records.pop(self.end - len(self._records)))
 
     async def after(self, count: int) -> Batch:
-        """The next entries for one who has had `count`. Waits until there is one."""
+        """The next entries for a reader who has had `count`. Waits until there is one."""
         loop, news = trio.lowlevel.current_trio_token(), trio.Event()
 
         def wake() -> None:

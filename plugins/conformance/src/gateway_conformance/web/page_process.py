@@ -26,7 +26,7 @@ _STALL_SECONDS, _PARTING_SECONDS = 5, 30
 def survive_with_page(
     launcher: Launcher, port: int, title: str, feed: Feed, work: Callable[[Editor], Awaitable[int]]
 ) -> int:
-    """As `survive`. What `work` adds to `feed` is shown; if the port cannot be had, `work` does not begin."""
+    """Run `work` as `survive` does, and show `feed` on a page. Without the port, `work` does not begin."""
     (incoming, outgoing), (awaited, ready) = os.pipe(), os.pipe()
     if not (process := os.fork()):
         os.close(outgoing)

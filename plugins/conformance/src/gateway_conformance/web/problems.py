@@ -23,7 +23,7 @@ _SEVERITIES: Final = {2: "warning", 3: "information", 4: "hint"}
 
 
 class Problems:
-    """Whatever a server sends is taken with care, since it may be of any form. Documents go by their `identity`."""
+    """The diagnostics of one run, by each document's `identity`. What a server sends may be of any form."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -31,7 +31,7 @@ class Problems:
         self._pulled: dict[str, Any] = {}
         self._failures: dict[str, str] = {}
         self._pulling: dict[object, str] = {}
-        """By the id of the request."""
+        """The document of each open pull, by the request's id."""
         self._due: set[str] = set()
         self._attempts: Counter[str] = Counter()
 
@@ -93,7 +93,7 @@ class Problems:
 
     def _shown(self, item: Any, mirror: Mirror | None) -> dict[str, Any]:
         def point(end: str) -> tuple[int, int]:
-            """In UTF-16."""
+            """One end of the diagnostic's range, in UTF-16."""
             line, offset = (dig(item, f"range.{end}.{key}") for key in ("line", "character"))
             if type(line) is not int or type(offset) is not int or min(line, offset) < 0:
                 return 0, 0

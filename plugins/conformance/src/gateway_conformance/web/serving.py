@@ -25,7 +25,7 @@ _own: contextvars.ContextVar[Page] = contextvars.ContextVar("own")
 
 
 def routes(host: Host, listeners: list[Listener], left_out: frozenset[str]) -> list[Route | WebSocketRoute]:
-    """For the hook. The daemon keeps traffic only if it has a port on which to show it."""
+    """The page's routes, for the plugin's hook. The daemon keeps traffic only if it has a port to show it on."""
     if page := _own.get(None):
         return page.routes(at_root=True)
     if not (url := host.url(PATH)):
@@ -38,7 +38,7 @@ def routes(host: Host, listeners: list[Listener], left_out: frozenset[str]) -> l
 
 
 def serve(launcher: Launcher, options: Options, page: Page, main: Callable[[Host], Awaitable[None]]) -> None:
-    """Until `main` returns or a signal comes."""
+    """Serve a page until `main` returns or a signal comes."""
     token = _own.set(page)
     try:
         launcher.run(msgspec.structs.replace(options, plugins=["conformance"]), main)

@@ -95,7 +95,8 @@ class Detail {
     }
     const cards = [...groups.keys()].sort().map((key) => {
       const { finding, row, count } = groups.get(key);
-      const first = button("button.link", `${nameOf(row)}, line ${finding.line}`, () => this.choose(row));
+      const where = !connection && row.connection && this.traffic.connections.size > 1 ? ` of ${row.connection}` : "";
+      const first = button("button.link", `${nameOf(row)}, line ${finding.line}${where}`, () => this.choose(row));
       const all = count > 1 && button("button.link", `list all ${grouped(count)}`, () => this.search(finding, row));
       return element(
         `div.finding.${finding.severity}`,
