@@ -93,7 +93,8 @@ Wrote $folder/. The tool is in $folder/src/gateway_$name/__init__.py. Next:
   $python -m pip install -e ./$folder pytest
   $python -m pytest $folder
   gateway call ${name}_word_count file_path=$folder/README.md
-A running daemon takes it up by itself, and follows your edits."""
+A running daemon takes it up by itself, and follows your edits.
+If uv installed the gateway, that Python has no pip: the gateway's docs/plugins.md has the command for uv."""
 
 _FILES: Final = {
     "pyproject.toml": _PROJECT,
