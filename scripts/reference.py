@@ -56,7 +56,8 @@ def servers() -> str:
 
 
 def _argument(name: str, schema: dict[str, Any], required: bool) -> str:
-    notes = [" / ".join(schema.get("enum", ())), schema.get("description", "").lower()]
+    about = schema.get("description", "")
+    notes = [" / ".join(schema.get("enum", ())), about[:1].lower() + about[1:]]
     notes.append(f"default {schema['default']}" if "default" in schema else "")
     return f"`{name}{'' if required else '?'}`" + (f" ({said})" if (said := "; ".join(filter(None, notes))) else "")
 
