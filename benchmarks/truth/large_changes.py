@@ -100,9 +100,8 @@ def _hold(report: Report, session: Session, tool: str, attempts: _Attempts, coun
         for _, (kind, symbol, arguments) in zip(
             range(count), attempts(session, symbols, random.Random(seed)), strict=False
         ):
-            # The line tells apart the definitions of one name, such as one for each platform.
-            target = {"file_path": symbol.place.path, "symbol": symbol.dotted, "line": symbol.place.line}
-            answer = gateway.ask(tool, **target, **arguments)
+            # The place tells apart the definitions of one name, such as one for each platform.
+            answer = gateway.ask(tool, symbol=symbol.dotted, **symbol.target, **arguments)
             tried[kind] += 1
             if is_changed(session.root):
                 done[kind] += 1

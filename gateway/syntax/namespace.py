@@ -34,6 +34,8 @@ class Imported(msgspec.Struct, frozen=True, kw_only=True):
     """Whether the import stands in a function, or under a condition."""
     written: str = ""
     """The module as this import spells it. A new import of it is spelled in that manner."""
+    remark: str = ""
+    """The comment after it, such as one for a type checker, with the white space before that."""
     span: Span = (0, 0)
 
     @property
@@ -83,6 +85,9 @@ class Namespace(abc.ABC):
 
     own_names: ClassVar[Collection[str]] = ()
     """The names that mean something else in each file."""
+
+    chooses_exports: ClassVar[bool] = False
+    """Whether a module's members are only the names that it exports, and not all of its names."""
 
     loads_packages: ClassVar[bool] = False
     """Whether `loaded_with` depends on a module's folder, so that a move can change the order of loading."""

@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
+import msgspec
+
 from gateway.languages.python import scopes
 from gateway.languages.python.modules import PythonModules
 from gateway.languages.python.scopes import FUNCTIONS, IMPORTS
@@ -35,20 +37,23 @@ class PythonNamespace(Namespace):
 
     @cached_property
     def statements(self) -> Sequence[Statement]:
-        found = []
+        """A string on the line below an assignment documents that, and is a part of its statement."""
+        found: list[Statement] = []
         for node in parts(self._tree.root):
+            if found and _is_text(node) and _documents(node, node.prev_named_sibling):
+                found[-1] = msgspec.structs.replace(found[-1], span=(found[-1].span[0], node.end_byte))
+                continue
             imports = [each for it in self._import_nodes(node, but=FUNCTIONS) for each in self._imported(it)]
             is_list = node.type in IMPORTS or self._only_imports_types(node)
             names = list(dict.fromkeys(map(self._tree.text, scopes.bound_in(node, with_imports=not is_list))))
             offered = [*names, *(each.local for each in imports if is_list and each.local)]
-            is_assignment = node.type == "expression_statement" and parts(node)[0].type == "assignment"
             found.append(
                 Statement(
                     span=span(node),
                     defines=names,
                     exports=[(name, name) for name in offered],
                     imports=imports,
-                    is_plain=len(names) == 1 and (node.type in _PLAIN or is_assignment),
+                    is_plain=len(names) == 1 and (node.type in _PLAIN or _is_assignment(node)),
                     is_type=scopes.is_for_checkers(self._tree, node) and not node.child_by_field_name("alternative"),
                     has_hooks=node.type in _PLAIN and _HOOKS.search(self.facts.mask, *span(node)) is not None,
                 )
@@ -82,6 +87,7 @@ class PythonNamespace(Namespace):
         if instead_of:
             old = self._statement_at(instead_of)
             return self._beside(old, module, name, line + self._remark(old))
+        line += imported.remark
         if imported.is_type:
             return self._for_checkers(module, name, line)
         leading = self._leading()
@@ -109,7 +115,7 @@ class PythonNamespace(Namespace):
 
     def deferring(self, imported: Imported, mentions: Sequence[Mention]) -> Sequence[Splice]:
         module, name = self._words(imported)
-        line, splices = _import_line(module, name), set[Splice]()
+        line, splices = _import_line(module, name) + imported.remark, set[Splice]()
         for mention in mentions:
             bodies = [it for it in above(self._tree.at(mention.at)) if holder(it, "body", "function_definition")]
             first = next((it for it in parts(bodies[-1]) if not _is_text(it)), None) if bodies else None
@@ -124,7 +130,7 @@ class PythonNamespace(Namespace):
 
     def adding_above(self, imported: Imported, statement: Statement | None) -> Sequence[Splice]:
         module, name = self._words(imported)
-        line, nodes = _import_line(module, name), parts(self._tree.root)
+        line, nodes = _import_line(module, name) + imported.remark, parts(self._tree.root)
         at = self._line_start(self.facts.head(statement.span[0]).start) if statement else self.end
         previous = [each for each in nodes if each.end_byte <= at][-1]
         if previous.type in IMPORTS:
@@ -215,6 +221,7 @@ class PythonNamespace(Namespace):
                 is_export=alias == name,
                 is_nested=is_nested,
                 written=inner if is_whole else written,
+                remark=self._remark(node) if len(node.children_by_field_name("name")) == 1 else "",
                 span=span(item),
             )
 
@@ -346,6 +353,16 @@ def _import_line(module: str, name: str) -> str:
 
 def _is_text(statement: Node) -> bool:
     return statement.type == "expression_statement" and parts(statement)[0].type == "string"
+
+
+def _is_assignment(statement: Node) -> bool:
+    return statement.type == "expression_statement" and parts(statement)[0].type == "assignment"
+
+
+def _documents(text: Node, previous: Node | None) -> bool:
+    while previous and previous.is_extra:
+        previous = previous.prev_named_sibling
+    return previous is not None and _is_assignment(previous) and previous.end_point[0] + 1 == text.start_point[0]
 
 
 def _brackets(statement: Node) -> tuple[int, int] | None:

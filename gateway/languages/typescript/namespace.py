@@ -30,6 +30,7 @@ _MEMBER_OF_EXPORTS: Final = re.compile(r"(?:module\.)?exports\.([\w$]+)")
 
 class ScriptNamespace(Namespace):
     own_names = ("import.meta", "__dirname", "__filename", "module", "exports")
+    chooses_exports = True
 
     @cached_property
     def statements(self) -> Sequence[Statement]:

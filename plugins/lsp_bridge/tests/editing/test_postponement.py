@@ -129,3 +129,14 @@ async def test_an_old_file_that_needs_it_only_in_annotations_still_passes_it_on(
     async with project(root, files) as agent:
         await agent.call("move_symbol", symbol="Cart", new_path="shop/carts.py")
     imports_alone(root, "shop; shop.Cart")
+
+
+async def test_a_module_is_no_member_of_its_package_until_it_has_loaded(root):
+    files = {
+        "shop/__init__.py": "import shop.tags\n",
+        "shop/tags.py": "class Tag: ...\n\n\nclass Bold(Tag): ...\n\n\nALL = [Bold]\n",
+        "shop/more.py": "import shop.tags\n\n\nclass Thin(shop.tags.Tag): ...\n",
+    }
+    async with project(root, files) as agent:
+        with refused(root, "import cycle that breaks"):
+            await agent.call("move_symbol", symbol="Bold", new_path="shop/more.py")

@@ -431,3 +431,16 @@ async def test_a_fixtures_result_is_followed_past_another_classes_fixture_and_in
             await change()
         await change(leave="test_two.py")
     same(root, {"test_one.py": test.replace("1, 2", "2, 1").replace("3, 4", "4, 3")})
+
+
+async def test_an_export_of_a_module_that_is_a_value_may_be_called_through_that(root):
+    files = {
+        "package.json": '{"type": "module"}',
+        "filters.js": "const own = (a, b) => a - b;\nexport const minus = (a, b) => own(a, b);\n",
+        "all.js": 'import * as filters from "./filters.js";\n\nObject.values(filters).map((each) => each(2, 1));\n',
+    }
+    async with project(root, files, "typescript") as agent:
+        with refused(root, "all.js:3:15.*its module is used as a value"):
+            await agent.call("change_signature", symbol="minus", parameters="b, a")
+        await agent.call("change_signature", symbol="own", parameters="b, a")
+    same(root, {"filters.js": "const own = (b, a) => a - b;\nexport const minus = (a, b) => own(b, a);\n"})

@@ -126,3 +126,13 @@ async def test_a_language_whose_definitions_its_server_lists(root):
 async def test_code_without_a_grammar_is_said_to_be_left_out(root):
     async with project(root, {"a.py": "", "b.c": "int one(void) { return 1; }\n"}) as agent:
         assert (await agent.call("find_unused")).startswith("incomplete: 1 file of c left out")
+
+
+async def test_it_reports_its_progress_and_a_placeholder_is_not_dead(root):
+    files = {f"part{number}.py": "" for number in range(50)} | {"a.py": "def dead_one(): ...\n\n\n_ = print()\n"}
+    messages = []
+    async with project(root, files) as agent:
+        answer = await agent.result("find_unused", {}, messages.append)
+    assert answer.text.startswith("a.py:1:5: def dead_one(): ...\n1 unused")
+    steps = ["reading 50 of 51 files", "searching for 2 names", "judging 1 of 1 definitions that may be unused"]
+    assert [each for each in messages if each in steps] == steps

@@ -68,3 +68,8 @@ async def test_without_git_nothing_is_known_to_have_changed(root):
     async with project(root, FILES) as agent:
         with pytest.raises(GatewayError, match="cannot tell what has changed: this is no git repository"):
             await agent.call("get_impact")
+
+
+async def test_a_list_that_the_limit_cuts_says_so(root):
+    async with project(root, {"a.py": "def one(): ...\n\n\none()\none()\none()\n"}) as agent:
+        assert "one()\n(and 2 more; raise the limit)" in await agent.call("get_impact", symbol="one", limit=1)

@@ -63,6 +63,7 @@ async def test_to_a_new_file_with_its_imports_and_all_kinds_of_users(root, serve
         await agent.call("move_symbol", symbol="rounded", new_path="shop/money/cents.py")
     after = {
         "shop/__init__.py": "from .money.cents import rounded as rounded\n",
+        "shop/money/__init__.py": "",
         "shop/money/cents.py": """
             from __future__ import annotations
 
@@ -419,3 +420,28 @@ async def test_a_line_of_imports_that_grows_too_long_is_broken(root):
     async with project(root, {"a.py": code}) as agent:
         await agent.call("move_symbol", symbol="TOTAL", new_path="b.py")
     assert (root / "b.py").read_text().startswith("from a import (\n" + "".join(f"    {it},\n" for it in names) + ")\n")
+
+
+async def test_a_module_that_is_a_value_gets_no_new_export_and_a_word_alone_holds_no_module(root):
+    files = {
+        "src/filters.ts": "const step = 1;\nexport const plus = () => step;\nexport const one = () => 1;\n",
+        "src/all.ts": 'import * as own from "./filters";\n\nexport const all = { ...own };\n',
+        "src/notes.ts": 'export const filters = ["one", "filters"];\n',
+    }
+    async with project(root, PRESERVE | files, "typescript") as agent:
+        with refused(root, "filters.ts would get the export step, and is used as a value:\nsrc/all.ts:3"):
+            await agent.call("move_symbol", symbol="plus", new_path="src/plus.ts")
+        assert "passes it on, for src/all.ts" in await agent.call("move_symbol", symbol="one", new_path="src/one.ts")
+
+
+async def test_comments_and_marks_of_files_as_people_save_them(root):
+    size = '#: In bytes.\r\nSIZE = len(os.sep)  # At least.\r\n"""Its text."""'
+    files = {
+        "a.py": f"\ufeff#!/usr/bin/env python\r\nimport os  # noqa: TID\r\n\r\nOTHER = 1\r\n{size}",
+        "b.py": "\ufeff'é'\r\nfrom a import SIZE\r\n\r\nprint(SIZE)",
+    }
+    async with project(root, files) as agent:
+        await agent.call("move_symbol", symbol="SIZE", new_path="c.py")
+    assert (root / "a.py").read_bytes().decode() == "\ufeff#!/usr/bin/env python\r\n\r\nOTHER = 1"
+    assert (root / "b.py").read_bytes().decode() == files["b.py"].replace("from a", "from c")
+    assert (root / "c.py").read_bytes().decode() == f"import os  # noqa: TID\r\n\r\n{size}\r\n"

@@ -19,7 +19,7 @@ _turns: weakref.WeakValueDictionary[Path | None, trio.Lock] = weakref.WeakValueD
 
 
 def in_turn(tool: Callable[..., Awaitable[str]]) -> Callable[..., Awaitable[str]]:
-    """Agents send calls side by side. Two edits of a project at once would find each other's change, and refuse."""
+    """Make a project's edits wait for each other. Agents send calls side by side, and these would refuse each other."""
 
     @functools.wraps(tool)
     async def one_at_a_time(workspace: Workspace, **arguments: object) -> str:
@@ -32,9 +32,9 @@ def in_turn(tool: Callable[..., Awaitable[str]]) -> Callable[..., Awaitable[str]
 
 @contextlib.contextmanager
 def whole_or_refused(workspace: Workspace, *, force: bool = False) -> Iterator[None]:
-    """Around the making of a plan: what would be an incomplete answer is, for an edit, a refusal.
+    """Refuse an edit if the block that plans it leaves the answer incomplete.
 
-    With `force`, only the lack of a plan is.
+    With `force`, refuse only if the block could make no plan.
     """
     try:
         yield

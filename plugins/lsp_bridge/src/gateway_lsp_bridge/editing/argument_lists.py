@@ -25,11 +25,11 @@ class Passed(msgspec.Struct, frozen=True):
 
 
 class Unsure(Exception):
-    """With the reason why a call cannot be rewritten."""
+    """A call cannot be rewritten. The message says why."""
 
 
 def bound(change: Change, arguments: Sequence[Argument], *, is_lenient: bool) -> Bound | None:
-    """None if the arguments do not fit the old parameters. In a lenient language, any may be left out."""
+    """Which old parameter gets each argument; None if they do not fit. A lenient language lets any be left out."""
     slots, named = of_kind(change.old, *BY_POSITION), by_name(of_kind(change.old, *BY_NAME))
     found: Bound = {}
     for index, each in enumerate(arguments):
@@ -57,7 +57,7 @@ def rearranged(
     nameable: Collection[str],
     language: type[Signatures],
 ) -> list[Passed]:
-    """`values` are for the parameters that the call leaves out. Only the `nameable` may newly be passed by name."""
+    """A call's new arguments. `values` fill what it leaves out; only the `nameable` may newly be passed by name."""
     passed, spread = _for_each_parameter(change, arguments, given, values), given.get(_SPREAD, [])
     if spread and not _still_takes_spread_names(change, given, values):
         raise Unsure(_IS_SPREAD)

@@ -31,8 +31,13 @@ class Bindings:
         """The statements that give other files a name, each with this file's name for it."""
         return self._exports.get(name, [])
 
+    @property
+    def exported(self) -> set[str]:
+        """The names under which other files can take values from it."""
+        return {name for name, own in self._exports.items() if not all(statement.is_type for statement, _ in own)}
+
     def exported_as(self, own: str) -> str:
-        """Empty if other files cannot import that name."""
+        """The name under which other files import one of this file's. Empty if they cannot."""
         return next((name for name, each in self._exports.items() if any(it == own for _, it in each)), "")
 
     def binds(self, name: str) -> bool:
@@ -69,7 +74,7 @@ class Bindings:
         return {imported for each in mentions for imported in self.serving(each.names)}
 
     def loads(self, imported: Imported) -> bool:
-        """A compiler that tells types from values leaves out an import that gives only types."""
+        """Whether an import loads its module. TypeScript's compiler leaves out one that gives only types."""
         if self.namespace.copies_imports or not imported.binds:
             return True
         return imported in self._used_as_values

@@ -24,7 +24,7 @@ def place_that_builds(sheet: Sheet, word: str) -> int | None:
 
 @functools.lru_cache(64)
 def _patterns(lookup: str, code: str) -> list[tuple[str, str, int]]:
-    """Each with the fixed start and end of the names that it gives, and its offset."""
+    """The strings near lookups from which names are built: for each, its fixed start and end, and its offset."""
     lookups = re.finditer(lookup, code) if lookup else ()
     near = (it for each in lookups for it in _WITH_A_HOLE.finditer(code, each.start() - _REACH, each.end() + _REACH))
     found = ((it["before"] or it["start"] or "", it["after"] or it["end"] or "", it.start()) for it in near)

@@ -31,7 +31,7 @@ async def refuse_a_sibling(server: Server, target: Target, new_name: str) -> Non
 async def refuse_an_override(
     workspace: Workspace, sheets: Sheets, subject: Subject, new_name: str, places: Mapping[Path, list[Spot]]
 ) -> None:
-    """Under its new name, a member must not override another, nor be overridden. `places` are those of that name."""
+    """Refuse a name under which a member would override another, or be overridden. `places` hold that name."""
     hierarchy = Hierarchy(workspace, sheets)
     if not subject.language.has_bases or (own := hierarchy.type_of(subject.homes[0])) is None:
         return

@@ -19,9 +19,9 @@ _STATEMENT: Final = re.compile(r"(?i)(?:return|if|for|while|switch|print|call|ec
 class Draft(msgspec.Struct, frozen=True):
     lines: list[str]
     facts: Facts
-    """Of code that holds the lines."""
+    """The facts of some code that holds the lines."""
     start: int
-    """Their offset in that code."""
+    """The offset of the lines in that code."""
 
     @property
     def end(self) -> int:
@@ -111,7 +111,7 @@ def _opens_like(new: str, old: str, name: str) -> bool:
 
 
 def _definitions(new: Draft) -> list[Definition]:
-    """Those of the new code that no other of its definitions holds."""
+    """The outermost definitions of the new code."""
     found: list[Definition] = []
     for each in new.facts.definitions:
         if new.start <= each.span[0] < new.end and not (found and each.span[0] < found[-1].span[1]):

@@ -31,7 +31,7 @@ class Surroundings(msgspec.Struct, frozen=True):
 
     facts: Facts
     offset: int
-    """Of the piece, in the file."""
+    """Where the piece starts in the file."""
 
 
 class Extent(msgspec.Struct, frozen=True):
@@ -69,7 +69,7 @@ def written_in(workspace: Workspace, target: Target) -> tuple[Language, tuple[in
 
 
 def extent_of(target: Target, language: Language, part: tuple[int, int], symbols: Sequence[Symbol]) -> Extent:
-    """`symbols` is the outline of its file. Without one, the first and last lines are a guess that is good to show."""
+    """A definition's extent. Without `symbols`, its file's outline, the result is a guess that is only fit to show."""
     text, symbol = target.text, target.symbol
     assert symbol is not None
     start, end = text.offset(symbol.range["start"]), text.offset(symbol.range["end"])
@@ -95,7 +95,7 @@ def source(workspace: Workspace, target: Target) -> str:
 def _parsed(
     target: Target, language: Language, part: tuple[int, int], symbols: Sequence[Symbol]
 ) -> Surroundings | None:
-    """The part; or, of a long one, the top-level definition that holds the target, between its neighbours."""
+    """The parsed code around a target: all of `part`, or if that is long, only its top-level definition."""
     assert target.symbol is not None
     string, (start, end) = target.text.string, part
     if symbols and end - start > _PARSED_WHOLE:
@@ -105,7 +105,7 @@ def _parsed(
 
 
 def _definition_at(facts: Facts, name: int, start: int) -> Definition | None:
-    """The innermost one that holds the name; or, as for a default export, that starts where the server says."""
+    """The innermost definition that has the name, or that starts where the server says, as a default export does."""
     around = [each for each in facts.definitions if each.span[0] <= name < each.span[1]]
     for each in around[-1:]:
         own = [facts.mask[first:end] for first, end in each.names if first <= name < end]
@@ -153,7 +153,7 @@ def _from_lexer(
 
 
 def _extent(target: Target, around: Surroundings, start: int, end: int, floor: int, *, is_item: bool) -> Extent:
-    """Around two offsets of `around`. Its head is sought from `floor` on."""
+    """The extent of the code between two offsets of `around`. Its comments are sought from `floor` on."""
     text, facts = target.text, around.facts
 
     def position(offset: int) -> Position:

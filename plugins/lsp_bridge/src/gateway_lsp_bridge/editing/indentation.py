@@ -11,7 +11,7 @@ def indent_of(line: str) -> str:
 
 
 def lines_of(code: str) -> list[str]:
-    """Without the blank ones at either end."""
+    """The lines of some code, without the blank ones at either end."""
     lines = re.split(r"\r\n|\r|\n", code.rstrip())
     return lines[next((index for index, line in enumerate(lines) if line.strip()), len(lines)) :]
 
@@ -45,7 +45,7 @@ def fitted(lines: list[str], indent: str, verbatim: Container[int], *, tabs: boo
 
 
 def inside_strings(facts: Facts, start: int, lines: list[str]) -> set[int]:
-    """Of the lines that stand at `start`, those that begin within a string. A docstring moves with the code."""
+    """The indexes of the lines that begin within a string other than a docstring. The lines stand at `start`."""
     inside, at = set(), start
     for index, line in enumerate(lines):
         if index and facts.mask[at - 1] == Facts.STRING and not any(a < at < b for a, b in facts.docstrings):

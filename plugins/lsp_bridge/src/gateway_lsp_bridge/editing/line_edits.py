@@ -12,7 +12,7 @@ Action = Literal["replace", "insert_before", "insert_after", "delete"]
 
 
 def edits_for(text: Text, language: Language, extent: Extent, action: Action, new: Draft) -> list[dict[str, Any]]:
-    """For a replacement or an insertion."""
+    """The edits of a replacement or an insertion."""
     if extent.has_comma or (extent.comma_due and action == "insert_before"):
         new = drafts.placed(new.with_comma(), text, extent, language)
     if action == "replace":
@@ -28,7 +28,7 @@ def edits_for(text: Text, language: Language, extent: Extent, action: Action, ne
 
 
 def deletion(text: Text, language: Language, extent: Extent) -> dict[str, Any]:
-    """The edit takes the blank lines on one side along, so that the neighbours stay as far apart as they were."""
+    """The edit that deletes a definition with the blank lines on one side, so its neighbours keep their distance."""
     start, end, last, indent = extent.first, extent.end, text.line_count, extent.head.indent
     above = next((index for index in range(start - 1, -1, -1) if text.line(index).strip()), -1)
     below = next((index for index in range(end, last) if text.line(index).strip()), last)

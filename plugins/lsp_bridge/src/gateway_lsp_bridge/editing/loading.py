@@ -32,7 +32,7 @@ class Failure(msgspec.Struct, frozen=True):
 
 
 def new_failure(before: Files, after: Files, changed: Sequence[Path], stand_ins: Mapping[Path, Path]) -> Failure | None:
-    """`stand_ins` gives, for a file that is new, the one that was loaded in its place."""
+    """A failure that only the new code has. `stand_ins` maps a new file to the old one that held its code."""
     old, new = _Program(before, changed), _Program(after, changed)
     for entry in new.core:
         if failures := new.load(entry):
@@ -78,7 +78,7 @@ class _Program:
         return {path: file for path in [*self._changed, *sorted(core)] if (file := self._files(path))}
 
     def load(self, entry: Path) -> dict[tuple[str, bool], Failure]:
-        """By the name that is missing, and whether it is needed outright or only by code that may run."""
+        """The failures when a program starts with one module, by the missing name and whether it is surely needed."""
         failures: dict[tuple[str, bool], Failure] = {}
         done: dict[Path, set[int]] = {}
         chain: list[Path] = []
@@ -157,6 +157,10 @@ class _Program:
             names = names if imported.member == "*" else [imported.member, *names[1:]]
         else:
             names = names[imported.local.count(".") + 1 :]
+            if "." in imported.local and imported.module in self.core and not imported.is_type:
+                # A package gets a module as its member only when that has loaded to its end.
+                last = self.core[module := Path(imported.module)].namespace.statements[-1:]
+                yield from ((module, each.span[0], imported.local) for each in last)
         yield from self._exported(imported.module, names, seen) if names and not imported.is_type else ()
 
     def _exported(self, module: Path | str, names: Sequence[str], seen: set[object]) -> Iterator[_Need]:

@@ -23,7 +23,7 @@ _STARTS_A_NAME: Final = re.compile(r"""(?:\A|[\s=.\["'`])\Z""")
 
 
 class ModuleNames:
-    """For one move. `moved` are the languages of the code that moves; none for data."""
+    """The places that name one moving file or folder. `moved` are the languages of its code; none for data."""
 
     def __init__(self, workspace: Workspace, old: Path, new: Path, moved: list[Language]) -> None:
         self._workspace, self._old, self._new, self._root = workspace, old, new, workspace.root_of(old)
@@ -69,7 +69,7 @@ class ModuleNames:
                 yield spot, reason
 
     def _quoted(self, sheet: Sheet, at: int) -> str:
-        """Only a string that is a path or a dotted name counts. But the bare name of data is a path."""
+        """Why a word in a string may name what moves: it is in a path or a dotted name, or is a data file's name."""
         code, end, in_code = sheet.text.string, at + len(self._word), self._can_import_it(sheet.file)
         before, after = code[max(at - _REACH, 0) : at].rpartition("\n")[2], code[end : end + _REACH]
         if before.endswith("-") or after.startswith("-"):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Final
 
-from gateway.api import Facts, UnreadableFile
+from gateway.api import Facts, Namespace, UnreadableFile
 from gateway_lsp_bridge.editing.relocation import Relocation
 from gateway_lsp_bridge.symbols.outline import order
 from gateway_lsp_bridge.symbols.prose import IS_THE_NAME
@@ -13,6 +13,7 @@ from gateway_lsp_bridge.symbols.verdicts import Place
 
 _DOTTED_BEFORE: Final = re.compile(r"(?<![\w.])(\w++(?:\.\w++)*?)[.:]\Z")
 _SECOND_ARGUMENT: Final = re.compile(r"""\(\s*+[\w.]++,\s*+["']\Z""")
+_MEMBER: Final = re.compile(r"\.(?!__)\w")
 _REACH: Final = 300
 
 
@@ -88,9 +89,8 @@ class Readers:
             return path in self.paths
         if is_source:
             return any(map(file.mentions_of, file.namespace.own_names))
-        facts, word = file.namespace.facts, re.compile(rf"\b{re.escape(self.word)}\b")
-        is_named = any(_is_live(facts, each.start()) for each in word.finditer(facts.code))
-        return is_named or any(it.module == self._move.source and not it.member for it in file.namespace.imports)
+        is_imported = any(it.module == self._module and not it.member for it in file.namespace.imports)
+        return is_imported or any(self._ends_of_its_name(file.namespace))
 
     def _only_takes_members(self, path: Path) -> bool:
         """Whether a file names the old one only as in `old.member`, so that no string there can be looked up in it."""
@@ -99,11 +99,21 @@ class Readers:
         whole = (it for it in file.namespace.imports if it.module == self._module and not it.member)
         if any(it.local.rpartition(".")[2] != self.word for it in whole):
             return False
-        facts, is_in_a_package = file.namespace.facts, len(file.namespace.loaded_with(self._module)) > 1
-        places = (it.start() for it in re.finditer(rf"\b{re.escape(self.word)}\b(?!\.(?!__)\w)", facts.code))
-        # A string names a module of a package only after a dot.
-        places = (at for at in places if not (is_in_a_package and facts.code[at - 1] in "'\""))
-        return not any(_is_live(facts, at) for at in places)
+        return all(_MEMBER.match(file.namespace.facts.code, end) for end in self._ends_of_its_name(file.namespace))
+
+    def _ends_of_its_name(self, reader: Namespace) -> Iterator[int]:
+        """The end of each word that may name the module, outside comments, docstrings and import statements."""
+        facts, harmless = reader.facts, [*reader.facts.import_statements, *reader.facts.docstrings]
+        is_bound = any(it.module == self._module and it.local == self.word for it in reader.imports)
+        is_in_a_package = len(reader.loaded_with(self._module)) > 1
+        for each in re.finditer(rf"\b{re.escape(self.word)}\b", facts.code):
+            at, before = each.start(), facts.code[each.start() - 1]
+            if facts.mask[at] == Facts.STRING:  # A path to the module, or all of its name.
+                may_name_it = before in "./" or (reader.loads_packages and not is_in_a_package)
+            else:  # A package has its modules as members.
+                may_name_it = facts.mask[at] != Facts.COMMENT and (reader.loads_packages or is_bound)
+            if may_name_it and not any(start <= at < end for start, end in harmless):
+                yield each.end()
 
     def _through_module(self, path: Path, names: str) -> Iterator[re.Match[str]]:
         """Where one of some names follows a word for the old file: after a dot, or as the next argument's string."""
@@ -116,7 +126,7 @@ class Readers:
         return re.finditer(rf"\b(?:{module}){link}(?P<name>{names})\b{end}", code)
 
     def _replaces(self, path: Path, found: re.Match[str]) -> bool:
-        """By an assignment, or by a string that is a path to the name and no more."""
+        """Whether a match may replace the name: it is assigned to, or is a whole string, as for `mock.patch`."""
         if not found["end"] or (file := self._files.before(path)) is None:
             return False
         code, mask, at = file.namespace.facts.code, file.namespace.facts.mask, found.start("name")
@@ -125,9 +135,3 @@ class Readers:
             return found["end"] == "=" and re.fullmatch(r"[\s\w.$]*", before) is not None
         start = len(mask[:at].rstrip(Facts.STRING))
         return found["end"] != "=" and re.fullmatch(r"""\w?["'][\w.]*""", code[start:at]) is not None
-
-
-def _is_live(facts: Facts, at: int) -> bool:
-    """Whether an offset lies outside comments, docstrings and import statements."""
-    harmless = [*facts.import_statements, *facts.docstrings]
-    return facts.mask[at] != Facts.COMMENT and not any(start <= at < end for start, end in harmless)

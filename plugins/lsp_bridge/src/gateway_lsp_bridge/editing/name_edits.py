@@ -109,7 +109,7 @@ class NameEdits:
         return found
 
     def _text_for(self, sheet: Sheet, spot: Spot) -> str | None:
-        """A shorthand names both a member and a variable, and only one of them is renamed."""
+        """The new text of one place. A shorthand names a member and a variable, and only one of them is renamed."""
         old, new, at = self._subject.word, self._new, sheet.offset(spot)
         if at is None or not sheet.holds(old, at):  # A server also lists the uses of an alias.
             return None

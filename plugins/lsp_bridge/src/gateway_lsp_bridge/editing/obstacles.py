@@ -16,7 +16,7 @@ from gateway_lsp_bridge.served import import_word
 
 
 def refuse_a_submodule(workspace: Workspace, old: Path) -> None:
-    """Git keeps the path of a submodule or a worktree in files outside it."""
+    """Refuse to move a submodule or a worktree, whose path git keeps in files outside it."""
     for folder, folders, names in () if old.is_symlink() else os.walk(old):
         folders[:] = [name for name in folders if name != ".git"]
         if ".git" in names:
@@ -25,19 +25,22 @@ def refuse_a_submodule(workspace: Workspace, old: Path) -> None:
 
 
 async def refuse_hiding_a_module(workspace: Workspace, languages: list[Language], old: Path, new: Path) -> None:
-    """`languages` are those of the code that moves. A server may go on finding the other module, unlike the program."""
-    root, word = workspace.root_of(old), new.name if old.is_dir() else import_word(workspace, new)
-    hidden = []
-    for path in (
-        await workspace.mentioning(word, root, sources_only=True) if word != import_word(workspace, old) else ()
-    ):
+    """Refuse a new name that would hide an imported module. `languages` are those of the code that moves."""
+    word = new.name if old.is_dir() else import_word(workspace, new)
+    if word != import_word(workspace, old) and (hidden := await hidden_imports(workspace, languages, new, word)):
+        raise refusal(f"it may hide the `{word}` that is imported here", answers.first_few(hidden, str, 2000))
+
+
+async def hidden_imports(workspace: Workspace, languages: list[Language], new: Path, word: str) -> list[str]:
+    """The imports of `word` that would lead to a new file or folder. A server may go on finding the other module."""
+    root, hidden = workspace.root_of(new), []
+    for path in await workspace.mentioning(word, root, sources_only=True):
         if (language := workspace.language(path)) in languages:
             text, modules = workspace.text(path), language.modules_type(root)
             for start, end in language.read(text.string).import_statements:
                 if modules.would_hide(new, text.string[start:end]):
                     hidden.append(answers.place(workspace, path, text.position(start)))
-    if hidden:
-        raise refusal(f"it may hide the `{word}` that is imported here", answers.first_few(hidden, str, 2000))
+    return hidden
 
 
 async def against_a_cycle(
@@ -68,7 +71,7 @@ async def against_a_cycle(
 
 
 async def refuse_dangling_links(workspace: Workspace, root: Path, moved: Callable[[Path], Path]) -> None:
-    """`moved` gives where a file or folder will be."""
+    """Refuse a move after which a symlink would miss its file. `moved` gives where a file or folder will be."""
     dangling = []
     for link in filter(Path.exists, await workspace.links(root)):
         written = link.readlink()

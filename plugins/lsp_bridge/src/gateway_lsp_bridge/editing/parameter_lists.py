@@ -14,7 +14,7 @@ _KINDS: Final = typing.get_args(typing.get_type_hints(Parameter)["kind"])
 
 
 class Change(msgspec.Struct, frozen=True):
-    """The parameters that take arguments. One in both lists has one name."""
+    """The old and the new parameters that take arguments. A parameter that stays has the same name in both."""
 
     old: Sequence[Parameter]
     new: Sequence[Parameter]

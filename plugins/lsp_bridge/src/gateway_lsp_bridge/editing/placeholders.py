@@ -102,7 +102,7 @@ def _is_empty_since(path: Path, moment: float) -> bool:
 
 
 def _remove(paths: Iterator[Path]) -> list[Path]:
-    """Returns those that could be removed."""
+    """Delete some files. Returns those that could be deleted."""
     removed = []
     for path in paths:
         with contextlib.suppress(OSError):

@@ -102,7 +102,8 @@ class Postponement:
         file, old = files[path], files.before(path)
         if imported.is_export or not file.namespace.copies_imports:
             return False
-        if old and old.binds(name) and (name in old.namespace.published or self._is_taken(path, name)):
+        had_it = old and (old.definitions(name) or any(each.is_eager for each in old.imports_of(name)))
+        if old and had_it and (name in old.namespace.published or self._is_taken(path, name)):
             return False
         if len(file.imports_of(name)) > 1:  # As `a.b` and `a.c`: one of them in a function would hide the other.
             return False

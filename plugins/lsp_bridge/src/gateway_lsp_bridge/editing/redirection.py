@@ -1,4 +1,4 @@
-"""Leading the users of a definition to its new file. For a use that cannot be rewritten, the old file passes it on."""
+"""Points a definition's users to its new file. For a use that cannot be rewritten, the old file re-exports it."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ from gateway_lsp_bridge.symbols.verdicts import Place
 
 
 class Redirection:
-    """For one attempt at a move."""
+    """The edits of one move's users."""
 
     def __init__(self, move: Relocation, readers: Readers) -> None:
         self._move, self._files, self._readers = move, move.files, readers
@@ -38,7 +38,7 @@ class Redirection:
             self._files.edit(path, own)
 
     def carry_out(self, users: Collection[Path]) -> None:
-        """After the definition has moved. `users` are the files in which it has a use."""
+        """Rewrite the imports in `users`, the files that use the definition. Call it after the definition has moved."""
         move, readers, source = self._move, self._readers, self._files.before(self._move.source)
         assert source
         word = re.escape(readers.word)
@@ -58,7 +58,7 @@ class Redirection:
         return path.parent if path.stem in self._files.language.folder_files else path.with_suffix("")
 
     def _redirect(self, path: Path, source: Bindings, *, is_user: bool) -> bool:
-        """False if the file may still need the old one to have it."""
+        """Point one file to the new module. Returns False if it may still take the name from the old one."""
         move, files, word = self._move, self._files, self._readers.word
         name, is_done = move.exported_as, True
         for each in [it for it in files[path].namespace.imports if it.module == move.source]:

@@ -14,7 +14,7 @@ Splice = tuple[int, int, str]
 
 
 class Redraft:
-    """It does no more than `read` files and look for them, so it can run in a thread."""
+    """The texts of one move. It only reads files and looks for them, so it can run in a thread."""
 
     def __init__(
         self, root: Path, languages: Languages, read: Callable[[Path], Text], source: Path, target: Path
@@ -23,7 +23,7 @@ class Redraft:
         self.language: Language = languages.of(source)
         self._modules: Modules = self.language.modules_type(root)
         self.texts: dict[Path, Text] = {} if target.exists() else {target: Text("")}
-        """As they were."""
+        """The files that have been read, as they were before the move."""
         self.edited: dict[Path, str] = {}
         self._before: dict[Path, Bindings | None] = {}
         self._now: dict[Path, Bindings] = {}
@@ -34,7 +34,7 @@ class Redraft:
         return self.texts[path]
 
     def before(self, path: Path) -> Bindings | None:
-        """None for a file that is of another language, or cannot be read."""
+        """A file as it was before the move. None if it is of another language, or cannot be read."""
         if path not in self._before:
             self._before[path], language = None, self._languages.of(path)
             if language.namespace == self.language.namespace and not language.modules_type.extracts:
@@ -48,7 +48,7 @@ class Redraft:
         return self[path] if path in self.edited and self.before(path) else self.before(path)
 
     def __getitem__(self, path: Path) -> Bindings:
-        """As it is so far, of a file that can be edited."""
+        """A file with the edits so far. Raises a `GatewayError` if it cannot be edited."""
         if path not in self.edited:
             if (file := self.before(path)) is None:
                 raise GatewayError(f"{path.name} cannot be read as {self.language.name}")
@@ -90,8 +90,9 @@ class Redraft:
         return self[path].exported_as(name)
 
     def _current(self, path: Path, imported: Imported) -> Imported:
-        """The first like it in the text so far, where it may have shifted."""
-        return next(it for it in self[path].namespace.imports if msgspec.structs.replace(imported, span=it.span) == it)
+        """The same import in the edited text, where it may have shifted."""
+        imports, replace = self[path].namespace.imports, msgspec.structs.replace
+        return next(it for it in imports if replace(imported, span=it.span, remark=it.remark) == it)
 
     def _namespace(self, path: Path, code: str) -> Namespace:
         language = self._languages.of(path)

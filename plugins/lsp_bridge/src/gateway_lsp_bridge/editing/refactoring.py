@@ -38,7 +38,7 @@ def refusal(reason: str, places: Iterable[str] = (), advice: str = FORCE) -> Gat
 
 
 def some_uses(workspace: Workspace, sure: Places, possible: Mapping[Place, str]) -> list[str]:
-    """The first of them, for a refusal."""
+    """The lines that list the first uses in a refusal."""
     lines = listing(workspace, sure, possible, _SHOWN)
     rest = sum(map(len, sure.values())) + len(possible) - _SHOWN
     return [*lines[:_SHOWN], f"and {rest} more, which find_references lists"] if rest > 0 else lines
@@ -47,7 +47,7 @@ def some_uses(workspace: Workspace, sure: Places, possible: Mapping[Place, str])
 class Refactoring(msgspec.Struct, kw_only=True):
     plan: Plan
     done: str
-    """What it is, for the first line of the answer."""
+    """What was done, for the first line of the answer."""
     at_risk: Sequence[Path] = ()
     """The files that it can break, besides those that it changes."""
     rebuilt: Mapping[Path, Text] = {}
@@ -63,7 +63,7 @@ class Refactoring(msgspec.Struct, kw_only=True):
 
 
 async def carry_out(workspace: Workspace, refactoring: Refactoring, *, force: bool, dry_run: bool) -> list[str]:
-    """The lines of the answer."""
+    """Try a refactoring and write it, or raise a refusal. Returns the lines of the answer."""
     refactoring = await _within_the_root(workspace, refactoring, force)
     workspace.check(plan := refactoring.plan)
     touched = await apply.touched(workspace, plan)
@@ -88,7 +88,7 @@ async def carry_out(workspace: Workspace, refactoring: Refactoring, *, force: bo
 
 
 async def _within_the_root(workspace: Workspace, refactoring: Refactoring, force: bool) -> Refactoring:
-    """Nothing is written in the rest of the root's repository. With `force`, its edits there are dropped."""
+    """Refuse edits in the rest of the root's repository. With `force`, drop them instead."""
     plan, roots = refactoring.plan, workspace.roots if workspace.has_root else []
     tops = [top for root in roots if (top := await around(workspace, root)) != root]
     beyond = [it for it in plan.texts if any(map(it.is_relative_to, tops)) and not any(map(it.is_relative_to, roots))]
@@ -104,7 +104,7 @@ async def _within_the_root(workspace: Workspace, refactoring: Refactoring, force
 
 
 def _new_texts(refactoring: Refactoring, paths: list[Path]) -> dict[Path, Text]:
-    """By each of a file's names, of which symlinks give it several."""
+    """The edited files' new texts, under each name that a symlink gives them."""
     plan = refactoring.plan
     real = {each.old_path.resolve(): Text(each.after) for each in plan.files if each.old_path and each.edits}
     named = {path: real[path.resolve()] for path in (*plan.texts, *paths) if path.resolve() in real}
@@ -121,7 +121,7 @@ async def _in_memory(
     force: bool,
     dry_run: bool,
 ) -> list[str]:
-    """The old text is checked only where the new one has problems."""
+    """Try a refactoring in the servers' memory. The old text is checked only where the new one has problems."""
     async with contextlib.AsyncExitStack() as stack:
         for path, own in servers.items():
             for server in own:

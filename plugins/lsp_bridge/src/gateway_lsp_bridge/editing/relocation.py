@@ -14,7 +14,7 @@ from gateway_lsp_bridge.editing.splices import spliced
 
 
 class Relocation:
-    """Its steps raise a `GatewayError` with the reason why the move cannot be made. The name stands `at` an offset."""
+    """The move of the definition named `at` an offset. Each step raises a `GatewayError` if it cannot be made."""
 
     def __init__(self, files: Redraft, name: str, source: Path, target: Path, at: int) -> None:
         self.files, self.name, self.source, self.target = files, name, source, target
@@ -25,7 +25,7 @@ class Relocation:
         self.exported_as = self._old.exported_as(name)
         self.is_type = all(each.is_type for each in self.statements)
         self.needs: dict[str, list[Mention]] = defaultdict(list)
-        """The names that it takes from outside itself."""
+        """The names that the definition takes from outside itself, each with its mentions."""
         for each in self._old.mentions(*self.statements):
             self.needs[each.names[0]].append(each)
         self.needs.pop(name, None)
@@ -34,7 +34,7 @@ class Relocation:
         self._check()
 
     def hazard(self) -> str:
-        """Why it may do something else in another file, though no checker need see that. Empty if it does not."""
+        """Why the definition may behave otherwise in the new file, unseen by a checker. Empty if it will not."""
         old, name, source = self._old, self.name, self.source.name
         if own := sorted(self.needs.keys() & old.namespace.own_names):
             return f"{name} uses {own[0]}, which means something else in another file"
@@ -75,7 +75,7 @@ class Relocation:
         return is_used or self.exported_as in self._old.namespace.published
 
     def new_import(self, **fields: object) -> Imported:
-        """Of the definition, from its new file."""
+        """An import of the definition from its new file."""
         member = self.files.export(self.target, self.name)
         return msgspec.structs.replace(Imported(module=self.target, member=member, local=member), **fields)
 
@@ -89,7 +89,7 @@ class Relocation:
             self.files.add(self.source, kept)
 
     def drop_unused_imports(self, path: Path, spared: Collection[str] = ()) -> None:
-        """Those that the file used before the move, and no longer does."""
+        """Remove the imports that a file used before the move, and no longer does."""
         old = self.files.before(path)
         assert old
         was_used = {each.local for each in old.used_imports(old.all_mentions)}.difference(
@@ -127,7 +127,7 @@ class Relocation:
             raise GatewayError(f"{target} has an export named {self.exported_as} already")
 
     def _spans(self) -> list[tuple[int, int]]:
-        """Of its statements with their comments. Those that follow each other are one."""
+        """The spans of the definition's statements with their comments. Adjacent statements share one."""
         namespace, spans = self._old.namespace, list[tuple[int, int]]()
         code, mask = namespace.facts.code, namespace.facts.mask
         for previous, each in itertools.pairwise([None, *namespace.statements]):
@@ -143,7 +143,7 @@ class Relocation:
         return spans
 
     def _insertion(self) -> Splice:
-        """Above the first statement that uses it, unless it needs a later one; else at the end."""
+        """The edit that puts the definition above its first user and below what it needs, or else at the end."""
         file, apart = self.files[self.target], "\n" * (self.files.language.blank_lines + 1)
         code, at = file.namespace.facts.code, file.namespace.end
         early = [name for name, own in self.needs.items() if any(each.when == "load" for each in own)]
@@ -158,7 +158,7 @@ class Relocation:
         return len(above), at, lead + text + (apart if code[at:].strip() else "\n")
 
     def _code(self, span: tuple[int, int]) -> str:
-        """With the imports in its functions spelled for the new file."""
+        """The code of a span, with the imports in its functions spelled for the new file."""
         old, (start, end) = self._old.namespace, span
         nested = (each for each in old.imports if start <= each.span[0] < end)
         splices = {it for each in nested for it in old.respelling(each, self._there.namespace)}

@@ -19,11 +19,11 @@ class Rewrite(msgspec.Struct, frozen=True):
     site: Site
     passed: Sequence[Passed]
     doubt: str
-    """Why it is made only if the caller says so."""
+    """Why this rewrite needs the caller's consent. Empty if it is sure."""
 
 
 class SignatureEdits:
-    """`listed` is the new list of the signature at `home`, with its receiver and its marks."""
+    """The edits that give the signature at `home` the parameters `listed`, which include its receiver and marks."""
 
     def __init__(
         self, sheets: Sheets, found: Invocations, home: Name, listed: Sequence[Parameter], values: Mapping[str, str]
@@ -100,7 +100,7 @@ class SignatureEdits:
         self.changes[name], self._lists[name] = change, listed
 
     def _rewrite(self, site: Site) -> Rewrite | None:
-        """None for a call that stays as it is, or that is another function's."""
+        """A call's new arguments. None if it stays as it is, or is another function's."""
         is_unbound = site.passes_receiver and self._own.receiver == "instance"
         count = site.call.leading + is_unbound
         first, arguments = site.call.arguments[:count], site.call.arguments[count:]
@@ -126,7 +126,7 @@ class SignatureEdits:
         return Rewrite(site, [*map(Passed, range(len(first))), *shifted], doubt)
 
     def _values_at(self, site: Site) -> Mapping[str, str]:
-        """Where the function or an override calls it again, a new parameter is passed on."""
+        """The values of new parameters at one call. Within the function or an override, its own are passed on."""
         for (path, at), change in self.changes.items():
             signature = self._found.signatures[path, at]
             if path == site.name[0] and signature.brackets[1] <= site.name[1] < signature.span[1]:

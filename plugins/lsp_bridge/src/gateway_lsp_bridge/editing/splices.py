@@ -10,7 +10,7 @@ Span = tuple[int, int]
 
 
 class Splices:
-    """Put the inner ones first, and build an outer one's text from `within`."""
+    """One file's replacements. `put` the inner ones first, and build an outer one's text with `within`."""
 
     def __init__(self, text: Text) -> None:
         self.text = text
@@ -42,7 +42,7 @@ def _holds(outer: Span, inner: Span) -> bool:
 
 
 def spliced(code: str, splices: Iterable[tuple[int, int, str]]) -> str:
-    """Of two insertions at one place, the earlier comes first."""
+    """The code with the replacements made. Of two insertions at one place, the earlier comes first."""
     pieces, done = [], 0
     for start, end, new in sorted(splices, key=lambda each: each[:2]):
         pieces += [code[done:start], new]
@@ -51,7 +51,7 @@ def spliced(code: str, splices: Iterable[tuple[int, int, str]]) -> str:
 
 
 def edits_between(old: Text, new: str) -> list[dict[str, Any]]:
-    """Those that turn one text into another, by whole lines and whatever their endings."""
+    """The `TextEdit`s that turn one text into another. They replace whole lines, and ignore line endings."""
     after = Text(new).lines
     first_lines, second_lines = ([line.replace("\r\n", "\n") for line in each] for each in (old.lines, after))
     matcher = difflib.SequenceMatcher(None, first_lines, second_lines)

@@ -29,7 +29,7 @@ async def apply_code_action(
 
 
 async def planned_action(workspace: Workspace, file: Target, where: Range | None, title: str) -> tuple[Plan, str]:
-    """With words on a command of the action that the plan leaves out."""
+    """The plan of the action with that title, and a remark if the plan leaves out its follow-up command."""
     path = file.path
 
     async def chosen() -> tuple[Server, dict[str, Any]]:

@@ -20,6 +20,7 @@ from gateway_lsp_bridge.symbols.targets import DEFINITION, Target, resolve
 from gateway_lsp_bridge.symbols.uses import subject_at
 from gateway_lsp_bridge.symbols.verdicts import Place
 from gateway_lsp_bridge.tools.get_code_actions import left_to_the_server
+from gateway_lsp_bridge.usage.exports import Exports
 
 _AS_TEXT: Final = "edit that as text"
 _PLAIN_DECORATOR: Final = re.compile(r"@(?:\w++\.)*+(\w++)\s*+")
@@ -59,6 +60,10 @@ async def change_signature(
         else:
             await found.of_constructor((target.path, own_class))
         found.signatures[home] = own
+        exports = Exports(workspace, root := workspace.root_of(target.path))
+        is_top_level = len(target.symbol.names) == 1 or (own_class is not None and len(target.symbol.names) == 2)
+        if is_top_level and (use := await exports.taking_unseen(target.path, target.symbol.names[0])):
+            found.doubts[use] = "its module is used as a value"
         edits = SignatureEdits(sheets, found, home, listed, values)
         _check_values(edits, values)
         _refuse_for_signatures(workspace, sheets, found, edits, home)
@@ -77,7 +82,6 @@ async def change_signature(
         if not plan.files:
             raise GatewayError(f"{name} has these parameters already")
     at_risk = [*sorted(found.files), *await hidden_users.of_its_type(workspace, sheets, subject)]
-    root = workspace.root_of(target.path)
     change = Refactoring(
         plan=plan, done=f"changed the signature of {name}", at_risk=code_among(workspace, root, at_risk)
     )
@@ -88,7 +92,10 @@ async def change_signature(
 
 
 def _function_at(sheets: Sheets, reader: Signatures, target: Target, name: str) -> tuple[Name, int | None]:
-    """The name of the function; and, if it is a constructor, the offset of its class's. A class stands for that."""
+    """Where the function's name stands; and for a constructor, where its class's does.
+
+    A class means its constructor.
+    """
     sheet, at = sheets[target.path], target.text.offset(target.position)
     holder = sheet.type_of_member(at)
     if holder and at in reader.constructors(holder.names[0][0]):
@@ -101,7 +108,7 @@ def _function_at(sheets: Sheets, reader: Signatures, target: Target, name: str) 
 
 
 def _listed(reader: Signatures, old: Signature, text: str) -> Sequence[Parameter]:
-    """The caller may give the brackets, and leave out the receiver."""
+    """The new parameters, from the caller's text. That may have the brackets, and may lack the receiver."""
     text = text.strip()
     text = text[1:-1] if text.startswith("(") and text.endswith(")") else text
     if old.receiver and not re.match(rf"\s*{re.escape(old.parameters[0].name)}\b", text):
@@ -142,7 +149,7 @@ def _refuse_for_signatures(
 
 
 async def _refuse_for_bodies(workspace: Workspace, sheets: Sheets, found: Invocations, edits: SignatureEdits) -> None:
-    """A body must not lose a parameter that it uses, nor have a new one hide another name. No checker need see it."""
+    """Refuse to remove a parameter that a body uses, or to add one that hides a name. A checker may miss both."""
     for (path, at), change in edits.changes.items():
         named, sheet = found.signatures[path, at].mentions.items(), sheets[path]
         mentions = {name: offset for offset, name in reversed(list(named)) if not edits.drops((path, offset))}
@@ -168,7 +175,7 @@ async def _refuse_for_bodies(workspace: Workspace, sheets: Sheets, found: Invoca
 async def _refuse_for_decorators(
     workspace: Workspace, sheets: Sheets, found: Invocations, own_class: Name | None
 ) -> None:
-    """And for what else its code says against a change. A constructor may be called by its class's decorator."""
+    """Refuse if a decorator of the function or its class may call it, or if its signature has an `obstacle`."""
     starts = {name: each.span[0] for name, each in found.signatures.items()}
     starts |= {own_class: sheets[own_class[0]].around(own_class[1])[-1].span[0]} if own_class else {}
     for (path, at), start in starts.items():

@@ -64,7 +64,7 @@ def _described(symbol: Symbol) -> str:
 
 
 async def _holding(workspace: Workspace, folder: Path, part: str) -> list[Path]:
-    """The code with some letters in a folder that no search covers, such as a library's."""
+    """The code files that hold some letters, in a folder that no search covers, such as a library's."""
     paths, needle = await code_under(workspace, folder), part.lower().encode()
 
     def holds(path: Path) -> bool:
@@ -91,7 +91,7 @@ async def _similar_in(workspace: Workspace, query: str, paths: list[Path]) -> li
 
 
 async def _similar(workspace: Workspace, query: str, where: Path) -> list[Target]:
-    """The server's search says where they are. It may leave out a member's class, which the outline has."""
+    """The symbols with the query in their name. The server's search finds the files; their outlines add the classes."""
     part = query.lower()
     languages = workspace.languages(root := workspace.root_of(where))
     holding = await workspace.search(

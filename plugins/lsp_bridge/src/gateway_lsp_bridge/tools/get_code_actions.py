@@ -17,7 +17,7 @@ _ACTIONS: Final = "textDocument/codeAction"
 
 
 def span(text: Text, start_line: int, start_column: int, end_line: int | None, end_column: int | None) -> Range:
-    """By default to the end of the line."""
+    """The range between two places that count from 1. By default it ends with the line."""
     end_line = start_line if end_line is None else end_line
     end = text.at(end_line, len(text.line(end_line - 1)) + 1 if end_column is None else end_column)
     if order(end) < order(start := text.at(start_line, start_column)):
@@ -45,7 +45,7 @@ async def _offered_by(server: Server, path: Path, where: Range) -> list[Json]:
 
 
 async def code_actions(workspace: Workspace, path: Path, where: Range | None) -> list[tuple[Server, Json]]:
-    """Those for a range; without one, those for the file as a whole."""
+    """The actions of a file's servers for a range; without one, those for the file as a whole."""
     servers = [server for server in await workspace.servers(path, _ACTIONS) if server.options(_ACTIONS) is not None]
     servers = servers or [await workspace.server(path, _ACTIONS)]
     return [
@@ -56,7 +56,7 @@ async def code_actions(workspace: Workspace, path: Path, where: Range | None) ->
 
 
 async def _for_the_file(server: Server, path: Path) -> list[Json]:
-    """A server offers its source actions only when it is asked for their kinds."""
+    """A server's source actions, such as organizing imports. It offers them only when asked for their kinds."""
     document, declared = await server.open(path), (server.options(_ACTIONS) or {}).get("codeActionKinds") or ()
     kinds = [kind for kind in declared if kind.startswith("source")] or ["source"]
     whole = {"start": document.text.position(0), "end": document.text.position(len(document.text.string))}
@@ -66,7 +66,7 @@ async def _for_the_file(server: Server, path: Path) -> list[Json]:
 
 
 async def left_to_the_server(workspace: Workspace, target: Target, what: str) -> GatewayError:
-    """The refusal of a refactoring that we have no means for, with those that the server offers at that place."""
+    """The refusal of a refactoring that the gateway lacks for a language. It lists those that the server offers."""
     offered, line = {}, target.position["line"] + 1
     with unless_refused():
         offered = titled(await code_actions(workspace, target.path, span(target.text, line, 1, None, None)))
@@ -83,7 +83,7 @@ async def left_to_the_server(workspace: Workspace, target: Target, what: str) ->
 
 
 def titled(actions: list[tuple[Server, Json]]) -> dict[str, tuple[Server, Json]]:
-    """Actions with one title are numbered, so that each can be chosen."""
+    """The actions by title. Those that share one are numbered, so that each can be chosen."""
     total, seen, by_title = Counter(action["title"] for _, action in actions), Counter[str](), {}
     for server, action in actions:
         seen[title := action["title"]] += 1

@@ -34,7 +34,8 @@ async def get_impact(
             return f"  {show(item)}"
 
         if limit:
-            return [title, *map(indented, items[:limit])] if items else []
+            more = [f"(and {len(items) - limit} more; raise the limit)"] if len(items) > limit else []
+            return [title, *map(indented, items[:limit]), *more] if items else []
         return [title, *answers.first_few(items, indented, budget, "pass a limit", most=budget // 40)] if items else []
 
     def user(each: User) -> str:
@@ -67,7 +68,7 @@ async def get_impact(
 
 
 async def _changed(workspace: Workspace, root: Path, file_path: str) -> tuple[Changed, str]:
-    """The files that the caller names, or else those that differ from the baseline of get_diagnostics; and words."""
+    """The files that the caller names, or else those changed since the baseline; and a phrase that counts them."""
     if file_path:
         if not (path := workspace.path(file_path)).is_dir():
             workspace.text(path)

@@ -20,7 +20,7 @@ from gateway_lsp_bridge.usage.unseen_callers import UnseenCallers
 
 
 class DeadCode:
-    """For one call. `files` are those whose definitions are looked at."""
+    """One search for dead code among the definitions of `files`."""
 
     def __init__(self, workspace: Workspace, root: Path, files: Mapping[Path, Sequence[Entry]]) -> None:
         self._workspace, self._root, self._files = workspace, root, files
@@ -28,7 +28,7 @@ class DeadCode:
         self.looked_at = 0
 
     async def find(self) -> list[Suspect]:
-        """In the order of their files. Those for which there is no time are a caveat."""
+        """The dead definitions, in the order of their files. If time runs out, a caveat counts those not judged."""
         workspace = self._workspace
         names = {each.name for own in self._files.values() for each in own}
         modules = {words.key(workspace.language(path).import_word(path)) for path in self._files}
@@ -80,7 +80,7 @@ class DeadCode:
         return found
 
     async def _has_a_use(self, unseen: UnseenCallers, path: Path, entry: Entry, holders: Sequence[Path]) -> bool | None:
-        """Sure or possible, outside its own definition; an override is one. None if the time ran out."""
+        """Whether a definition has an override, or a sure or possible use outside itself. None if the time ran out."""
         workspace, sheets, sheet = self._workspace, self._sheets, self._sheets[path]
         own = [each for each in self._files[path] if (each.holder, each.name) == (entry.holder, entry.name)]
         subject = unseen.subject(path, entry)

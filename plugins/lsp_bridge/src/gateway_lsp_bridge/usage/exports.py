@@ -2,28 +2,40 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
 from gateway.api import Facts, Modules, Namespace, Workspace
+from gateway_lsp_bridge.served import code_among
+from gateway_lsp_bridge.symbols.overrides import Name
 from gateway_lsp_bridge.symbols.sheets import Sheet
+from gateway_lsp_bridge.usage import words
 
 _LONGEST: Final = 1 << 20
 """A longer file has no syntax tree."""
 
 
 class Exports:
-    """For one call. `fronts` are the files that may be entries of a package."""
+    """The exports of a project, during one call. `fronts` are the files that may be entries of a package."""
 
     def __init__(self, workspace: Workspace, root: Path, fronts: Iterable[Path] = ()) -> None:
         self._workspace, self._fronts = workspace, fronts
-        self._are_values: dict[Path, bool] = {}
+        self._as_values: dict[Path, Name | None] = {}
         self._root, self._modules = root, dict[object, Modules]()
         self._namespace = functools.cache(self._read)
 
+    async def taking_unseen(self, path: Path, name: str, holders: Sequence[Path] = ()) -> Name | None:
+        """A place where a top-level definition's module is a value, from which code may take it without its name."""
+        workspace, own = self._workspace, self._namespace(path)
+        if name.startswith("_") or (own and not any(it == name for each in own.statements for _, it in each.exports)):
+            return None
+        word = words.key(workspace.language(path).import_word(path))
+        holders = holders or code_among(workspace, self._root, await workspace.mentioning(word, self._root))
+        return self.use_as_a_value(path, holders)
+
     def has(self, path: Path, name: str) -> bool:
-        """A default export counts too, since a tool may load the file for that."""
+        """Whether other projects can import a name of a file. A default export counts, since a tool may load it."""
         if (own := self._namespace(path)) is None:  # What cannot be read may be offered.
             return self._workspace.language(path).namespace is not None
         for given in (it for each in own.statements for it, local in each.exports if local == name):
@@ -33,16 +45,17 @@ class Exports:
                 return True
         return False
 
-    def is_a_value(self, path: Path, holders: Iterable[Path]) -> bool:
-        """Whether code hands on a module itself. `holders` are the files with the word by which it is imported."""
-        if path not in self._are_values:
+    def use_as_a_value(self, path: Path, holders: Iterable[Path]) -> Name | None:
+        """A place where code hands on a module itself. `holders` are the files with the word that imports it."""
+        if path not in self._as_values:
             word = re.escape(self._workspace.language(path).import_word(path))
             alone = re.compile(
                 rf"{word}(?:(?<![\w./'\"-]{word})[ \t]*+(?:[^\w \t.(]|as\b|\Z))|(?:\bas\b|require).*\b{word}\b"
             )
             files = (self._namespace(it) for it in holders if alone.search(self._workspace.text(it).string))
-            self._are_values[path] = any(_hands_on(each, path) for each in files if each)
-        return self._are_values[path]
+            places = ((each.path, at) for each in files if each for at in _uses_as_a_value(each, path))
+            self._as_values[path] = next(places, None)
+        return self._as_values[path]
 
     @functools.cached_property
     def _passed_on(self) -> set[tuple[Path, str]]:
@@ -70,11 +83,9 @@ class Exports:
         return kind(sheet.facts, path, self._modules[sheet.language.modules])
 
 
-def _hands_on(namespace: Namespace, module: Path) -> bool:
-    names = [it.local.split(".") for it in namespace.imports if it.module == module and it.local and not it.member]
-    mentions = (it for each in namespace.statements if names for it in namespace.mentions(each))
-    return any(list(each.names) in names and not _is_in_a_string(namespace, each.at) for each in mentions)
-
-
-def _is_in_a_string(namespace: Namespace, at: int) -> bool:
-    return namespace.facts.mask[at] == Facts.STRING
+def _uses_as_a_value(importer: Namespace, module: Path) -> Iterator[int]:
+    """The offsets at which a file names a module without taking a member from it."""
+    names = [it.local.split(".") for it in importer.imports if it.module == module and it.local and not it.member]
+    for each in (it for statement in importer.statements if names for it in importer.mentions(statement)):
+        if list(each.names) in names and each.when != "never" and importer.facts.mask[each.at] != Facts.STRING:
+            yield each.at

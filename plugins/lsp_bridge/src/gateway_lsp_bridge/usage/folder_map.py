@@ -34,7 +34,7 @@ async def code_under(workspace: Workspace, folder: Path) -> list[Path]:
 
 
 async def inventories(workspace: Workspace, paths: Sequence[Path], share: float) -> dict[Path, list[Entry]]:
-    """Within a `share` of the time that is left. The files that are not read are a caveat."""
+    """Each file's definitions, read within a `share` of the time that is left. A caveat counts the files not read."""
     found, unread = {}, Counter[str]()
     until = trio.current_time() + share * (workspace.deadline - trio.current_time())
     for number, path in enumerate(paths):
@@ -76,7 +76,7 @@ async def folder_map(workspace: Workspace, folder: Path, depth: int, limit: int 
 
 
 async def _by_use(workspace: Workspace, folder: Path, items: Sequence[_Item]) -> list[_Item]:
-    """By the number of other files that hold the name, and the word by which its file is imported or one near it.
+    """The items, most used first: by how many other files hold both the name and that of its module or folder.
 
     Members come after all else, and tests after those.
     """

@@ -38,7 +38,7 @@ _known: dict[Path, tuple[int, list[Entry]]] = {}
 
 
 async def inventory(workspace: Workspace, path: Path) -> list[Entry]:
-    """In the order of the text. Raises a `GatewayError` if the file has neither such a grammar nor a server."""
+    """A file's definitions in the order of its text. Raises a `GatewayError` if no grammar or server can read it."""
     text = workspace.text(path)
     if (known := _known.pop(path, None)) is None or known[0] != hash(text.string):
         sheet = Sheet(workspace, path)

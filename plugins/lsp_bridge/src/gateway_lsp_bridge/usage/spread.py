@@ -25,7 +25,7 @@ from gateway_lsp_bridge.usage.inventory import Entry, inventory
 from gateway_lsp_bridge.usage.unseen_callers import UnseenCallers, is_called_by_its_name
 
 _FOLLOWED: Final = 30
-"""So many functions have their callers sought."""
+"""The most functions whose callers are sought."""
 _SHARE_OF_TIME: Final = 0.2
 
 
@@ -37,13 +37,13 @@ class User(msgspec.Struct, frozen=True):
 
 
 class Spread:
-    """For one call."""
+    """What one change reaches, as it is worked out."""
 
     def __init__(self, workspace: Workspace, root: Path) -> None:
         self._workspace, self._root, self._sheets = workspace, root, Sheets(workspace)
         self._unseen = UnseenCallers(workspace, self._sheets, {}, Exports(workspace, root), {})
         self._callers: dict[tuple[Path, Entry | None], str] = {}
-        """Each with the calls by which it reaches the change."""
+        """The functions that reach the change, each with the chain of calls by which it does."""
         self.users: list[User] = []
         self.files: dict[Path, str] = {}
         """All that it reaches, the nearest first, each with how that is known."""
@@ -112,7 +112,7 @@ class Spread:
         return path.name in self._workspace.language(path).provider_files or holds_tests(self._workspace, path, "")
 
     async def _users(self, uses: Uses) -> list[User]:
-        """Its definitions are none. Nor are its imports and exports, whose own uses are among the rest."""
+        """The uses that may run a symbol. Its definitions, imports and exports are left out."""
         found = []
         for (path, spot), doubt in places_of_code(self._sheets, uses).items():
             sheet = self._sheets[path]

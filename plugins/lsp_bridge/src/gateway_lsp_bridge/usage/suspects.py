@@ -26,7 +26,7 @@ _WORD: Final = re.compile(r"#?[\w$]++")
 _NAMES: Final = re.compile(r"[\w\s,]*+")
 _REST: Final = re.compile(r"(?:[\w\s,]*+[)}])?.*")
 _ASKED_A_FILE: Final = 3
-"""Of the places of one name."""
+"""How many places of one name a server is asked about in each file."""
 _FILES_AT_ONCE: Final = 16
 _NEAR: Final = 400
 
@@ -42,7 +42,7 @@ def is_exempt(workspace: Workspace, path: Path) -> bool:
 
 
 class Suspects:
-    """For one call. `held` has the holders of the names in `files`, of their pieces, and of the files' own words."""
+    """The definitions of `files` that are not yet known to be used. `held` says which files hold their words."""
 
     def __init__(self, workspace: Workspace, files: Mapping[Path, Sequence[Entry]], held: words.Holders) -> None:
         self._workspace, self._files, self._held = workspace, files, held
@@ -54,7 +54,7 @@ class Suspects:
             self.bases[each.name].update(set(_WORD.findall(each.header)) - {each.name})
 
     def left(self) -> list[Suspect]:
-        """In the order of their files."""
+        """The remaining suspects, in the order of their files."""
         return sorted((it for own in self._by_name.values() for it in own), key=lambda it: (str(it[0]), it[1].at))
 
     async def clear_by_text(self) -> None:
@@ -75,7 +75,7 @@ class Suspects:
             self._clear_what_is_qualified(path, names, lone)
 
     async def clear_by_asking(self) -> None:
-        """A few files are opened and then asked about together, since some servers start over after each."""
+        """Clear what a server leads to. Files are opened in batches, since some servers start over after each."""
         files = self._by_file()
         while some := list(itertools.islice(files, _FILES_AT_ONCE)):
             self._workspace.progress(f"following {sum(map(len, self._by_name.values()))} names that may be unused")
@@ -84,9 +84,12 @@ class Suspects:
                 await gather(lambda each: self._ask(*each), questions, width=8)
 
     def _unused_at_home(self, path: Path, entries: Sequence[Entry]) -> Iterator[Entry]:
-        """A type's data is left out, which a library may read by reflection."""
+        """The definitions that their own file does not use.
+
+        Fields are left out: a library may read them by reflection.
+        """
         own: dict[tuple[str, str], list[Entry]] = defaultdict(list)
-        for each in (it for it in entries if not it.holder or it.kind == "function"):
+        for each in (it for it in entries if it.name != "_" and (not it.holder or it.kind == "function")):
             own[each.holder, each.name].append(each)
         self.looked_at += len(own)
         mask, places = self._places(path, {name for _, name in own})
@@ -120,7 +123,7 @@ class Suspects:
                 yield path, names
 
     def _clear_what_is_qualified(self, path: Path, names: set[str], lone: set[str]) -> None:
-        """A name after the word of its module or its type, or in an import with that word.
+        """Clear each name that follows the name of its module or its type, or is imported from that module.
 
         The name of a `lone` member, which only one type has, may stand after any dot.
         """
@@ -139,7 +142,7 @@ class Suspects:
             ]
 
     async def _questions(self, stack: contextlib.ExitStack, path: Path, names: set[str]) -> list[_Question]:
-        """The file stays open for as long as the stack."""
+        """The places of one file to ask its server about. The file stays open for as long as the stack."""
         (mask, places), chosen = self._places(path, names), list[tuple[str, int]]()
         for name, own in places.items():
             here = [each for file, each in self._by_name[name] if file == path]
@@ -160,7 +163,10 @@ class Suspects:
                 self._clear(name, leads, document.path, is_member=is_member)
 
     def _clear(self, name: str, leads: Sequence[Location], user: Path, *, is_member: bool) -> None:
-        """A member of a value of unknown type may be any of that name. So may one of a library's type."""
+        """Clear the definitions that a place leads to.
+
+        A member of an unknown or a library's type clears all of its name.
+        """
         is_open = is_member and all(self._workspace.is_dependency(each.path, user) for each in leads)
         lines = {(each.path, each.range["start"]["line"] + 1) for each in leads}
         self._by_name[name] = [

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from gateway.api import Signature, Workspace
 from gateway_lsp_bridge.editing import hidden_users
-from gateway_lsp_bridge.served import code_among
 from gateway_lsp_bridge.symbols.overrides import DECLARATION, Hierarchy, Name
 from gateway_lsp_bridge.symbols.sheets import Sheets
 from gateway_lsp_bridge.symbols.subjects import Scope, Subject, subject_of
@@ -18,14 +17,17 @@ from gateway_lsp_bridge.usage.inventory import Entry
 
 
 def is_called_by_its_name(workspace: Workspace, path: Path, entry: Entry, held: words.Holders) -> bool:
-    """What the name alone says. `held` has the holders of its pieces."""
+    """Whether the language, a protocol or a built name may call a definition. `held` has the holders of its pieces."""
     language = workspace.language(path)
     is_duck = entry.holder and language.duck_typed and re.fullmatch(language.duck_typed, entry.name)
     return bool(is_duck) or is_implicit(language, entry.name) or any(each in held for each in words.pieces(entry.name))
 
 
 class UnseenCallers:
-    """For one call. As far as they are known, `held` has the holders of files' words, and `heirs` those of types'."""
+    """Judges definitions during one call.
+
+    `held` and `heirs` give, where known, the files that name a module or a type.
+    """
 
     def __init__(
         self, workspace: Workspace, sheets: Sheets, held: words.Holders, exports: Exports, heirs: words.Holders
@@ -56,12 +58,8 @@ class UnseenCallers:
 
     async def is_handed_on(self, path: Path, entry: Entry) -> bool:
         """Whether its module is used as a value, of which any public name may then be taken."""
-        if entry.holder or entry.name.startswith("_"):
-            return False
-        workspace, root = self._workspace, self._workspace.root_of(path)
-        word = words.key(workspace.language(path).import_word(path))
-        holders = self._held.get(word) or code_among(workspace, root, await workspace.mentioning(word, root))
-        return self._exports.is_a_value(path, holders)
+        holders = self._held.get(words.key(self._workspace.language(path).import_word(path)), ())
+        return not entry.holder and await self._exports.taking_unseen(path, entry.name, holders) is not None
 
     async def is_offered(self, path: Path, entry: Entry) -> bool:
         """Whether other projects can use it: as an export of a library, or as a public member of one."""
@@ -78,7 +76,7 @@ class UnseenCallers:
         return any(map(self._is_exported, await self.hierarchy.heirs(own)))
 
     def _is_exported(self, name: Name) -> bool:
-        """What stands in a namespace is exported with that."""
+        """Whether other projects can import a definition, or the namespace around it."""
         sheet = self._sheets[name[0]]
         names = (span for each in sheet.around(name[1])[:1] for span in each.names)
         return any(self._exports.has(name[0], sheet.text.string[start:end]) for start, end in names)
@@ -95,7 +93,7 @@ class UnseenCallers:
         return max(ends, default=0)
 
     async def _serves_a_library(self, member: Name, word: str) -> bool:
-        """A library's class may look for its subclasses' methods by a convention, as a visitor does."""
+        """Whether a member's class derives from a library's, which may find its methods by name, as a visitor does."""
         hierarchy, sheets = self.hierarchy, self._sheets
         if not sheets[member[0]].language.has_bases:
             return any(each != member for each in await hierarchy.asked(sheets[member[0]], DECLARATION, member[1]))
