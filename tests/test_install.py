@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -74,14 +75,44 @@ def test_a_lacking_server_is_installed_found_at_once_kept_through_a_bad_upgrade_
     assert run.stderr.endswith("  no licence\n") and stored() == ["packages/toy-1", "servers/toy"]
     assert "def total" in cli("call", "get_outline", "file_path=a.py", cwd=shop).stdout
 
+    describe('pypi = ["toy==1"]')
+    next(Path(os.environ["GATEWAY_DATA"]).glob("packages/*/pypi/lib/*/site-packages/toy.py")).unlink()
+    assert cli("install", "toy", cwd=shop).stderr.endswith("first run `gateway install --remove toy`\n")
+
     assert cli("install", "--remove", "toy", "other", cwd=shop).returncode == 2
     assert cli("install", "--remove", "toy", cwd=shop).stdout == "removed toy\n"
     assert stored() == []
 
 
+def test_an_upgrade_ends_the_old_process_whose_files_it_deletes_also_behind_a_symlink(shop):
+    def install(version):
+        describe(f'npm = ["toy@{version}"]')
+        lines = (
+            f"#!/bin/sh\\necho {version} >>{shop}/../started\\nexec {Path(sys.executable).with_name('ty')} server\\n"
+        )
+        then = f"mkdir -p node_modules/.bin; cd node_modules/.bin; printf '{lines}' >toy-server; chmod +x toy-server"
+        assert cli("install", "toy", cwd=shop, env=npm(shop, then)).returncode == 0
+
+    Path(os.environ["GATEWAY_DATA"]).mkdir()
+    Path(os.environ["GATEWAY_DATA"], "packages").symlink_to(tempfile.mkdtemp(dir=shop.parent))
+    install(1)
+    config = shop.with_name("agent.toml")
+    config.write_text(Path(os.environ["GATEWAY_HOME"], "gateway.toml").read_text())
+    with McpProcess("serve", "--config", config, cwd=shop) as agent:
+        agent.initialize()
+        assert "def total" in agent.call("get_outline", file_path="a.py")
+        install(2)
+        assert "total" in agent.call("get_info_on_location", file_path="a.py", line=1, column=5)
+    assert shop.with_name("started").read_text().split() == ["1", "1", "2", "2"]
+
+
 def stuck_npm(shop, then):
-    """The environment of a machine whose npm writes a file, and then does that."""
     describe('npm = ["toy@1"]')
+    return npm(shop, then)
+
+
+def npm(shop, then):
+    """The environment of a machine whose npm writes a file, and then does that."""
     scripts = {"node": "#!/bin/sh\necho v99.0.0\n", "npm": f"#!/bin/sh\ntouch half {shop}/begun\n{then}\n"}
     write_files(folder := shop.with_name("bin"), scripts)
     for name in scripts:
@@ -101,10 +132,12 @@ def test_a_failed_download_leaves_nothing_and_stops_no_other(shop):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_install_leaves_no_server_and_no_process(shop, how):
-    with subprocess.Popen([GATEWAY, "install"], cwd=shop, env=stuck_npm(shop, "sleep 600")) as process:
+    env = stuck_npm(shop, "sleep 600")
+    with subprocess.Popen([GATEWAY, "install"], cwd=shop, env=env, stderr=subprocess.PIPE, text=True) as process:
         eventually((shop / "begun").exists)
         children = descendants(process.pid)
         process.send_signal(how)
+        assert process.stderr.read().endswith("toy was not installed: interrupted\n") == (how is signal.SIGINT)
     assert children and not survivors(children)
     assert stored() == ([] if how is signal.SIGINT else ["packages/toy-1"])
     assert "toy-server was not found" in cli("doctor", cwd=shop).stdout

@@ -40,11 +40,16 @@ def ask_alone(given: Json, method: str, params: Json, report: Callable[[str], No
 
 
 def alone(options: Options, main: Callable[[Gateway], Awaitable[T]]) -> T:
+    """What `main` returns with a gateway of its own. A signal raises `KeyboardInterrupt`."""
+
+    async def boxed(gateway: Gateway) -> tuple[T]:  # So that a result of None is not taken for a signal.
+        return (await main(gateway),)
+
     with _stdout_to_stderr(), pipes_if_denied():
-        result = process.run(options, main, quiet=True)
+        result = process.run(options, boxed, quiet=True)
     if result is None:
         raise KeyboardInterrupt
-    return result
+    return result[0]
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -47,24 +48,34 @@ def install(
     lines = _announcement(wanted, dry_run) if servers else ["this project lacks no server that it needs"]
     lines += [f"{server.name} is optional: {advice(server)}" for server in optional]
     print("".join(f"{line}\n" for line in lines), end="", flush=True)
-    if wanted and not dry_run:
-        with store.swept():
-            failures |= alone(options, functools.partial(_install_all, wanted))
-        for server, _ in wanted:
-            if server.name not in failures:
-                print(f"{server.name}: installed, and it starts")
-    for name, reason in failures.items():
-        print(f"gateway: {name} {reason}", file=sys.stderr)
+    to_install = [] if dry_run else wanted
+    failures |= {server.name: "was not installed: interrupted" for server, _ in to_install}
+    try:
+        if to_install:
+            with store.swept():
+                alone(options, functools.partial(_install_all, to_install, failures))
+    except KeyboardInterrupt:
+        _summarise(to_install, failures)
+        raise
+    _summarise(to_install, failures)
     raise typer.Exit(int(bool(failures)))
 
 
+def _summarise(attempted: _Wanted, failures: Mapping[str, str]) -> None:
+    for server, _ in attempted:
+        if server.name not in failures:
+            print(f"{server.name}: installed, and it starts", flush=True)
+    for name, reason in failures.items():
+        print(f"gateway: {name} {reason}", file=sys.stderr)
+
+
 async def _chosen(names: list[str], gateway: Gateway) -> tuple[list[LanguageServer], list[LanguageServer]]:
-    """The servers to install; and those that the project lacks but can do without."""
+    """Two lists of servers: those to install, and those that the project lacks but can do without."""
     if names:
         client = gateway.client()
         return list(map(gateway.pool.choices(client.root or client.cwd).named, dict.fromkeys(names))), []
     lacking = [each for each in (await assignments(gateway))[1] if each.assignment.lack]
-    # One that the project has settings for is worth having, unless it belongs among the project's own dependencies.
+    # A server that the project has settings for is installed too, unless it belongs among the project's dependencies.
     taken = (it for it in lacking if it.is_needed or (it.assignment.is_asked_for and it.seat.server.packages))
     servers = {each.seat.server.name: each.seat.server for each in taken}
     others = {each.seat.server.name: each.seat.server for each in lacking if each.seat.server.name not in servers}
@@ -72,6 +83,7 @@ async def _chosen(names: list[str], gateway: Gateway) -> tuple[list[LanguageServ
 
 
 def _announcement(wanted: _Wanted, with_commands: bool) -> list[str]:
+    """The lines that say what will be fetched, with its size and licence."""
     bundles = [*dict.fromkeys(each for _, own in wanted for each in own.with_needs() if not each.mark.exists())]
     lines = [f"to fetch into {installed.data()}:"] if bundles else []
     for bundle in bundles:
@@ -86,11 +98,11 @@ def _announcement(wanted: _Wanted, with_commands: bool) -> list[str]:
     return lines + [f"{server.name} has been fetched already" for server, own in wanted if own not in bundles]
 
 
-async def _install_all(wanted: _Wanted, gateway: Gateway) -> dict[str, str]:
-    """For each server that is not installed in the end, the reason. One failure does not stop the others."""
-    failures = {}
+async def _install_all(wanted: _Wanted, failures: dict[str, str], gateway: Gateway) -> None:
+    """Install each server, and remove it from `failures` or put the reason there. One failure stops no other server."""
     for number, (server, own) in enumerate(wanted, 1):
         print(f"[{number}/{len(wanted)}] {server.name}", file=sys.stderr, flush=True)
+        sharing = store.servers_in(own)
         try:
             for bundle in (each for each in own.with_needs() if not each.mark.exists()):
                 await store.fill(bundle, os.environ)
@@ -98,11 +110,14 @@ async def _install_all(wanted: _Wanted, gateway: Gateway) -> dict[str, str]:
                 await _start_once(server, gateway)
         except (GatewayError, OSError) as error:
             failures[server.name] = f"was not installed: {error}"
-    return failures
+            if sharing:  # Its files may have been damaged since, as when the Python that they link to is upgraded.
+                failures[server.name] += f"\nto fetch it anew, first run `gateway install --remove {' '.join(sharing)}`"
+        else:
+            del failures[server.name]
 
 
 async def _start_once(server: LanguageServer, gateway: Gateway) -> None:
-    """In an empty folder, so that no project's own copy is started in its place. It may take longer than a call."""
+    """Start and stop a server, with no deadline. Its folder is empty, so that no project's own copy runs instead."""
     with tempfile.TemporaryDirectory(prefix="gateway-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         instance = await gateway.pool.instance_for(gateway.client(), Seat(server, folder, [folder]), None)

@@ -50,7 +50,7 @@ class Bundle(msgspec.Struct, eq=False):
         return self.folder / "scratch"
 
     def with_needs(self) -> list["Bundle"]:
-        """In the order of installing."""
+        """This bundle and all that it needs, in the order of installing."""
         return [*dict.fromkeys(each for need in self.needs for each in need.with_needs()), self]
 
     def launcher(self, program: str) -> str:
@@ -70,6 +70,8 @@ class Bundle(msgspec.Struct, eq=False):
 
 
 class Planner:
+    """Makes the bundle of each server, with the runtimes that this machine lacks. It changes nothing on the disk."""
+
     def __init__(self, env: Mapping[str, str]) -> None:
         self._path = env.get("PATH", os.defpath)
         self._bundles: dict[Path, Bundle] = {}
@@ -117,10 +119,10 @@ class Planner:
         return (major := re.match(r"v(\d+)", said)) is not None and int(major[1]) >= _OLDEST_NODE
 
 
-def bundle_folders() -> set[Path]:
-    """All that there are, whole or not. Whatever else the user keeps in the data folder is not among them."""
+def bundle_folders() -> list[Path]:
+    """The folders of all bundles, whole or not. Whatever else the user keeps in the data folder is not among them."""
     ours = "*-" + "[0-9a-f]" * _DIGITS
-    return {each for kind in ("packages", "runtimes") for each in installed.data().resolve().glob(f"{kind}/{ours}")}
+    return [each for kind in ("packages", "runtimes") for each in installed.data().glob(f"{kind}/{ours}")]
 
 
 def _folder(kind: str, packages: Packages) -> Path:
@@ -130,5 +132,6 @@ def _folder(kind: str, packages: Packages) -> Path:
 
 
 def _pip(venv: Path, requirements: Sequence[str]) -> list[list[str]]:
-    install = [str(venv / "bin/python"), "-m", "pip", "install", "--disable-pip-version-check", "--no-compile"]
+    """The commands that fill a virtual environment. Without -I, pip would leave out what is on the PYTHONPATH."""
+    install = [str(venv / "bin/python"), "-I", "-m", "pip", "install", "--disable-pip-version-check", "--no-compile"]
     return [[sys.executable, "-m", "venv", str(venv)], [*install, *requirements]]

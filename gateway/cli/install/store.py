@@ -19,7 +19,7 @@ from gateway.runtime.transports import read_some
 
 @contextlib.contextmanager
 def swept() -> Iterator[None]:
-    """The data folder, for this process alone. After the block it holds nothing that no server uses."""
+    """Lock the data folder for the length of a block, and afterwards remove the bundles that no server uses."""
     try:
         installed.links().mkdir(parents=True, exist_ok=True)
         lock = (installed.data() / "lock").open("w")
@@ -40,13 +40,21 @@ def swept() -> Iterator[None]:
 def _sweep() -> None:
     launchers = [link.resolve() for link in installed.present()]
     used = {each.parent.parent for each in launchers} | {it.resolve() for at in launchers for it in at.glob(".needs-*")}
-    for folder in bundle_folders() - used:
+    for folder in (each for each in bundle_folders() if each.resolve() not in used):
         (folder / MARK).unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def servers_in(bundle: Bundle) -> list[str]:
+    """The names of the installed servers that use a bundle."""
+    return [link.name for link in installed.present() if link.resolve().is_relative_to(bundle.folder.resolve())]
+
+
 async def fill(bundle: Bundle, env: Mapping[str, str]) -> None:
-    """Run a bundle's commands and show what they print. Conda and pip write the folder's path into its files."""
+    """Run a bundle's commands and show what they print.
+
+    They fill the final folder, since conda and pip write its path into their files. Its mark shows that it is whole.
+    """
     shutil.rmtree(bundle.folder, ignore_errors=True)  # What a killed run has left.
     bundle.folder.mkdir(parents=True)
     path = os.pathsep.join([*map(str, bundle.path), env.get("PATH", os.defpath)])
@@ -65,7 +73,7 @@ async def fill(bundle: Bundle, env: Mapping[str, str]) -> None:
 
 @contextlib.contextmanager
 def linked(server: LanguageServer, bundle: Bundle) -> Iterator[None]:
-    """Let gateways find a server in a bundle. If the block fails, they find again what they found before."""
+    """Write a server's launcher and link it into `servers/`. If the block fails, the earlier link is restored."""
     folder, link = bundle.folder / "launchers" / server.name, installed.links() / server.name
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / ".draft"
@@ -84,6 +92,7 @@ def linked(server: LanguageServer, bundle: Bundle) -> Iterator[None]:
 
 
 def _point(link: Path, target: Path) -> None:
+    """Make or replace a symlink in one step."""
     draft = link.with_name(".link")
     draft.unlink(missing_ok=True)
     draft.symlink_to(target)

@@ -10,15 +10,17 @@ from pathlib import Path
 
 
 def data() -> Path:
-    """Like the gateway's home, it depends on no variable but its own."""
+    """The data folder. Only GATEWAY_DATA moves it, so that clients with different environments agree on it."""
     return Path(os.path.abspath(os.path.expanduser(os.environ.get("GATEWAY_DATA") or "~/.local/share/gateway")))
 
 
 def links() -> Path:
+    """The folder with one link for each installed server."""
     return data() / "servers"
 
 
 def present() -> list[Path]:
+    """The links of the installed servers."""
     return sorted(links().glob("[!.]*"))
 
 
