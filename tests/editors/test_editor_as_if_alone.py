@@ -69,6 +69,20 @@ async def test_a_push_that_a_trial_held_back_is_made_up_for(tmp_path):
         assert "perhaps" not in str(editor.heard)
 
 
+async def test_a_held_back_push_that_the_server_never_replaces_arrives_in_the_end(tmp_path):
+    async with echoing(tmp_path) as (server, agent), editing(agent, tmp_path) as editor:
+        editor.open("a.py")
+        editor.open("b.py")
+        await seen_by(editor)
+        with on_trial(agent, tmp_path / "a.py") as connection:
+            push(server, editor.uri("a.py"), "of the trial")
+            push(server, editor.uri("b.py"), "said only once")
+            await connection.until(lambda: len(connection.pushes.last) == 2)
+        push(server, editor.uri("a.py"), "")
+        await editor.sees("b.py", bool)
+        assert "of the trial" not in str(editor.heard)
+
+
 async def test_diagnostics_come_again_when_the_editor_reloads(tmp_path):
     async with echoing(tmp_path) as (server, agent), editing(agent, tmp_path) as editor:
         server.on("textDocument/didChange", lambda params: push(server, editor.uri("a.py"), "in the new text"))

@@ -1,13 +1,19 @@
 """The clients that get a server's own messages: editors, and agents that are waiting for the server."""
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import Final, Protocol
+
+import trio
 
 from gateway.lsp.process.connection import Connection
 from gateway.protocol.jsonrpc import Json, Message, load
 from gateway.protocol.uris import uri_to_path
-from gateway.runtime.peer import Request
+from gateway.runtime.peer import Disconnected, Request
+from gateway.runtime.tasks import Signal
+
+_REPEAT_SECONDS: Final = 1.0
 
 
 class Listener(Protocol):
@@ -32,17 +38,45 @@ class Attached:
         self.initialize_params: Json | None = None
         """The `initialize` params of the editor for which the server runs; None if it runs only for agents."""
         self.waiting: set[Callable[[str], None]] = set()
-        self.muted = False
+        self._muted = False
         """True during a trial, when the server's pushes are not about the user's code."""
         self.commander: Listener | None = None
         """The editor that is running a command, and so gets the `applyEdit`."""
         self._held_back: dict[Path, Connection] = {}
+        self._unrepeated: dict[Path, Message] = {}
+        """The pushes that were held back, until a later one for the same file reaches the editors."""
+        self._trials_ended, self._unmuted = 0, Signal()
+
+    def mute(self) -> None:
+        self._muted = True
+
+    def unmute(self) -> None:
+        self._muted = False
+        self._trials_ended += 1
+        self._unmuted.fire()
+        self.outdated()
+
+    async def publish_unrepeated(self, connection: Connection) -> None:
+        """Give editors the pushes that were held back, once the server has had time to replace them and has not.
+
+        Some servers push only what differs from their last verdict. Then that verdict is true of the real text too.
+        """
+        self._unrepeated = {}
+        with contextlib.suppress(Disconnected):
+            while True:
+                await self._unmuted.until(lambda: self._unrepeated and not self._muted)
+                trials = self._trials_ended
+                await trio.sleep(_REPEAT_SECONDS + 2 * connection.pushes.latency)
+                await connection.idle()
+                if trials == self._trials_ended and not self._muted:
+                    for message in list(self._unrepeated.values()):
+                        self.notified(connection, message)
 
     def activate(self, editor: Listener) -> None:
         self.editors.sort(key=lambda each: each is not editor)
 
     def outdated(self, but: Listener | None = None) -> None:
-        if not self.muted:
+        if not self._muted:
             self._ask_again()
         for editor in self.editors:
             if editor is not but:
@@ -65,11 +99,17 @@ class Attached:
 
     def notified(self, connection: Connection, message: Message) -> None:
         # A compiler's report on the disk is true during a trial too, and would not be sent again.
-        holds_back = self.muted and not connection.server.compiles_on_save
-        if holds_back and message.method == "textDocument/publishDiagnostics":
-            if self.editors and (path := uri_to_path(load(message.params)["uri"])):
+        holds_back = self._muted and not connection.server.compiles_on_save
+        if (holds_back or self._unrepeated) and message.method == "textDocument/publishDiagnostics":
+            path = uri_to_path(load(message.params)["uri"])
+            if path and holds_back and self.editors:
                 self._held_back[path] = connection
-            return
+                if not connection.is_described:
+                    self._unrepeated[path] = message
+            elif path:
+                self._unrepeated.pop(path, None)
+            if holds_back:
+                return
         for editor in self.editors:
             editor.notified(connection, message)
 

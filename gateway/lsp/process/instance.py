@@ -74,7 +74,7 @@ class Instance:
         self.changed = Signal()
         self._imported, self._habits, self._nursery = imported, habits, nursery
         self._shared_marks: set[Path] = set()
-        """Of the other projects that it serves."""
+        """The toolchain marks of the other projects that this server serves."""
         self._trials_by: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
         self._trial_texts: dict[Path, Text] = {}
         self._pending: Changes = {}
@@ -137,7 +137,7 @@ class Instance:
         return None
 
     def _told(self, connection: Connection) -> Connection | None:
-        """None if the process had to be stopped instead."""
+        """The connection, once it has been told of the pending changes; None if they made it stop instead."""
         changes, self._pending = self._pending, {}
         if barrier.needs_restart(connection, changes, self.tree):
             log.info("%s starts again: the project's folder, settings or dependencies have changed", self.name)
@@ -177,15 +177,15 @@ class Instance:
 
     def begin_trial(self, holder: object, path: Path, text: Text) -> None:
         self.trial_by, self._trial_texts[path] = holder, text
-        self.attached.muted = True
+        self.attached.mute()
         self._switch_text(path)
 
     def end_trial(self, path: Path) -> None:
         del self._trial_texts[path]
         self._switch_text(path)
         if not self._trial_texts:
-            self.trial_by, self.attached.muted = None, False
-            self.attached.outdated()
+            self.trial_by = None
+            self.attached.unmute()
             self.changed.fire()
 
     def text_on_trial(self, path: Path) -> Text | None:
@@ -239,6 +239,7 @@ class Instance:
         contextvars.Context().run(self._nursery.start_soon, self._live, self._life)
 
     async def _live(self, life: trio.CancelScope) -> None:
+        """Run one process from its start to its end, and note why if it could not start."""
         try:
             await trio.to_thread.run_sync(self.launch.prepare)
             async with children.spawn(self.launch.command, cwd=self.root, env=self.launch.env) as child:
@@ -284,6 +285,8 @@ class Instance:
                 with life:
                     await self._greet(connection, child)
                     nursery.start_soon(self._replace_if_frozen, connection)
+                    if not connection.is_described:
+                        nursery.start_soon(self.attached.publish_unrepeated, connection)
                     await connection.peer.ended.wait()
                     connection.ending = await child.ending()
                     log.warning("%s %s", self.name, connection.ending)
