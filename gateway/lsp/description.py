@@ -69,7 +69,7 @@ class LanguageServer(msgspec.Struct, frozen=True, kw_only=True):
     spans_projects: bool = False
     """One process in the root serves all projects with the same toolchain. Otherwise each project has its own."""
     settings_files: Sequence[str] = ()
-    """Globs for file names. When such a file changes, the server starts again."""
+    """Globs for file names. When such a file changes, the server starts again. Default: the root markers."""
     diagnostics: DiagnosticsMode = "auto"
     """With `auto`, a trial text shows whether and how it reports. `save` pushes, but only for a saved text."""
     ready_log: str = ""
@@ -92,6 +92,8 @@ class LanguageServer(msgspec.Struct, frozen=True, kw_only=True):
     """Some problems come from a compiler that reads the disk. Its adapter sets that off."""
     sees_unsaved: bool | None = None
     """Whether it judges a file, and the files that use it, by its unsaved text. None: only if that is likely."""
+    caches_by_text: bool = False
+    """It repeats its old verdict on a file whose own text is the same, whatever else has changed."""
     counts_characters: bool = False
     """Its columns are characters, whatever encoding it has agreed to."""
     omits_declaration: bool = False
@@ -110,6 +112,11 @@ class LanguageServer(msgspec.Struct, frozen=True, kw_only=True):
         """Whether someone has said how it reports. Otherwise nothing is taken for granted about it."""
         return self.diagnostics != "auto" or self.adapter_type.diagnostics is not Adapter.diagnostics
 
+    @property
+    def _settings_files(self) -> Sequence[str]:
+        """Where nobody has named them, the files that mark its projects are the likeliest to hold its settings."""
+        return self.settings_files or self.root_markers
+
     def language_of(self, name: str) -> str | None:
         """The language id for a file name; None if the file is not this server's."""
         languages = self.languages
@@ -117,7 +124,7 @@ class LanguageServer(msgspec.Struct, frozen=True, kw_only=True):
         return languages.get(name) or languages.get(extension) or languages.get(extension.lower())
 
     def reads_settings_from(self, name: str) -> bool:
-        return any(glob_matches(pattern, name) for pattern in self.settings_files)
+        return any(glob_matches(pattern, name) for pattern in self._settings_files)
 
     def is_for(self, method: str) -> bool:
         return not self.only_for or method in self.only_for

@@ -1,4 +1,4 @@
-"""The command line. Each server is really started: a program may be there and only fail, as rustup's shims do."""
+"""The command line of `gateway doctor`. It starts each server, since a program may be there and yet fail."""
 
 import contextlib
 import os
@@ -26,7 +26,7 @@ from gateway.runtime.tasks import gather
 
 
 class Duty(msgspec.Struct):
-    """What one server is to a project."""
+    """One server's part in a project: where it runs, for which files, and whether the project needs it."""
 
     seat: Seat
     assignment: Assignment
@@ -43,11 +43,11 @@ class _Finding(msgspec.Struct):
     program: str | None = None
     advice: str = ""
     projects: list[str] = []
-    """Their folders, from the root."""
+    """The folders of the projects that it serves, from the root."""
     version: str = ""
     toolchain: str = ""
     scenarios: dict[str, Outcome] = {}
-    """For a server that was named."""
+    """The outcome of each scenario, if --server named it."""
 
 
 class _Report(msgspec.Struct):
@@ -140,7 +140,7 @@ async def _examine(gateway: Gateway) -> _Report:
 
 
 def _sample_from(duty: Duty, gateway: Gateway) -> Sample | None:
-    """For a language without a sample: the project's shortest file. Standing alone, it is the likeliest to be right."""
+    """A sample made of the project's shortest file, which is the likeliest to have no problems on its own."""
     texts = {}
     for path in duty.assignment.files:
         with contextlib.suppress(files.UnreadableFile):

@@ -52,7 +52,7 @@ class Run:
         self._last = ""
 
     async def call(self, tool: str, **arguments: Any) -> str:
-        """An answer that claims to be whole."""
+        """A tool's answer. If it is an error or is not whole, the scenario ends as `declines`."""
         for _ in range(_CALLS_WHILE_STARTING):
             answer = await self._agent.call(tool, arguments, None)
             if not _STARTING.search(answer.text):
@@ -68,7 +68,7 @@ class Run:
             raise _Ended("wrong", f"expected {what}, but {self._last}")
 
     async def expect_problems(self, name: str | None, tool: str = "get_diagnostics", **arguments: Any) -> None:
-        """Problems in the named file; with None, no problem."""
+        """Expect a tool to report a problem in the named file; with None, no problem at all."""
         found = re.findall(r"(?m)^([^:\n]+):\d+:\d+: (?:error|warning)", await self.call(tool, **arguments))
         self.expect(name in found if name else not found, f"a problem in {name}" if name else "no problems")
 
@@ -80,7 +80,7 @@ class Run:
         self.expect(sorted(found) == places, " and ".join(places))
 
     def write(self, name: str, text: str) -> None:
-        """A file that has this text already is left alone."""
+        """Write a file of the sample, unless it has this text already."""
         if not (path := self.root / name).exists() or path.read_text("utf-8") != text:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, "utf-8")
@@ -164,9 +164,11 @@ async def _check_edit(run: Run) -> None:
 
 async def _crash(run: Run) -> None:
     """After the server is killed, the next call is answered as before."""
-    for status in run.gateway.pool.status():
-        if status.pid and status.name == run.server and Path(status.root).is_relative_to(run.root):
-            os.kill(status.pid, signal.SIGKILL)
+    own = (it for it in run.gateway.pool.status() if it.name == run.server and Path(it.root).is_relative_to(run.root))
+    if not (pids := [each.pid for each in own if each.pid]):
+        raise _Ended("declines", f"{run.server} was not running, so it could not be killed")
+    for pid in pids:
+        os.kill(pid, signal.SIGKILL)
     await run.expect_references()
 
 
@@ -235,7 +237,7 @@ async def _running(
 
 
 async def _commit(root: Path) -> None:
-    """Without git, "what did I break?" has no baseline and checks all files, which serves as well."""
+    """Commit the sample, as the baseline of "what did I break?". Without git that checks all files instead."""
     env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
     who = ["-c", "user.name=gateway", "-c", "user.email=gateway@example.invalid"]
     with contextlib.suppress(GatewayError):

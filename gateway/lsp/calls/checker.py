@@ -14,7 +14,7 @@ from gateway.lsp.calls import columns
 from gateway.lsp.calls.lease import Lease
 from gateway.lsp.document import Document
 from gateway.lsp.freshness.diagnostics import offers_survey, pull, survey, without_preface
-from gateway.lsp.freshness.inquiry import Inquiry, beyond_it
+from gateway.lsp.freshness.inquiry import Inquiry, report_if_unable
 from gateway.lsp.process.capabilities import PULL
 from gateway.lsp.process.connection import Connection
 from gateway.lsp.traffic import LspMessage
@@ -53,7 +53,7 @@ class Checker(Lease):
         async def diagnose(connection: Connection) -> Report:
             await connection.until(connection.is_ready)
             current = connection.documents.open(path)
-            return beyond_it(connection, path, language) or await connection.adapter.diagnostics(current)
+            return report_if_unable(connection, path, language) or await connection.adapter.diagnostics(current)
 
         async def find(message: LspMessage) -> Json:
             nonlocal skipped, gap

@@ -53,7 +53,7 @@ class Choices(msgspec.Struct, dict=True):
     @cached_property
     def settings_pattern(self) -> str:
         """A glob for the names of all servers' settings files."""
-        return "{" + ",".join({glob: None for server in self.servers.values() for glob in server.settings_files}) + "}"
+        return "{" + ",".join({glob: None for each in self.servers.values() for glob in each._settings_files}) + "}"
 
     @cached_property
     def root_markers(self) -> set[str]:

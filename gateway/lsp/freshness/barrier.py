@@ -25,7 +25,7 @@ def accumulate(pending: Changes, changes: Changes) -> None:
 
 
 def needs_restart(connection: Connection, changes: Changes, tree: Tree) -> bool:
-    """Servers take up new settings and dependencies late or never, and give no sign when they have."""
+    """Whether only a new process takes in these changes. Servers read new settings late or never, with no sign."""
     launch, server = connection.launch, connection.server
     if not changes:
         return launch.dependencies_changed()
@@ -52,7 +52,7 @@ def needs_restart(connection: Connection, changes: Changes, tree: Tree) -> bool:
 
 
 def _is_unheard(connection: Connection, path: Path) -> bool:
-    """A server that has not asked to hear of one of its files may never look at it again by itself."""
+    """Whether an undescribed server has not asked to watch one of its files, and so may never read it again."""
     if connection.is_described or connection.server.language_of(path.name) is None:
         return False
     return not connection.capabilities.watches(path, connection.root)
@@ -65,7 +65,7 @@ def _reopens(connection: Connection, path: Path, change: Change) -> bool:
 
 
 def _tell_of_files(connection: Connection, changes: Changes) -> None:
-    """As an editor tells of the files that its user makes and deletes, for a server that watches none."""
+    """Send `didCreateFiles` and `didDeleteFiles`, as an editor does, for the files that the server does not watch."""
     for change, method in _FILE_OPERATIONS.items():
         paths = (path for path in changes if changes[path] is change and connection.capabilities.wants(method, path))
         if told := [
@@ -75,6 +75,7 @@ def _tell_of_files(connection: Connection, changes: Changes) -> None:
 
 
 def tell(connection: Connection, changes: Changes, buffers: Buffers) -> None:
+    """Send the server the changes on disk, and the texts that editors have not saved."""
     documents, unsaved = connection.documents, buffers.unsaved_paths()
     if changes:
         _tell_changes(connection, changes)

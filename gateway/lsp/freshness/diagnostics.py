@@ -20,6 +20,7 @@ _SURVEY: Final = "workspace/diagnostic"
 
 
 async def diagnose(connection: Connection, document: Document) -> list[Json]:
+    """A document's diagnostics, in the way that the server's description names."""
     await connection.idle()
     mode, pushes = connection.server.diagnostics, connection.pushes
     if mode in ("push", "save"):
@@ -28,8 +29,12 @@ async def diagnose(connection: Connection, document: Document) -> list[Json]:
     def pullable() -> bool:
         return connection.capabilities.options(PULL) is not None
 
+    def has_pushed() -> object:
+        """From a server that is described as pulled, a push about another file promises none about this one."""
+        return pushes.owed[document.path].count if mode == "pull" else pushes.seen
+
     if not pullable():  # It may be about to register.
-        await connection.until(lambda: pullable() or pushes.seen)
+        await connection.until(lambda: pullable() or has_pushed())
     if not pullable():
         return await pushed(connection, document)
     items = await pull(connection, document)
@@ -97,7 +102,7 @@ async def pushed(connection: Connection, document: Document) -> list[Json]:
 
 
 def merge(*lists: Iterable[Json]) -> list[Json]:
-    """Without repeats, since a server may give one problem both ways."""
+    """The diagnostics of all lists without repeats, since a server may give one problem by both pull and push."""
     unique: dict[object, Json] = {}
     for items in lists:
         for item in items:

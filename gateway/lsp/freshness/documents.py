@@ -136,7 +136,7 @@ class Documents:
         return self._stamps[path] is not None
 
     def save_if_on_disk(self, path: Path) -> None:
-        """For servers that check only on save."""
+        """Send `didSave` if the document's text is the disk's, for servers that check only then."""
         if self.is_saved(path) and not self._server.compiles_on_save:
             self.save(path)
 

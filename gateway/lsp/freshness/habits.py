@@ -18,15 +18,17 @@ class Reporting(msgspec.Struct):
     """How a server reports the problems of one language."""
 
     finds_errors: bool = False
-    """It has been seen to report one."""
+    """The server has been seen to report a problem."""
     pushes: int = 0
-    """How many it sends for one change."""
+    """How many pushes it sends for one change."""
     seconds: float = 0
-    """From a change to the last of those."""
+    """The time from a change to the last of those pushes."""
     is_silent: bool = False
     """It does not push for a text that is as clean as the last."""
     sees_trials: bool = False
     """It has pushed an error of a text that was not on the disk."""
+    unanswered_in: list[str] = []
+    """The folders in which a deliberate error brought no push. The server's settings may leave those out."""
 
 
 class Habits(msgspec.Struct):
@@ -45,7 +47,7 @@ class Memory:
         self._file: Path | None = None
 
     def recall(self, launch: Launch, server_info: object) -> None:
-        """Few servers give their version, so the program's file counts too."""
+        """Load the habits of this version. Few servers give theirs, so the program's size and time count too."""
         program = os.path.realpath(launch.command[0])
         with contextlib.suppress(OSError, msgspec.DecodeError):
             status, server = os.stat(program), launch.server
@@ -55,7 +57,7 @@ class Memory:
             self.habits = msgspec.json.decode(self._file.read_bytes(), type=Habits)
 
     def keep(self) -> None:
-        """A server that answers but finds nothing may only lack a plugin, so its next process is tried again."""
+        """Save the habits. A server that pushes but finds nothing may only lack a plugin, so that is not kept."""
         lasting = {name: it for name, it in self.habits.reporting.items() if it.finds_errors or not it.pushes}
         if self._file:
             with contextlib.suppress(OSError):

@@ -32,14 +32,14 @@ class Imported:
         self._kinds = {kind for each in languages.values() if (kind := each.modules_type.locator)}
         self._envs: dict[tuple[type[Locator], Hashable], Mapping[str, str]] = {}
         self._stamps: dict[str, int | None] = {}
-        """Of the imported files; None for a path at which one may appear."""
+        """The stamp of each imported file; None for a path at which one may appear."""
         self._deleted: set[str] = set()
         self._folders: set[str] = set()
-        """All that lie above those."""
+        """The folders above the imported files, which are watched."""
         self._written: set[str] = set()
         """The tree's files whose imports may have changed."""
         self._imports: dict[str, int] = {}
-        """For those that were written before: a hash of their imports."""
+        """A hash of the imports of each of the tree's files that has been written."""
         self._walks_all = self._is_busy = False
         self._walked_at = time.time_ns()
         self._asked = self._answered = 0
@@ -54,7 +54,7 @@ class Imported:
             self._news.fire()
 
     def paths(self) -> list[Path]:
-        """Also those that have been deleted since."""
+        """The imported files, with those that have been deleted since."""
         return [Path(path) for path, stamp in list(self._stamps.items()) if stamp is not None or path in self._deleted]
 
     def is_settled(self) -> bool:
@@ -63,7 +63,7 @@ class Imported:
         return is_idle and (not self._stamps or self._watcher.is_quiet())
 
     async def settle(self) -> None:
-        """The barrier, after that of the tree."""
+        """Wait until the listeners know of every write to an imported file. The tree must have settled first."""
         if not self.is_settled():
             self._asked = turn = self._asked + 1
             self._news.fire()
@@ -74,13 +74,13 @@ class Imported:
             self._written.update(str(path) for path in changes if self._kind_of(path.name) and self._tree.watches(path))
 
     def _note_verdicts(self, paths: set[str]) -> None:
-        """An ignored folder that has grown large leaves the tree, with no write to the files that were in it."""
+        """Plan a new walk if code has left the tree with no write, as when an ignored folder has grown large."""
         self._walks_all |= bool(self._envs) and not all(
             self._tree.watches(path) for path in paths if self._kind_of(path)
         )
 
     async def _run(self) -> None:
-        """A task of its own does the work, so a call that gives up loses none."""
+        """Catch up whenever a barrier asks. This is a task of its own, so a call that gives up loses no work."""
         while True:
             await self._news.until(lambda: self._asked > self._answered)
             asked, self._is_busy = self._asked, True
@@ -151,13 +151,13 @@ class Imported:
         return found
 
     def _is_ours(self, path: str) -> bool:
-        """Where the tree would see a file appear, only a missing folder is: it may be too large for the tree."""
+        """Whether to watch a path here: the tree does not, or it is a missing folder, which may grow too large."""
         if "\0" in path:
             return False
         return not self._tree.watches(path) or not ("." in path.rpartition("/")[2] or os.path.exists(path))
 
     def _take_up(self, path: str) -> bool:
-        """Whether there is such a file."""
+        """Watch a path and the folders above it. Returns whether there is such a file."""
         folder = path
         while (folder := folder.rpartition("/")[0]) and folder not in self._folders:
             self._folders.add(folder)

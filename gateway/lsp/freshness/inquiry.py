@@ -1,4 +1,4 @@
-"""The diagnostics of a server of which nobody has said how it reports. A text with a deliberate error shows how.
+"""Getting diagnostics from a server whose description does not say how it reports. A deliberate error shows how.
 
 The same text gets a verdict out of a server that is silent on clean files: once it has pushed the error, it must push
 again to take it back, and that push is about the real text.
@@ -32,11 +32,12 @@ _BESIDE_PULL_SECONDS: Final = 2.5
 _QUIET_SECONDS: Final = 0.6
 _REGISTER_SECONDS: Final = 0.5
 _MAX_BUSY_ROUNDS: Final = 6
+_MAX_UNANSWERED_FOLDERS: Final = 3
 _OUTLINE: Final = "textDocument/documentSymbol"
 _WARNING: Final = 2
 
 
-def beyond_it(connection: Connection, path: Path, language: Language) -> Report | None:
+def report_if_unable(connection: Connection, path: Path, language: Language) -> Report | None:
     """The report for an open file, if the server's description says that it will give none."""
     if (server := connection.server).diagnostics == "none":
         return _no_verdict(server.name, language, "reports no problems at all")
@@ -46,7 +47,7 @@ def beyond_it(connection: Connection, path: Path, language: Language) -> Report 
 
 
 def _no_verdict(name: str, language: Language, why: str) -> Report:
-    """Data needs no server to be called clean, so there a server without a verdict is as good as none."""
+    """The report of a server that cannot judge: a gap for code; for data, which needs no server, a skipped file."""
     if language.kind == "data":
         return Report([], skipped=f"since it {why}")
     return Report([], gap=f"{name} {why}, so problems in {language.name} are not known")
@@ -60,7 +61,7 @@ class Inquiry:
         self._pushes, self._known = connection.pushes, connection.memory.habits.reporting
 
     async def report(self, *, may_try: bool) -> Report | None:
-        """None if it takes a trial and `may_try` is not set. Only one call at a time may try."""
+        """The file's report; None if that takes a trial and `may_try` is not set. Only one call at a time may try."""
         connection, server = self._connection, self._connection.server
         await connection.idle()
         connection.documents.open(self._path)
@@ -70,7 +71,7 @@ class Inquiry:
             way = self._known[self._language.name] = await self._find_out()
             connection.memory.keep()
         if way.pushes and not self._is_silent(way):
-            await self._changes_first(way)
+            await self._wait_for_changed_files(way)
         await connection.idle()
         if way.pushes and not way.sees_trials:
             if (pushed := await self._after_save(way)) is None:
@@ -90,14 +91,26 @@ class Inquiry:
         return _no_verdict(server.name, self._language, "has never reported a problem, not even a deliberate one")
 
     def _way(self) -> Reporting | None:
-        """None until it is found out; and again if a server that seemed never to push has done so."""
-        way = self._known.get(self._language.name)
-        return None if way and not way.pushes and self._pushes.owed[self._path].count else way
+        """How the server reports this language; None if a trial must find that out.
+
+        A server that seemed never to push is tried again once it has pushed, and in a few other folders.
+        """
+        if (way := self._known.get(self._language.name)) is None or way.pushes:
+            return way
+        is_untried = 0 < len(way.unanswered_in) < _MAX_UNANSWERED_FOLDERS and self._folder not in way.unanswered_in
+        return None if is_untried or self._pushes.owed[self._path].count else way
+
+    @property
+    def _folder(self) -> str:
+        return str(self._path.parent).encode(errors="replace").decode()
 
     def _is_silent(self, way: Reporting) -> bool:
-        return way.is_silent or (way.sees_trials and self._pushes.fell_silent)
+        """Whether only a deliberate error gets a current verdict out of the server."""
+        needs_new_text = self._pushes.fell_silent or self._connection.server.caches_by_text
+        return way.is_silent or (way.sees_trials and needs_new_text)
 
     async def _find_out(self) -> Reporting:
+        """Send a deliberate error, then the real text, then the same again, and note what comes back."""
         connection, documents, way = self._connection, self._connection.documents, Reporting()
         with trio.move_on_at(connection.greeted_at + _REGISTER_SECONDS):
             await connection.until(self._is_pulled)
@@ -111,6 +124,8 @@ class Inquiry:
             if await self._last_push(patience, _QUIET_SECONDS):
                 has_pushed, way.sees_trials = True, _has_problem(self._latest())
         if not has_pushed:
+            if not self._is_pulled():
+                way.unanswered_in = [*self._known.get(self._language.name, way).unanswered_in, self._folder]
             return way
         way.finds_errors |= way.sees_trials
         way.seconds = await self._last_push(PATIENCE_SECONDS if way.sees_trials else _QUIET_SECONDS, _QUIET_SECONDS)
@@ -121,8 +136,8 @@ class Inquiry:
             way.is_silent = not await self._last_push(2 * way.seconds + _QUIET_SECONDS, 0)
         return way
 
-    async def _changes_first(self, way: Reporting) -> None:
-        """A server may judge a file by the old text of another that has changed, until it has judged that one."""
+    async def _wait_for_changed_files(self, way: Reporting) -> None:
+        """Wait for the verdicts on the changed files. Until then, a server may judge others by their old text."""
         documents, owed = self._connection.documents, self._pushes.owed
         if not documents.changed - {self._path}:
             return
@@ -137,7 +152,7 @@ class Inquiry:
         documents.changed.clear()
 
     async def _pushed(self, way: Reporting) -> list[Json] | None:
-        """None if it stays silent."""
+        """The diagnostics that the server pushes for the current text; None if it stays silent."""
         if not way.pushes:
             return []
         document = self._connection.documents.open(self._path)
@@ -148,11 +163,11 @@ class Inquiry:
         if silence.cancelled_caught:
             return None
         if not self._pushes.versioned and (owed := self._pushes.owed[self._path]).is_change:
-            await self._in_its_time(way, owed)
-        return await self._whole(way)
+            await self._wait_if_too_soon(way, owed)
+        return await self._final_push(way)
 
-    async def _in_its_time(self, way: Reporting, owed: Owed) -> None:
-        """A push that comes far sooner than usual may be one that the server sent unasked, about the text before."""
+    async def _wait_if_too_soon(self, way: Reporting, owed: Owed) -> None:
+        """Wait for another push if the last came far sooner than usual: it may be about the text before."""
         soonest = owed.sent + way.seconds / 2
         with trio.move_on_at(owed.sent + 2 * way.seconds + _QUIET_SECONDS) as wait:
             await self._connection.until(lambda: owed.last_push >= soonest)
@@ -166,7 +181,7 @@ class Inquiry:
         return await self._pushed(way)
 
     async def _provoked(self, way: Reporting) -> list[Json] | None:
-        """None if the deliberate error brings no push, or is not taken back."""
+        """The push that takes a deliberate error back; None if the error brings no push, or is not taken back."""
         text, owed = self._connection.documents.open(self._path).text, self._pushes.owed
         last_line = text.position(len(text.string))["line"] + 1
 
@@ -182,9 +197,9 @@ class Inquiry:
             if not (owed[self._path].count and self._latest()):
                 return None
         await self._while_working(self._patience(way), is_taken_back)
-        return await self._whole(way) if is_taken_back() else None
+        return await self._final_push(way) if is_taken_back() else None
 
-    async def _whole(self, way: Reporting) -> list[Json]:
+    async def _final_push(self, way: Reporting) -> list[Json]:
         """The last of the pushes that a change brings. The first may be an instalment, or about the text before."""
         owed = self._pushes.owed
         with trio.move_on_at(owed[self._path].last_push + 2 * way.seconds + _QUIET_SECONDS):
@@ -216,7 +231,7 @@ class Inquiry:
                 return
 
     def _spoilt(self, text: Text) -> str:
-        """The first line moves the problems that the text has already, so its verdict differs in any case."""
+        """The text with a deliberate error at its end. A blank first line moves old problems, so the push differs."""
         return f"\n{text.string}\n{self._language.mistake}\n"
 
     def _is_pulled(self) -> bool:

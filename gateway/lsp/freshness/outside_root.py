@@ -23,7 +23,7 @@ _CLOCK_SLACK_NS: Final = 20_000_000
 
 
 class Outside:
-    """For one process of a server. Installed dependencies and toolchains are left to `Launch`, which is cheaper."""
+    """Watches such folders for one process. Dependencies and toolchains are left to `Launch`, which is cheaper."""
 
     def __init__(self, connection: Connection, kind: WatcherKind, note: Callable[[trees.Changes], None]) -> None:
         self._connection, self._kind, self._note = connection, kind, note

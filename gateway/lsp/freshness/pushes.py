@@ -22,7 +22,7 @@ class Push(msgspec.Struct):
 
 
 class Owed(msgspec.Struct):
-    """The state of the exchange about one document."""
+    """The last version of a document that was sent, and the pushes that have come for it."""
 
     version: int
     epoch: int
@@ -43,9 +43,9 @@ class Owed(msgspec.Struct):
 class Pushes:
     def __init__(self) -> None:
         self.latest: dict[Path, Push] = {}
-        """About the text that the server has now."""
+        """Each file's last push that may be about the text that the server has now."""
         self.last: dict[Path, Push] = {}
-        """Whatever its version."""
+        """Each file's last push, whatever its version."""
         self.owed: dict[Path, Owed] = {}
         self.latency = 0.0
         """How long the server has lately taken over a push."""
@@ -59,22 +59,23 @@ class Pushes:
         self.owed[path] = Owed(version, epoch, trio.current_time(), self._one_more(path), is_change, overtakes)
 
     def closed(self, path: Path) -> None:
-        """Most servers answer with an empty push, which must not pass for the verdict on the next text."""
+        """Note a `didClose`. Most servers answer with an empty push, which is no verdict on the next text."""
         self.owed[path].unanswered = self._one_more(path)
 
     def _one_more(self, path: Path) -> list[float]:
         now, before = trio.current_time(), self.owed.get(path)
         return [*(time for time in (before.unanswered if before else ()) if now - time < _NEVER_COMING_SECONDS), now]
 
-    def take(self, params: msgspec.Raw) -> Path | None:
+    def take(self, params: msgspec.Raw) -> None:
+        """Note a `publishDiagnostics`."""
         push = msgspec.json.decode(params, type=Push)
         if (path := uri_to_path(push.uri)) is None:
-            return None
+            return
         self.last[path], owed = push, self.owed.get(path)
         self.seen |= owed is not None
         self.versioned |= push.version is not None
         if owed and push.version is not None and push.version != owed.version:
-            return None
+            return
         self.latest[path] = push
         # From a server that gives versions, a push without one clears a closed file or speaks of the disk.
         if owed and (push.version is not None or not self.versioned):
@@ -82,4 +83,3 @@ class Pushes:
                 took = trio.current_time() - owed.unanswered.pop(0)
                 self.latency = max(took, 0.9 * self.latency)
             owed.count, owed.last_push = owed.count + 1, trio.current_time()
-        return path

@@ -15,14 +15,14 @@ _EXPECTED: Final = "gateway/expected"
 
 
 class _Seconds(NamedTuple):
-    """How long progress is waited for after an occasion."""
+    """How many seconds to wait for progress to begin after an occasion."""
 
     first: float
-    """While nothing is known of this version of the server."""
+    """The wait while nothing is known of this version of the server."""
     margin: float
-    """Beyond twice its lag."""
+    """What is added to twice the lag that has been seen."""
     most: float
-    """Progress that begins later has another cause."""
+    """The longest wait. Progress that begins later has another cause."""
 
 
 _WAITS: Final[dict[Occasion, _Seconds]] = {
@@ -44,13 +44,13 @@ class Activity:
         self.logged_ready = not server.ready_log
         self._created: dict[int | str, float] = {}
         self._occasion: tuple[Occasion, float] | None = None
-        """The last one, with its time, if no progress has begun since."""
+        """The last occasion, with its time, if no progress has begun since."""
         self._is_loading = True
         self.loaded_at = -float("inf")
         """When the last spell of indexing of its first load ended."""
 
     def expect(self, occasion: Occasion) -> None:
-        """Unless its description says when it is ready, a server may begin to index some time after an occasion."""
+        """Count the server as indexing for a moment after an occasion, unless its description says when it is."""
         if (server := self._server).indexing is None or server.ready_log or (server.indexing and server._is_described):
             return
         if occasion == "change" and self.indexing() is not None and self._is_loading:

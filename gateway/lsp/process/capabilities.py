@@ -37,7 +37,7 @@ HANDLED_BY_US: Final[Json] = {
         "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
     },
 }
-"""Declared whoever is attached."""
+"""The capabilities that the gateway itself provides, whichever editor is attached."""
 
 FOR_AGENTS: Final[Json] = {
     "workspace": {
@@ -123,7 +123,7 @@ class Capabilities:
         self.static = static
         self.registrations: dict[str, Json] = {}
         self._superseded: list[Json] = []
-        """A server may add watchers under the id of earlier ones, and mean both."""
+        """Registrations whose id was used again. A server may add watchers under an old id, and mean both."""
         self.revision = 0
 
     def register(self, registrations: Iterable[Json]) -> None:
@@ -174,7 +174,7 @@ class Capabilities:
         return any(isinstance(glob, str) and glob_matches(glob.lower(), str(path).lower()) for glob in globs)
 
     def watched_folders(self) -> list[Path]:
-        """Those that its patterns name, the outermost first."""
+        """The folders that the server's watch patterns name, the outermost first."""
         fixed = [base or Path(re.split(r"[*?{\[]", pattern)[0] + "_").parent for base, pattern in self._watchers()]
         return sorted({folder for folder in fixed if folder.is_absolute()})
 

@@ -36,7 +36,7 @@ _NEED_NO_ANSWER: Final = ("window/showMessageRequest", "window/workDoneProgress/
 
 
 class Audience(Protocol):
-    """Those for whom a server runs."""
+    """The editors and agents that hear from a server."""
 
     def notified(self, connection: "Connection", message: Message) -> None: ...
 
@@ -82,7 +82,7 @@ class Connection:
         self.ending: str | None = None
         """How the process ended, once it has."""
         self.retired = False
-        """We ended it ourselves."""
+        """Whether we ended the process ourselves."""
         self.disk_epoch = 0
         """Rises when the server is told of a write."""
         self.file_list_epoch = 0
@@ -90,9 +90,9 @@ class Connection:
         self.lost_files = False
         """A file of its languages has been deleted since it started."""
         self.skips: dict[Path, bool] = {}
-        """For the files that its adapter had doubts about: whether it passes over them."""
+        """Whether the server skips a file, for each file that `Adapter.may_skip` and that has been tried."""
         self.partial_results: dict[object, deque[Any]] = {}
-        """By the tokens of our requests: the parts that have come and have not been taken."""
+        """The parts of answers that have come and have not been taken, by the tokens of our requests."""
         self.apply_edit: Callable[[Json], Awaitable[object]] | None = None
         """Set while an agent is running a command."""
         self._audience = audience

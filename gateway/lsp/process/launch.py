@@ -1,4 +1,4 @@
-"""From a description, a project and a client's environment to a command; and knowing when that is out of date."""
+"""How to start a server for a project and a client's environment, and when that start is out of date."""
 
 import os
 import shutil
@@ -22,9 +22,9 @@ class Seat(msgspec.Struct, frozen=True, eq=False):
 
     server: LanguageServer
     root: Path
-    """The folder that it works in."""
+    """The folder in which the server works."""
     folders: Sequence[Path]
-    """The project's, and then those above it in the repository."""
+    """The project's folder, and then the folders above it in the repository."""
 
     @property
     def project(self) -> Path:
@@ -39,7 +39,7 @@ class Seat(msgspec.Struct, frozen=True, eq=False):
         return found and os.path.abspath(found)
 
     def command(self, env: Mapping[str, str]) -> list[str]:
-        """Raises a `GatewayError` that says what to install."""
+        """The command that starts the server. If it is missing, a `GatewayError` says what to install."""
         if (program := self.program(env)) is None:
             raise GatewayError(missing(self.server))
         env = installed.on_path(self.server.name, env)
@@ -81,10 +81,12 @@ class Launch:
         self._extended: dict[Path, int | None] = {}
 
     def prepare(self) -> None:
-        """The slow part, which only a launch that is carried out needs."""
-        above = [folder / name for folder in self.root.parents for name in self.server.settings_files]
+        """Do the slow work before a process starts: note the files that it depends on, and call the adapter."""
+        above = [folder / name for folder in self.root.parents for name in self.server._settings_files]
         self.settings_above = [path for path in above if os.path.exists(path)]
         self.mark([*self.toolchain.marks, *self.settings_above])
+        if files.inside(launcher := Path(self.command[0]), installed.links()):
+            self.mark([launcher])  # An upgrade deletes the old version's files, which its process may still need.
         self.env = {**self.env, **self.server.adapter_type.prepare(self.root, self.env)}
 
     def mark(self, paths: Iterable[Path]) -> None:
@@ -98,7 +100,7 @@ class Launch:
         self._extended |= {path: _fingerprint(str(path)) for path in paths}
 
     def extended_changed(self, written: Container[Path]) -> bool:
-        """By content, since frameworks write such files anew on every run."""
+        """Whether a file given to `extend` has new content. Frameworks write such files unchanged on every run."""
         return any(path in written and _fingerprint(str(path)) != known for path, known in self._extended.items())
 
     def dependencies_changed(self) -> bool:
@@ -112,7 +114,7 @@ class Launch:
 
 
 def _fingerprint(path: str) -> int | None:
-    """Of a file's bytes, or of a folder's entries apart from the caches that running a program leaves there."""
+    """A hash of a file's bytes, or of a folder's entries without the caches that a program leaves there."""
     try:
         if not os.path.isdir(path):
             return hash(Path(path).read_bytes())

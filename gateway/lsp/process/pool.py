@@ -65,7 +65,7 @@ class ClientState(msgspec.Struct):
     selections: dict[tuple[Path, Path, str], tuple[Site, Selection]] = {}
     instances: dict[Seat, Instance] = {}
     seats: dict[tuple[str, Path, Path], Seat] = {}
-    """Of the servers that it has asked for by name."""
+    """The seats of the servers that it has asked for by name."""
     opened: dict[Path, str] = {}
     """The files that it has asked to keep open, with their language ids."""
     offered: Sequence[Path] | None = None
@@ -100,7 +100,7 @@ class ServerStatus(msgspec.Struct, frozen=True):
     documents: int
     detail: str
     version: str = ""
-    """As the server gives it."""
+    """The version that the server gave in its handshake."""
 
 
 class Pool:
@@ -132,7 +132,7 @@ class Pool:
         self._sweeping.cancel()
 
     def _describe_anew(self, instance: Instance, before: Callable[[Path], Choices]) -> None:
-        """Calls under way and editors go on with the next process, as they do after any restart."""
+        """Restart an instance whose description has changed. Calls under way and editors go on with the new process."""
         launch, name = instance.launch, instance.name
         folders = (instance.root, *instance.root.parents)
         root = next((each for each in folders if before(each).servers.get(name) == launch.server), instance.root)
@@ -184,7 +184,7 @@ class Pool:
         return instance
 
     async def instance_for_editor(self, client: Client, name: str, root: Path, params: Json) -> Instance:
-        """One that was initialized as this editor would; else the agents' own, started again for it; else a new one."""
+        """The instance for an editor: one initialized as it would be; else the agents', restarted; else a new one."""
         seat = Seat(self.choices(root).named(name), root, self.site(root).folders)
         launch, project = Launch(seat, client.env), await self.project(root)
         alike = self._matching(launch)
@@ -200,7 +200,7 @@ class Pool:
         return sorted(alike, key=lambda instance: not instance.attached.editors)
 
     def _add(self, launch: Launch, project: Project, user: object = None) -> Instance:
-        """A call that reaches more projects than there may be servers takes turns: a stopped one starts on demand."""
+        """Make a new instance. At `max_servers`, close an idle one, or stop one of this user's until it is needed."""
         by_age = sorted(self.instances, key=lambda instance: instance.last_used)
         surplus = len(by_age) + 1 - self.limits.max_servers
         for instance in [each for each in by_age if not each.users][: max(surplus, 0)]:

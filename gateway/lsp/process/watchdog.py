@@ -19,15 +19,15 @@ from gateway.runtime.peer import Pending
 _PING: Final = "gateway/ping"  # Deno does not answer a request that starts with `$/`.
 _COMMAND: Final = "workspace/executeCommand"
 _MAY_STAY_OPEN: Final = ("workspace/diagnostic", _COMMAND)
-"""The one until there is news, and the other for as long as a program or the user takes."""
+"""Requests that may stay open: the first until a file changes, the second as long as a program or the user takes."""
 _LEAST_DEADLINE: Final = 3
 _LOOKS: Final = 20
-"""In one deadline."""
+"""How often the watchdog looks at the server in one deadline."""
 _PING_AFTER, _DOUBT_AFTER, _FROZEN_AFTER, _SPINNING_AFTER = 2, 4, 16, 4 * _LOOKS
 
 
 class Watchdog:
-    """`is_awaited` tells whether a call waits for the server, perhaps for something that it sends unasked."""
+    """Watches one process. `is_awaited` tells whether a call waits for it, perhaps for something it sends unasked."""
 
     def __init__(self, connection: Connection, is_awaited: Callable[[], object]) -> None:
         self._connection, self._peer, self._is_awaited = connection, connection.peer, is_awaited
@@ -45,10 +45,11 @@ class Watchdog:
 
     @property
     def _deafness(self) -> int:
+        """The looks for which the current ping has gone unanswered."""
         return self._ages.get(self._ping, 0) if self._ping else 0
 
     async def until_frozen(self, deadline: Callable[[], float]) -> None:
-        """Meanwhile, fail each request that a server which is not frozen has forgotten."""
+        """Return once the server is frozen. Until then, fail each request that it has forgotten."""
         while True:
             await trio.sleep(max(deadline(), _LEAST_DEADLINE) / _LOOKS)
             if max(self._ages.values(), default=0) >= _DOUBT_AFTER - 1:

@@ -92,6 +92,58 @@ async def test_a_file_that_a_silent_one_leaves_out_is_not_clean(tmp_path):
         )
 
 
+async def test_a_first_trial_in_a_folder_that_a_silent_one_leaves_out_does_not_condemn_it(tmp_path):
+    server = silent()
+    heard = server._handlers["textDocument/didChange"]
+    server.on("textDocument/didChange", lambda params: None if "/gen/" in str(params) else heard(params))
+    async with unknown(tmp_path, server, files=FILES | {"gen/a.foo": "\n"}) as agent:
+        assert (await agent.call("get_diagnostics", file_path="gen/a.foo")).startswith(NEVER)
+        assert await agent.call("get_diagnostics", file_path="a.foo") == CLEAN
+
+
+async def test_one_that_repeats_its_verdict_on_an_unchanged_text(tmp_path):
+    server, last = ScriptedServer(), {}
+
+    def cached(text):
+        if text not in last:
+            last.clear()
+            last[text] = judge(text) + [problem("unknown name")] * ("total" not in (tmp_path / "a.foo").read_text())
+        return last[text]
+
+    pushing(server, lambda text: cached(text) if "use" in text else [])
+    async with unknown(tmp_path, server, caches_by_text=True) as agent:
+        assert await agent.call("get_diagnostics", file_path="b.foo") == CLEAN
+        write_files(tmp_path, {"a.foo": "def sum\n"})
+        assert "unknown name" in await agent.call("get_diagnostics", file_path="b.foo")
+
+
+async def test_a_change_of_its_root_marker_puts_all_its_files_at_risk(tmp_path):
+    write_files(tmp_path, FILES | {"foo.conf": "lenient"})
+    commit_all(tmp_path)
+    server = ScriptedServer()
+    pushing(server, lambda text: [])
+    async with scripted(tmp_path, server, root_markers=["foo.conf"]) as agent:
+        write_files(tmp_path, {"foo.conf": "strict"})
+        assert await agent.call("get_diagnostics") == nothing_new(2)
+
+
+async def test_one_that_pushes_about_another_file_before_it_registers_for_pulls(tmp_path):
+    server = ScriptedServer({"hoverProvider": True})
+    server.on("textDocument/hover", lambda it: server.notify(PUSH, it["textDocument"] | {"diagnostics": []}))
+    server.on("textDocument/diagnostic", lambda params: {"kind": "full", "items": []})
+
+    async def register(uri):
+        if uri.endswith("b.foo"):
+            await trio.sleep(0.2)
+            pulls = {"id": "pulls", "method": "textDocument/diagnostic"}
+            await server.request("client/registerCapability", {"registrations": [pulls]})
+
+    on_text(server, register)
+    async with scripted(tmp_path, server, deadline=10, diagnostics="pull") as agent:
+        await agent.call("get_info_on_location", **AT)
+        assert await agent.call("get_diagnostics", file_path="b.foo") == CLEAN
+
+
 async def test_one_without_diagnostics_is_waited_for_once_and_is_tried_again_when_it_speaks(tmp_path):
     server = ScriptedServer()
     async with unknown(tmp_path, server) as agent:
@@ -112,7 +164,7 @@ async def test_data_whose_server_has_no_diagnostics_is_skipped_and_the_rest_is_w
     async with ScriptedServer().running() as server:
         config = {"servers": {"s": {"command": server.command, "extensions": ["md"], "diagnostics": mode}}}
         async with open_gateway(tmp_path, "lsp_bridge", config=config | {"use": ["ty"]}) as agent:
-            skipped = "1 skipped by the server's settings (README.md)"
+            skipped = "1 skipped by the server (README.md)"
             assert await agent.call("get_diagnostics", file_path=".") == f"{CLEAN}; {skipped}"
             write_files(tmp_path, {"README.md": "# Our shop\n"})
             assert await agent.call("get_diagnostics") == nothing_new(0, f"; {skipped}")

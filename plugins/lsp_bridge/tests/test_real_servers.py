@@ -33,3 +33,8 @@ async def test_a_server_gives_no_wrong_answer_and_declines_only_what_the_docs_sa
     if os.environ.get("RECORD"):
         record(name, verdicts)
     assert verdicts == recorded()[name]
+
+
+def test_thirty_servers_that_gateway_install_brings_follow_a_change_on_disk():
+    working = {CASES[name].server for name, verdicts in recorded().items() if verdicts["diagnostics"] == "works"}
+    assert len([name for name in working if catalogue().servers[name].packages]) >= 30

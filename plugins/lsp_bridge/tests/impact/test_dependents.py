@@ -194,7 +194,7 @@ async def test_go_files_that_the_build_leaves_out_are_named_and_not_waited_for(t
         write_files(tmp_path, {"a.go": "package a\n"})
         answer = await agent.call("get_diagnostics")
     assert broken(answer) == {"use.go"}
-    assert answer.endswith("in 2 files checked; 2 skipped by the server's settings (b_plan9.go, c.go)")
+    assert answer.endswith("in 2 files checked; 2 skipped by the server (b_plan9.go, c.go)")
 
 
 async def test_a_go_module_beside_the_root_is_followed_through_its_own_packages(tmp_path):

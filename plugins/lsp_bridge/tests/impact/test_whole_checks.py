@@ -23,7 +23,7 @@ async def test_ty_checks_its_whole_workspace_and_what_that_leaves_out_is_checked
         answer = await agent.call("get_diagnostics", since="HEAD")
         assert new(answer) == {f"{name}:2" for name in (*USERS, "forced.py", "hidden/user.py")}
         assert answer.endswith(
-            "22 new errors since HEAD in 24 files checked; 1 skipped by the server's settings (dist/user.py)"
+            "22 new errors since HEAD in 24 files checked; 1 skipped by the server (dist/user.py)"
             "; 22 older problems (all=true lists them)"
         )
         assert agent._gateway.pool.status()[0].documents <= len(apart) + 1

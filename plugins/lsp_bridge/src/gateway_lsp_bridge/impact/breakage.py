@@ -69,7 +69,7 @@ class Verdict(msgspec.Struct):
     checked: int = 0
     """The number of files that were checked or skipped."""
     skipped: dict[Path, str] = {}
-    """The files that their server's settings leave out, with a sentence that says so."""
+    """The files that their server does not check, with a sentence that says why."""
     unseen: list[Path] = []
     """The changed files whose old content is lost, if that keeps a problem from being surely new."""
 

@@ -288,7 +288,7 @@ def checked(workspace: Workspace, paths: Collection[Path], report: Report) -> st
 def coverage(workspace: Workspace, total: int, skipped: Collection[Path]) -> str:
     """As `checked`, for a `total` that includes the skipped files."""
     counted, names = f"{answers.count(total - len(skipped), 'file')} checked", list(map(workspace.name, skipped))
-    return f"{counted}; {len(names)} skipped by the server's settings ({answers.some(names)})" if names else counted
+    return f"{counted}; {len(names)} skipped by the server ({answers.some(names)})" if names else counted
 
 
 def difference(workspace: Workspace, before: Mapping[Path, list[Problem]], after: Report) -> list[str]:
