@@ -55,8 +55,8 @@ def gradle(project: Path, env: Mapping[str, str]) -> Json | None:
     with contextlib.suppress(OSError):
         wanted = _DISTRIBUTION.search((project / "gradle/wrapper/gradle-wrapper.properties").read_text("latin-1"))
         own = Path(env.get("GRADLE_USER_HOME") or "~/.gradle").expanduser()
-        if wanted and any((own / "wrapper/dists" / wanted[1]).glob("*/*.ok")):
-            return offline
+        if wanted:  # Another version than the wrapper's often cannot read the build.
+            return offline if any((own / "wrapper/dists" / wanted[1]).glob("*/*.ok")) else None
     if program := shutil.which("gradle", path=env.get("PATH")):
         return offline | {"wrapper": {"enabled": False}, "home": str(Path(program).resolve().parent.parent)}
     return None

@@ -12,6 +12,8 @@ from typing import Any, Final
 
 from gateway.languages.java import builds
 from gateway.lsp.adapter import Adapter, Link, Report, Toolchain
+from gateway.lsp.document import Document
+from gateway.protocol.errors import GatewayError
 from gateway.protocol.jsonrpc import Json
 from gateway.protocol.uris import path_to_uri
 from gateway.runtime import home
@@ -22,12 +24,14 @@ _ECLIPSE: Final = ".classpath"
 _PACKAGE: Final = re.compile(r"(?m)^\s*package\s+([\w.]+)\s*;")
 _NOT_SOURCES: Final = ("node_modules", "build", "target", "out")
 _MAX_FOLDERS: Final = 5000
+_FAILED_IMPORT: Final = re.compile(r"Synchronize project \S+ failed")
+_UNREAD_BUILD: Final = "jdtls could not read the Gradle build offline: build the project once, then restart_lsp_server"
 
 
 class Jdtls(Adapter):
     def __init__(self, link: Link) -> None:
         super().__init__(link)
-        self._has_started = False
+        self._has_started = self._import_has_failed = False
 
     @classmethod
     def project(cls, folders: Sequence[Path], env: Mapping[str, str]) -> Path | None:
@@ -76,12 +80,22 @@ class Jdtls(Adapter):
 
     def notified(self, method: str, params: Any) -> None:
         self._has_started |= method == "language/status" and params["type"] == "ServiceReady"
+        self._import_has_failed |= method == "window/logMessage" and bool(_FAILED_IMPORT.search(params["message"]))
 
     def is_ready(self) -> bool:
         """Whether jdtls has said `ServiceReady`."""
         return self._has_started
 
+    async def outline(self, document: Document) -> list[Json] | None:
+        """After a failed import it gives every file an empty outline, which would pass for "no such symbol"."""
+        await self.link.until(self.is_ready)
+        if self._import_has_failed and not await self.link.request("textDocument/documentSymbol", document.params()):
+            raise GatewayError(_UNREAD_BUILD)
+        return None
+
     def reviewed(self, report: Report) -> Report:
+        if self._import_has_failed:
+            return Report(report.items, gap=_UNREAD_BUILD)
         notices = [item for item in report.items if "only syntax errors are reported" in item["message"]]
         items = [item for item in report.items if item not in notices]
         return Report(items, skipped="which is in no source folder of the build") if notices else report

@@ -100,7 +100,9 @@ def select(
 ) -> Selection:
     """Choose a file's servers: those named in `use`; or else the user's own; or else the best of the installed ones."""
     language, env = choices.languages.of(file_name), client.env
-    able = [server for server in choices.servers.values() if server.takes(file_name)]
+    # The language of a file's whole name goes before that of its extension, and so do its servers.
+    overruled = set(choices.languages.of(f"_{Path(file_name).suffix}").servers) - set(language.servers)
+    able = [server for server in choices.servers.values() if server.takes(file_name) and server.name not in overruled]
     asking = {server.name: _asking(server, site) for server in able}
     seats = {server.name: seat_of(server, root, site, env, asking[server.name]) for server in able}
     lack = functools.cache(lambda seat: _lack(seat, env))

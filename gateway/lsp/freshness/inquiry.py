@@ -86,8 +86,9 @@ class Inquiry:
         if not way.finds_errors and _has_problem(items):
             way.finds_errors = True
             connection.memory.keep()
-        if way.finds_errors or server.companion:  # A linter need not look for the error that was tried.
-            return connection.adapter.reviewed(Report(items))
+        report = connection.adapter.reviewed(Report(items))
+        if way.finds_errors or report.gap or server.companion:  # A linter need not look for the error that was tried.
+            return report
         return _no_verdict(server.name, self._language, "has never reported a problem, not even a deliberate one")
 
     def _way(self) -> Reporting | None:

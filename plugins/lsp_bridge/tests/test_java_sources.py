@@ -2,8 +2,13 @@
 
 from pathlib import Path
 
+import pytest
+
+from gateway.api import GatewayError
 from gateway.languages.java.jdtls import Jdtls
-from gateway.testing import write_files
+from gateway.testing import ScriptedServer, open_gateway, write_files
+from plugins.lsp_bridge.tests.test_faults import EVERYTHING, pushing
+from tests.support import cli
 
 GRADLE = {"build.gradle": "dependencies {}", "src/main/java/a/A.java": "package a;"}
 
@@ -30,10 +35,39 @@ def test_gradle_is_never_downloaded_and_its_lack_is_said(tmp_path):
     wrapper = {
         "gradle/wrapper/gradle-wrapper.properties": "distributionUrl=https\\://example.invalid/gradle-9-bin.zip\r\n"
     }
-    java, gap = told(tmp_path, GRADLE | wrapper)
+    write_files(tmp_path, {"other/bin/gradle": ""})
+    (tmp_path / "other/bin/gradle").chmod(0o755)
+    assert told(tmp_path, GRADLE, PATH=f"{tmp_path}/other/bin")[0]["import"]["gradle"]["home"] == f"{tmp_path}/other"
+    java, gap = told(tmp_path, wrapper, PATH=f"{tmp_path}/other/bin")
     assert java["import"]["gradle"] == {"enabled": False} and gap.startswith("the build cannot be read offline")
     java, gap = told(tmp_path, {".home/wrapper/dists/gradle-9-bin/hash/gradle-9-bin.zip.ok": ""})
     assert (java["import"]["gradle"], gap) == ({"enabled": True, "offline": {"enabled": True}}, "")
+
+
+async def test_after_a_failed_import_no_file_is_clean_or_empty(tmp_path):
+    def start(params):
+        said = "Synchronize project shop failed due to an error connecting to the Gradle build."
+        server.notify("window/logMessage", {"type": 1, "message": said})
+        server.notify("language/status", {"type": "ServiceReady"})
+
+    write_files(tmp_path, GRADLE)
+    server = ScriptedServer(EVERYTHING)
+    server.on("initialized", start)
+    server.on("textDocument/documentSymbol", lambda params: [])
+    pushing(server, lambda text: [])
+    async with server.running():
+        config = {"servers": {"jdtls": {"command": server.command, "diagnostics": "push"}}}
+        async with open_gateway(tmp_path, "lsp_bridge", config=config) as agent:
+            answer = await agent.call("get_diagnostics", file_path="src/main/java/a/A.java")
+            assert answer.startswith("incomplete: jdtls could not read the Gradle build")
+            with pytest.raises(GatewayError, match="could not read the Gradle build"):
+                await agent.call("get_outline", file_path="src/main/java/a/A.java")
+
+
+def test_a_build_script_in_kotlin_needs_no_server(tmp_path):
+    write_files(tmp_path, {"build.gradle.kts": "", "A.java": ""})
+    planned = cli("install", "--dry-run", cwd=tmp_path).stdout
+    assert "jdtls" in planned and "kotlin" not in planned
 
 
 def test_a_maven_build_is_imported_only_once_its_essentials_are_fetched(tmp_path):
