@@ -444,3 +444,15 @@ async def test_an_export_of_a_module_that_is_a_value_may_be_called_through_that(
             await agent.call("change_signature", symbol="minus", parameters="b, a")
         await agent.call("change_signature", symbol="own", parameters="b, a")
     same(root, {"filters.js": "const own = (b, a) => a - b;\nexport const minus = (a, b) => own(b, a);\n"})
+
+
+async def test_a_string_may_look_up_a_scripts_alias_only_if_that_is_exported(root):
+    files = {
+        "src/a.ts": "export const cut = (a: number, b: number) => a - b;\n",
+        "src/b.ts": 'import { cut as t } from "./a";\n\nt(1, 2);\n',
+        "src/c.ts": 'import { cut as u } from "./a";\n\nexport { u };\n',
+        "src/d.ts": 'export const letters = ["t", "u"];\n',
+    }
+    async with project(root, PRESERVE | files, "typescript") as agent:
+        with refused(root, "has 1 possible use:\nsrc/d.ts:1:31"):
+            await agent.call("change_signature", symbol="cut", parameters="b: number, a: number")

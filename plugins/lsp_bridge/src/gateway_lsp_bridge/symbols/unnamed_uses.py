@@ -32,7 +32,11 @@ async def all_uses(workspace: Workspace, target: Target, *, whole_family: bool =
     uses = await uses_by_name(workspace, target, whole_family=whole_family)
     language, more = workspace.language(target.path), list[Uses]()
     for alias in _aliases(workspace, uses):
-        more.append(await uses_by_name(workspace, alias))
+        found = await uses_by_name(workspace, alias)
+        if prose.IS_THE_NAME in found.possible.values() and _is_no_member(workspace, alias, found.word):
+            doubts = {place: why for place, why in found.possible.items() if why != prose.IS_THE_NAME}
+            found = msgspec.structs.replace(found, possible=doubts)
+        more.append(found)
     if uses.word in language.constructors or _operators(language, uses.word):
         more.append(await _through_class(workspace, target, uses.word))
     if not more:
@@ -80,6 +84,16 @@ def _aliases(workspace: Workspace, uses: Uses) -> Iterator[Target]:
             alias = _ALIAS.match(text.string, at + len(uses.word)) if text.string.startswith(uses.word, at) else None
             if alias and alias[1] != uses.word and _is_import(workspace.language(path), text, at):
                 yield Target(path, text, text.position(alias.start(1)))
+
+
+def _is_no_member(workspace: Workspace, alias: Target, word: str) -> bool:
+    """Whether an alias is only a variable of its file, so that no string can look it up."""
+    sheet = Sheet(workspace, alias.path)
+    if (kind := sheet.language.namespace_type) and kind.chooses_exports:
+        with unless_refused():
+            namespace = kind(sheet.facts, alias.path, sheet.language.modules_type(workspace.root_of(alias.path)))
+            return not any(word in names for each in namespace.statements for names in each.exports)
+    return False
 
 
 @functools.lru_cache(64)
