@@ -9,14 +9,24 @@ import pytest
 from benchmarks.truth.judges import JUDGES
 from benchmarks.truth.patches import Patch, failures
 from benchmarks.truth.projects import PROJECTS, Project, reset
+from gateway.languages.catalogue import catalogue
 from gateway.testing import write_files
 from tests.support import REPOSITORY, installed, program
 
 BY_NAME = {project.name: project for project in PROJECTS}
 
 
+def ready(name):
+    """A project, if it and the programs of its judge are there."""
+    installed((project := BY_NAME[name]).stamp)
+    program("git")
+    program({"python": "ty", "typescript": "node", "go": "go"}[project.language])
+    return project
+
+
 def truth(part, name, server, count):
-    installed(BY_NAME[name].stamp)
+    ready(name)
+    program(catalogue().servers[server].command[0])
     command = [sys.executable, "-m", "benchmarks.truth", part, name, server, "--count", str(count), "--seed", "1"]
     result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
     assert f"| {name}, {server}: " in result.stdout and "Traceback" not in result.stderr, result.stderr
@@ -58,7 +68,7 @@ def test_what_did_i_break_agrees_with_the_batch_checker():
     ],
 )
 def test_a_judge_knows_a_use(name, dotted, use, tmp_path):
-    installed((project := BY_NAME[name]).stamp)
+    project = ready(name)
     with contextlib.closing(JUDGES[project.language](project, project.copy(tmp_path.resolve() / name))) as judge:
         symbol = min(each for each in judge.definitions() if each.dotted == dotted)
         assert use in map(str, judge.uses(symbol))
@@ -73,7 +83,7 @@ def test_a_judge_knows_a_use(name, dotted, use, tmp_path):
     ],
 )
 def test_a_judge_notices_half_a_rename(name, path, word, tmp_path):
-    installed((project := BY_NAME[name]).stamp)
+    project = ready(name)
     with contextlib.closing(JUDGES[project.language](project, project.copy(tmp_path.resolve() / name))) as judge:
         assert judge.failure() == ""
         (judge.root / path).write_text((judge.root / path).read_text().replace(word, "other"))
@@ -81,7 +91,7 @@ def test_a_judge_notices_half_a_rename(name, path, word, tmp_path):
 
 
 def test_a_broken_edit_is_found_among_those_that_share_its_run(tmp_path):
-    installed((project := BY_NAME["logrus"]).stamp)
+    project = ready("logrus")
     with contextlib.closing(JUDGES["go"](project, project.copy(tmp_path.resolve() / "logrus"))) as judge:
         patches = []
         assert judge.failure() == ""

@@ -68,6 +68,7 @@ async def test_pyright_follows_a_siblings_edits_without_starting_again(root):
 
 @pytest.mark.parametrize("server", ["ty", "pyright"])
 async def test_an_installed_copy_of_a_sibling_stands_for_its_source(root, server):
+    program({"pyright": "pyright-langserver"}.get(server, server))
     origin = json.dumps({"url": (root / "libs/money").as_uri(), "dir_info": {}})
     write_files(
         environment(root / "api"), {"money/__init__.py": MONEY[SHOW], "money-1.dist-info/direct_url.json": origin}
