@@ -26,6 +26,7 @@ _PLAIN: Final = ("function_definition", "class_definition", "decorated_definitio
 _HOOKS: Final = re.compile(
     r"\bdef __(?:init_subclass|set_name|class_getitem|mro_entries)__\b|\bclass \w++\([\w.]*(?:\btype|Meta|EnumType)\b"
 )
+_ALL_NAMES: Final = re.compile(r"\b(?:globals|locals|vars|dir)\(\)|\bmodules\[__name__\]")
 _WIDTH: Final = 88
 """Where the usual formatters break a line of imports."""
 _MODULE: Final = re.compile(r"(?:from|import)\s*([\w.]+)")
@@ -131,8 +132,11 @@ class PythonNamespace(Namespace):
     def adding_above(self, imported: Imported, statement: Statement | None) -> Sequence[Splice]:
         module, name = self._words(imported)
         line, nodes = _import_line(module, name) + imported.remark, parts(self._tree.root)
-        at = self._line_start(self.facts.head(statement.span[0]).start) if statement else self.end
-        previous = [each for each in nodes if each.end_byte <= at][-1]
+        starts = [each.start_byte for each in nodes if self._may_use_any_name(each)]
+        starts += [statement.span[0]] if statement else []
+        at = self._line_start(self.facts.head(min(starts)).start) if starts else len(self.facts.code)
+        if (previous := next((each for each in reversed(nodes) if each.end_byte <= at), None)) is None:
+            return ()
         if previous.type in IMPORTS:
             return self._beside(previous, module, name, line)
         if at < self._line_end(previous.end_byte):
@@ -185,6 +189,11 @@ class PythonNamespace(Namespace):
         functions = (each for each in parts(self._tree.root) if scopes.only_keeps_arguments(self._tree, each))
         keepers = frozenset(self._tree.field(each, "name") for each in functions)
         return scopes.Module(bool(self._lazy_annotations), keepers)
+
+    def _may_use_any_name(self, statement: Node) -> bool:
+        """Whether a statement is what a script runs, or reads the module's names as a whole."""
+        reads_all = statement.type not in _PLAIN and _ALL_NAMES.search(self.facts.mask, *span(statement))
+        return bool(reads_all) or scopes.is_for_scripts(self._tree, statement)
 
     def _node_of(self, statement: Statement) -> Node:
         return list(above(self._tree.at(statement.span[0])))[-2]

@@ -140,3 +140,11 @@ async def test_a_module_is_no_member_of_its_package_until_it_has_loaded(root):
     async with project(root, files) as agent:
         with refused(root, "import cycle that breaks"):
             await agent.call("move_symbol", symbol="Bold", new_path="shop/more.py")
+
+
+async def test_a_late_import_stands_above_code_that_reads_all_names(root):
+    tags = '__all__ = ["Bold"]\n\n\nclass Tag: ...\n\n\nclass Bold(Tag): ...\n\n\n'
+    tags += "ALL = [globals()[it] for it in __all__]\n"
+    async with project(root, {"shop/__init__.py": "from . import tags as tags\n", "shop/tags.py": tags}) as agent:
+        await agent.call("move_symbol", symbol="Bold", new_path="shop/bold.py")
+    imports_alone(root, "shop.bold")

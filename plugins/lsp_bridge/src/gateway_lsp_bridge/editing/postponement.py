@@ -52,21 +52,21 @@ class Postponement:
         if (first := self._failure(())) is None:
             return None
         start = self._draft(frozenset())
-        unsolved, tried = deque([(start, first)]), set[frozenset[_Edge]]()
-        while unsolved and len(tried) < _MOST_TRIALS:
+        unsolved, tried = deque([(start, first)]), [start.texts]
+        while unsolved and len(tried) <= _MOST_TRIALS:
             draft, failure = unsolved.popleft()
-            for edge in self._edges(failure) if len(draft.edges) < _MOST_EDGES else ():
-                if edge in draft.edges or (edges := draft.edges | {edge}) in tried:
-                    continue
+            edges = [it for it in self._edges(failure) if it not in draft.edges and len(draft.edges) < _MOST_EDGES]
+            # A function that runs while the modules load may be served only by an import that stays at the top level.
+            for may_leave_top_level, edge in itertools.product((True, False), edges):
                 self._restore(draft)
                 for each in self._added(edge):
-                    if not self._take_out_of_loading(edge[0], each):
+                    if not (may_leave_top_level and self._take_out_of_loading(edge[0], each)):
                         self._lower(edge[0], each)
-                if self._files.edited != draft.texts:
-                    tried.add(edges)
-                    if (remaining := self._failure([path for path, _ in edges])) is None:
+                if (new := self._draft(draft.edges | {edge})).texts not in tried:
+                    tried.append(new.texts)
+                    if (remaining := self._failure([path for path, _ in new.edges])) is None:
                         return None
-                    unsolved.append((self._draft(edges), remaining))
+                    unsolved.append((new, remaining))
         self._restore(start)
         return first
 
@@ -107,7 +107,8 @@ class Postponement:
             return False
         if len(file.imports_of(name)) > 1:  # As `a.b` and `a.c`: one of them in a function would hide the other.
             return False
-        mentions = file.mentions_of(name)
+        if not (mentions := file.mentions_of(name)):  # It is there for other projects.
+            return False
         if at_run_time := [each for each in mentions if each.when != "never"]:
             if not (splices := file.namespace.deferring(imported, at_run_time)):
                 return False
