@@ -163,6 +163,6 @@ def _text(report: _Report) -> str:
         for name, outcome in each.scenarios.items():
             lines += [f"  {name}: {outcome.verdict}", *(f"    {line}" for line in outcome.detail.splitlines())]
     if not report.servers:
-        lines.append("no file here is of a known language: add a server under [servers] in the configuration")
+        lines.append("no file here is of a known language: add a server under [servers] in gateway.toml")
     lines += [f"plugin {name}: fails\n  {reason}" for name, reason in report.failed_plugins.items()]
     return "\n".join(lines)

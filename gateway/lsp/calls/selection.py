@@ -70,7 +70,7 @@ class Choices(msgspec.Struct, dict=True):
     def named(self, name: str) -> LanguageServer:
         if name not in self.servers:
             near = difflib.get_close_matches(name, self.servers, 1)
-            hint = f"did you mean {near[0]}?" if near else f"add it as [servers.{name}] in the configuration"
+            hint = f"did you mean {near[0]}?" if near else f"add it as [servers.{name}] in gateway.toml"
             raise UsageError(f"unknown language server {name}; {hint}")
         return self.servers[name]
 
@@ -144,7 +144,7 @@ def select(
         return Selection(active, stand_ins, formatters, spare, lacking)
     kind = f"{Path(file_name).suffix} files" if Path(file_name).suffix else file_name
     advice = f"{lack(mains[0])}, or add another" if mains else "add one"
-    refusal = f"no language server for {kind}: {advice} under [servers] in the configuration"
+    refusal = f"no language server for {kind}: {advice} under [servers] in gateway.toml"
     if language.kind == "fragment" and not mains:
         refusal = f"{kind} are read only as part of other files: ask about one of those, or about the name there"
     return Selection(

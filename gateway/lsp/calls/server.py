@@ -34,6 +34,13 @@ class Location(msgspec.Struct, frozen=True):
     range: Range
 
 
+class Definitions(list[Location]):
+    """The places in files to which a name leads."""
+
+    is_built_in = False
+    """The name leads only to something that is no file, such as a class in a library's archive."""
+
+
 class Server(Checker):
     """One language server, leased. The documents that it opens stay open until the call ends."""
 
@@ -43,22 +50,24 @@ class Server(Checker):
 
     async def locations(self, method: str, params: Any) -> list[Location]:
         """The places in the answer to a request such as `textDocument/references`, each right for today's text."""
-        for _ in range(2):
-            found, doubtful = self._locations(await self.request(method, params))
-            if not doubtful or not await self._open_all(doubtful):
-                break
+        found, others = await self._located(method, params)
+        self._call.caveats += (f"{self.name} also names {uri[:200]}, which is no file" for uri in others)
         if self._instance.launch.server.omits_declaration and dig(params, "context", "includeDeclaration"):
             at = {key: params[key] for key in ("textDocument", "position")}
             itself = {"uri": at["textDocument"]["uri"], "range": {"start": at["position"], "end": at["position"]}}
             found += await self.definitions(at) or self._locations(itself)[0]
         return found
 
-    async def definitions(self, params: Json) -> list[Location]:
+    async def definitions(self, params: Json) -> Definitions:
         """The answer to `textDocument/definition`, unless the server has only guessed it."""
-        if not (found := await self.locations("textDocument/definition", params)):
-            return []
-        with self._bounded():
-            return [] if await self._surely(lambda connection: connection.adapter.has_guessed(params)) else found
+        found, others = await self._located("textDocument/definition", params)
+        if found:
+            with self._bounded():
+                if await self._surely(lambda connection: connection.adapter.has_guessed(params)):
+                    return Definitions()
+        definitions = Definitions(found)
+        definitions.is_built_in = bool(others) and not found
+        return definitions
 
     async def cover(self, document: Document, word: str) -> list[Path]:
         """Open the files that hold `word` and that the server would overlook. Call it before asking for a name's uses.
@@ -139,20 +148,28 @@ class Server(Checker):
             await gather(self.diagnostics, readable)
         return opened
 
-    def _locations(self, result: Any) -> tuple[list[Location], list[Path]]:
-        """The locations in a result; and the files in which the server may have counted in another text than ours."""
+    async def _located(self, method: str, params: Any) -> tuple[list[Location], list[str]]:
+        """The places in files that a request gives, and the URIs that name no file."""
+        for _ in range(2):
+            found, doubtful, others = self._locations(await self.request(method, params))
+            if not doubtful or not await self._open_all(doubtful):
+                break
+        return found, others
+
+    def _locations(self, result: Any) -> tuple[list[Location], list[Path], list[str]]:
+        """A result's locations; the files in which the server may have counted in another text; and other URIs."""
         items = [result] if isinstance(result, dict) else result or ()
         found: list[Location] = []
-        doubtful = []
+        doubtful, others = [], []
         for uri, run in itertools.groupby(items, lambda item: item.get("uri") or item["targetUri"]):
             spans: list[Range] = [item.get("range") or item["targetSelectionRange"] for item in run]
             if (path := uri_to_path(uri)) is None:
-                self._call.caveats.append(f"{self.name} also names {uri[:200]}, which is no file")
+                others.append(uri)
             elif (watched := self._instance.tree.watches(path)) or not self._is_in_other_worktree(path):
                 found += map(Location, itertools.repeat(path), spans)
                 if self._may_be_off(path, spans, watched) and not self._connection.documents.get(path):
                     doubtful.append(path)
-        return found, doubtful
+        return found, doubtful, others
 
     def _is_in_other_worktree(self, path: Path) -> bool:
         """Whether a file is in another worktree under the root.

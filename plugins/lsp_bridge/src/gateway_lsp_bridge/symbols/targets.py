@@ -118,10 +118,42 @@ async def _anywhere(workspace: Workspace, name: str) -> list[Target]:
     paths = [path for root in workspace.roots for path in await sources_mentioning(workspace, name, root)]
     found = await _distinct(workspace, await definitions_named(workspace, name, paths))
     found = [*found, *_unserved_namesakes(workspace, name, paths)] if found else _attributes(workspace, name, paths)
-    if not (found := found or await in_a_library(workspace, name)):
+    if not (found := found or await _through_uses(workspace, name, paths) or await in_a_library(workspace, name)):
         reasons = [*workspace.caveats, *by_server(workspace, paths)[1]]
         used = f"; to follow a use of it, add a file_path such as {workspace.name(paths[0])}" if paths else ""
         raise GatewayError(f"no definition of `{name}` in the project{used}" + "".join(f"; {why}" for why in reasons))
+    return found
+
+
+async def _through_uses(workspace: Workspace, name: str, paths: Sequence[Path]) -> list[Target]:
+    """The definitions in the project to which a name's mentions lead, in the files that no grammar reads.
+
+    There only the server's outline speaks of definitions, and it may have none or leave some out.
+    """
+    if len(split_name(name)) > 1:
+        return []
+    unread = [path for path in served_among(workspace, paths) if not workspace.language(path).grammar]
+    found: dict[_Place, Target] = {}
+    for path in unread[:_OUTLINED_OUTRIGHT]:
+        with contextlib.suppress(UnreadableFile):
+            found |= {_key(each): each for each in await _led_to(workspace, path, name) if each.path in paths}
+    if unread and (not found or len(unread) > _OUTLINED_OUTRIGHT):
+        names = answers.some([workspace.name(path) for path in unread])
+        workspace.caveats.append(f"no outline has `{name}`, but it may be defined in {names}")
+    return list(found.values())
+
+
+async def _led_to(workspace: Workspace, path: Path, word: str) -> list[Target]:
+    """The definitions of a word to which its mentions in one file's code lead."""
+    if (server := await workspace.server(path)).options(DEFINITION) is None:
+        return []
+    document, found = await server.open(path), []
+    for use in list(word_pattern(word).finditer(Sheet(workspace, path).facts.mask))[:_MAX_USES]:
+        for each in await server.definitions(document.params(document.text.position(use.start()))):
+            text = workspace.text(each.path)
+            start, end = (text.offset(each.range[side]) for side in ("start", "end"))
+            if name := word_pattern(word).search(text.string, start, max(end, start + len(word))):
+                found.append(Target(each.path, text, text.position(name.start())))
     return found
 
 

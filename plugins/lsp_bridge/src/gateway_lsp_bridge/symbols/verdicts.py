@@ -177,6 +177,9 @@ class Judge:
         except GatewayError as error:
             self.verdicts[sheet.file, spot] = self._unasked(sheet.file, spot, error)
         else:
+            if found.is_built_in:
+                self.verdicts[sheet.file, spot] = Verdict.NAMESAKE
+                return
             names = (name_at(self._sheets, each, self._subject.word, sheet) for each in found)
             leads = list(filter(None, names))
             if _is_text(sheet, at):
