@@ -22,6 +22,19 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Give an async test's skip its reason back, which pytest-trio drops."""
+    try:
+        return (yield)
+    except pytest.skip.Exception as skip:
+        if skip.msg or not isinstance(original := skip.__context__, BaseExceptionGroup):
+            raise
+        while isinstance(original, BaseExceptionGroup):
+            original = original.exceptions[0]
+        raise original from None
+
+
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch):
     # Not under tmp_path: the path of a Unix socket must be short.
