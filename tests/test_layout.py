@@ -6,6 +6,7 @@ import graphlib
 import re
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -120,3 +121,28 @@ def test_the_code_map_names_every_file_and_folder_of_the_layers_and_plugins():
     packages = ("gateway", "gateway.syntax", "gateway.lsp", *deep, *(f"gateway_{each}" for each in PLUGINS))
     parts = {name.rpartition(".")[2] for name in SOURCES if name.rpartition(".")[0] in packages}
     assert parts - named - {"__main__"} == set()
+
+
+def possessive_groups(text):
+    """The offsets of the groups that open with `(?:` and are repeated possessively."""
+    for start in re.finditer(r"\(\?:", text):
+        depth = 0
+        for token in re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|[()]").finditer(text, start.start()):
+            depth += (token[0] == "(") - (token[0] == ")")
+            if depth == 0:
+                if re.compile(r"(?:[*+?]|\{[\d,]+\})\+").match(text, token.end()):
+                    yield start.start()
+                break
+
+
+def test_a_group_that_is_repeated_possessively_is_atomic():
+    r"""Debian 12's Python 3.11.2 matches `(?:\w++\s)*+\(` at the start of "dict(". It gets `(?>\w++\s)*+\(` right."""
+
+    def texts(value):
+        members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
+        return [str(value)] if members is None else [text for each in members for text in texts(each)]
+
+    assert list(possessive_groups(r"(?:a(?:[)]|\))++)*(?>b)*+")) == [4]
+    files = {path: path.read_text() for path in SOURCES.values()}
+    files |= {path: tomllib.loads(path.read_text()) for path in REPOSITORY.glob("gateway/**/*.toml")}
+    assert [path for path, value in files.items() for text in texts(value) if list(possessive_groups(text))] == []

@@ -10,7 +10,7 @@ _SNIPPET_FORMAT: Final = 2
 _TOKEN: Final = re.compile(
     r"""\\(?P<escaped>[$}\\])
       | \$(?P<brace>\{)?(?P<stop>\d++)(?(brace)\})
-      | \$\{(?P<chosen>\d++)\|(?P<first>(?:\\.|[^,|\\])*+)(?:\\.|[^|\\])*+\|\}
+      | \$\{(?P<chosen>\d++)\|(?P<first>(?>\\.|[^,|\\])*+)(?>\\.|[^|\\])*+\|\}
       | \$\{(?P<opened>\d++|[A-Za-z_]\w*+):
       | (?P<computed>\$[A-Za-z_]\w*+|\$\{[A-Za-z_]\w*+\}|\$\{\w++/)
       | [^$}\\]++ | .""",

@@ -143,7 +143,7 @@ def token_pattern(comments: Comments, strings: Strings) -> re.Pattern[str]:
 @functools.cache
 def _quoted(quote: str, stop: str) -> str:
     first, rest = re.escape(quote[:1]), re.escape(quote[1:])
-    return rf"{first}{rest}(?:\\\r\n|\\.|[^{first}\\{stop}]++|{first}(?!{rest}))*+(?:{first}{rest})?"
+    return rf"{first}{rest}(?>\\\r\n|\\.|[^{first}\\{stop}]++|{first}(?!{rest}))*+(?:{first}{rest})?"
 
 
 def _nested_end(code: str, start: int, opener: str, closer: str) -> int:

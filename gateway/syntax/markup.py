@@ -6,7 +6,7 @@ from typing import Final
 
 from gateway.syntax.facts import Span
 
-_ATTRIBUTES: Final = r"""(?:"[^"]*+"|'[^']*+'|[^>"'])*+"""
+_ATTRIBUTES: Final = r"""(?>"[^"]*+"|'[^']*+'|[^>"'])*+"""
 _FRONT_MATTER: Final = re.compile(r"\s*+---(?P<code>.*?)(?:^---|\Z)", re.S | re.M)
 _SCRIPT: Final = rf"<script\b(?P<head>{_ATTRIBUTES})>(?P<script>.*?)(?:</script\s*+>|\Z)"
 _IN_TEXT: Final = re.compile(

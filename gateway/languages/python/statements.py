@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Final
 
 # The names are only looked at, so that the word in a string cannot swallow a statement below it.
-_LIST: Final = rb"\((?:#.*+|[\w\s,\\\x80-\xff])*+|(?:\\\r?\n|[\w. \t,*\x80-\xff])*+"
-_NAMES: Final = rb"\bimport\b(?=(?:[ \t]|\\\r?\n)*+(%b))" % _LIST
+_LIST: Final = rb"\((?>#.*+|[\w\s,\\\x80-\xff])*+|(?>\\\r?\n|[\w. \t,*\x80-\xff])*+"
+_NAMES: Final = rb"\bimport\b(?=(?>[ \t]|\\\r?\n)*+(%b))" % _LIST
 _ORIGIN: Final = rb"from\b((?:[\w. \t\x80-\xff]|\\\r?\n){1,300}?)"
 _STATEMENT: Final = rb"[ \t\f]*+(?:lazy[ \t]++)?(?:%b)?%b" % (_ORIGIN, _NAMES)
 # A comment line matches too, and so is passed over without copying the code.

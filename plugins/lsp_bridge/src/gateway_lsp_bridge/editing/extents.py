@@ -18,7 +18,7 @@ from gateway_lsp_bridge.symbols.targets import Target
 
 _PARSED_WHOLE: Final = 256 << 10
 _PARAGRAPH_LINES: Final = 200
-_KEYWORDS: Final = re.compile(r"(?:[a-z]++(?:\(\w++\))?\s++)*+")
+_KEYWORDS: Final = re.compile(r"(?>[a-z]++(?:\(\w++\))?\s++)*+")
 _TAIL: Final = re.compile(rf"[ \t{Facts.COMMENT}]*+(?P<mark>[;,])|")
 _LINE_END: Final = re.compile(rf"[ \t{Facts.COMMENT}]*+(?![^\r\n])")
 _COMMENT_LINE: Final = re.compile(rf"(?:\r\n?|\n)(?P<indent>[ \t]*+){Facts.COMMENT}{_LINE_END.pattern}")

@@ -17,7 +17,7 @@ from gateway_lsp_bridge.symbols.verdicts import Place
 
 # A path ends where a query, a wildcard or an interpolation begins.
 _PATH: Final = re.compile(
-    r"""(?:["'`]|\burl\(|\]\()(?P<enclosed>[\w.@](?:[\w./@+\[\] -]|\$(?!\{)){0,300}+)(?=["'`)?#*${])"""
+    r"""(?:["'`]|\burl\(|\]\()(?P<enclosed>[\w.@](?>[\w./@+\[\] -]|\$(?!\{)){0,300}+)(?=["'`)?#*${])"""
     r"""|(?<![\w./])(?P<bare>\.\.?/[\w./@+\[\]()$-]{1,300}+)"""
 )
 _PLAIN: Final = re.compile(r"""[^"'\\?#\r\n]+""")

@@ -8,7 +8,7 @@ from gateway.api import Facts, Language
 _MOST: Final = 4000
 _WIDTH: Final = 120
 _TOKEN: Final = re.compile(r"[-=]>|(?<=\w)<|[()\[\]{}>\n]")
-_IS_A_FUNCTION: Final = re.compile(r"[\w$]++\??\s*+[:=]\s*+(?:[a-z]++\s++)*+(?:<[^()]*>)?\(")
+_IS_A_FUNCTION: Final = re.compile(r"[\w$]++\??\s*+[:=]\s*+(?>[a-z]++\s++)*+(?:<[^()]*>)?\(")
 _REMARKS: Final = re.compile(f"{Facts.COMMENT}++")
 
 

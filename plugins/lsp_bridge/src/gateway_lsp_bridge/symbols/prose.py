@@ -11,9 +11,9 @@ from gateway_lsp_bridge.symbols.subjects import Scope, Subject
 IS_THE_NAME: Final = "a string that is the name"
 _REACH: Final = 300
 _PATH_BEFORE: Final = re.compile(r"""(?:\A|[\s=\["'`])(?:\w++\.)*?(?P<last>\w++)(?P<mark>[.:])\Z""")
-_STRING_BEFORE: Final = re.compile(r"""[A-Za-z]{0,2}["'`]{1,3}(?P<path>(?:\w*+[.:])*+)""")
-_STRING_AFTER: Final = re.compile(r"""(?P<path>(?:[.:]\w++)*+)(?P<call>\(.*\))?["'`]{1,3}""")
-_NAMES: Final = re.compile(r"""["']\w++(?:,\s*+\w++)*+["']""")
+_STRING_BEFORE: Final = re.compile(r"""[A-Za-z]{0,2}["'`]{1,3}(?P<path>(?>\w*+[.:])*+)""")
+_STRING_AFTER: Final = re.compile(r"""(?P<path>(?>[.:]\w++)*+)(?P<call>\(.*\))?["'`]{1,3}""")
+_NAMES: Final = re.compile(r"""["']\w++(?>,\s*+\w++)*+["']""")
 
 
 async def is_out_of_sight(workspace: Workspace, sheet: Sheet, at: int) -> bool:

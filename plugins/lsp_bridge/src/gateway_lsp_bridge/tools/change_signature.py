@@ -23,7 +23,7 @@ from gateway_lsp_bridge.tools.get_code_actions import left_to_the_server
 from gateway_lsp_bridge.usage.exports import Exports
 
 _AS_TEXT: Final = "edit that as text"
-_PLAIN_DECORATOR: Final = re.compile(r"@(?:\w++\.)*+(\w++)\s*+")
+_PLAIN_DECORATOR: Final = re.compile(r"@(?>\w++\.)*+(\w++)\s*+")
 
 
 async def change_signature(

@@ -22,7 +22,7 @@ log = logging.getLogger("gateway.reloader")
 _LAST_WORDS_SECONDS: Final = 0.2
 _EXIT_SECONDS: Final = 1.0
 _MESSAGE_START: Final = re.compile(rb'\{\s*"(?:jsonrpc|id|method|params|result|error)"')
-_BACKWARD_TOKEN: Final = re.compile(rb'"(?:[^"]++|"\\)*+"?|[{}]')  # A string or a brace, in reversed JSON.
+_BACKWARD_TOKEN: Final = re.compile(rb'"(?>[^"]++|"\\)*+"?|[{}]')  # A string or a brace, in reversed JSON.
 
 Framing = type[LineFraming] | type[HeaderFraming]
 
