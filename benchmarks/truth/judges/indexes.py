@@ -53,7 +53,7 @@ class Cpp(_Indexing):
         super().__init__(project, root)
         (root / "build").mkdir(exist_ok=True)
         (root / "build/.gitignore").write_text("*\n")
-        options = ["CXX_COMPILER=clang++", "C_COMPILER=clang", "BUILD_TYPE=None", "EXPORT_COMPILE_COMMANDS=ON"]
+        options = ["CXX_COMPILER=clang++", "BUILD_TYPE=None", "EXPORT_COMPILE_COMMANDS=ON"]
         command = ["cmake", "-GNinja", "-Bbuild", *(f"-DCMAKE_{option}" for option in options)]
         subprocess.run(command, cwd=root, check=True, stdout=subprocess.DEVNULL)
 

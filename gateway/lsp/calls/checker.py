@@ -30,6 +30,11 @@ _SURVEYED_SHARE: Final = 0.5
 class Checker(Lease):
     """A lease that can check files. Silence counts as "no problems" only where the server is known to have looked."""
 
+    @property
+    def files_at_once(self) -> int:
+        """How many files to have it check at a time. One that pushes waits for a pause first, once for all of them."""
+        return 4 if self._connection.is_described or self.options(PULL) is not None else 24
+
     def steady(self, item: Json) -> Json:
         """A diagnostic without the parts that can vary while the problem stays the same."""
         return self._connection.adapter.steady(item)

@@ -204,7 +204,7 @@ async def check(
         try:
             if await (server := await workspace.server(stand_in(workspace, group[0]))).surveys(group):
                 await server.survey(list(filter(server.serves, group)), check_one)
-            await gather(check_one, [path for path in group if path not in report], width=4)
+            await gather(check_one, [path for path in group if path not in report], width=server.files_at_once)
         except GatewayError as error:
             report.is_cut = True
             workspace.caveats.append(
