@@ -79,15 +79,15 @@ _WAYS += [("an unused parameter removed", _with_one_less)]
 def _new_places(
     session: Session, symbols: list[Symbol], chance: random.Random
 ) -> Iterator[tuple[str, Symbol, dict[str, object]]]:
-    """By turns a new file, and any other of the same folder."""
+    """By turns a new file, and any other of the same folder. The place tells apart definitions of one name."""
     files = sorted({PurePosixPath(each.place.path) for each in symbols})
     top_level = [each for each in symbols if "." not in each.dotted and not each.name.endswith("__")]
     for turn, symbol in enumerate(top_level):
         old = PurePosixPath(symbol.place.path)
         if turn % 2 and (others := [each for each in files if each.parent == old.parent and each != old]):
-            yield "to an existing file", symbol, {"new_path": str(chance.choice(others))}
+            yield "to an existing file", symbol, symbol.target | {"new_path": str(chance.choice(others))}
         else:  # A private module, since httpx has a test of its public names.
-            yield "to a new file", symbol, {"new_path": str(old.with_stem(f"_moved_{turn}"))}
+            yield "to a new file", symbol, symbol.target | {"new_path": str(old.with_stem(f"_moved_{turn}"))}
 
 
 def _hold(report: Report, session: Session, tool: str, attempts: _Attempts, count: int, seed: int) -> None:
@@ -100,8 +100,7 @@ def _hold(report: Report, session: Session, tool: str, attempts: _Attempts, coun
         for _, (kind, symbol, arguments) in zip(
             range(count), attempts(session, symbols, random.Random(seed)), strict=False
         ):
-            # The place tells apart the definitions of one name, such as one for each platform.
-            answer = gateway.ask(tool, symbol=symbol.dotted, **symbol.target, **arguments)
+            answer = gateway.ask(tool, **{"file_path": symbol.place.path, "symbol": symbol.dotted} | arguments)
             tried[kind] += 1
             if is_changed(session.root):
                 done[kind] += 1
