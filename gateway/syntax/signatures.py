@@ -23,6 +23,8 @@ class Parameter(msgspec.Struct, frozen=True):
     """The names that the parameter defines for the function's body."""
     is_member: bool = False
     """Whether the parameter also defines a member of the class."""
+    without_default: str = ""
+    """The text of a parameter that has a default, for a signature that cannot have one. Empty if it is not known."""
 
 
 class Signature(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,6 +43,8 @@ class Signature(msgspec.Struct, frozen=True, kw_only=True):
     """The names that its body uses, by their offsets."""
     is_structural: bool = False
     """Whether the function is a member of an interface that a type can fit without naming it."""
+    allows_defaults: bool = True
+    """Whether its parameters may have defaults. In TypeScript, those of an overload or an interface may not."""
     obstacle: str = ""
     """The reason, if there is one, why the parameters cannot change unless a person looks at the code."""
 

@@ -20,6 +20,7 @@ _EFFECTS: Final = (
     *("assignment_expression", "augmented_assignment_expression", "spread_element"),
 )
 _CALL: Final = "call_expression"
+_LITERALS: Final = {"number": ": number", "string": ": string", "true": ": boolean", "false": ": boolean"}
 _WRAPPERS: Final = ("parenthesized_expression", "non_null_expression")
 _MENTIONS: Final = (
     *("import_statement", "export_specifier", "type_query", "type_annotation", "type_arguments", "class_heritage"),
@@ -115,6 +116,7 @@ class ScriptSignatures(Signatures):
             receiver="implied" if parameters and parameters[0].name == "this" else "",
             mentions=mentions,
             is_structural=any(each.type in ("interface_body", "object_type") for each in above(function)),
+            allows_defaults=function.child_by_field_name("body") is not None,
             obstacle=obstacle,
         )
 
@@ -173,4 +175,12 @@ def _parameters(tree: Tree, nodes: Sequence[Node]) -> Iterator[Parameter]:
             is_optional=is_rest or has_default or node.type == "optional_parameter",
             binds=[tree.text(each) for each in bound_by(pattern)],
             is_member=any(each.type in ("accessibility_modifier", "readonly") for each in node.children),
+            without_default=_as_optional(tree, node, pattern) if has_default else "",
         )
+
+
+def _as_optional(tree: Tree, parameter: Node, pattern: Node) -> str:
+    """A parameter with a default, written as `name?: type`. Empty if neither it nor a literal default says the type."""
+    default = parameter.child_by_field_name("value")
+    annotation = tree.field(parameter, "type") or (_LITERALS.get(default.type, "") if default else "")
+    return annotation and f"{tree.text(pattern)}?{annotation}"

@@ -456,3 +456,11 @@ async def test_a_string_may_look_up_a_scripts_alias_only_if_that_is_exported(roo
     async with project(root, PRESERVE | files, "typescript") as agent:
         with refused(root, "has 1 possible use:\nsrc/d.ts:1:31"):
             await agent.call("change_signature", symbol="cut", parameters="b: number, a: number")
+
+
+async def test_a_default_becomes_a_question_mark_in_an_overload(root):
+    code = "export function pad(a: string): string;\nexport function pad(a: unknown) {\n  return a;\n}\n"
+    async with project(root, PRESERVE | {"src/a.ts": code}, "typescript") as agent:
+        await agent.call("change_signature", symbol="pad", parameters="a: unknown, size = 2, marks: string[] = []")
+    code = code.replace("a: string", "a: string, size?: number, marks?: string[]")
+    same(root, {"src/a.ts": code.replace("a: unknown", "a: unknown, size = 2, marks: string[] = []")})

@@ -92,6 +92,8 @@ class SignatureEdits:
         if receiver and of_kind(change.new, "positional"):
             receiver = [msgspec.structs.replace(receiver[0], kind="positional")]
         listed = reader.marked([*receiver, *change.new])
+        if not other.allows_defaults:
+            listed = [msgspec.structs.replace(each, text=each.without_default or each.text) for each in listed]
         text = ", ".join(each.text for each in listed)
         try:
             reader.parameters(text)
