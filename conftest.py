@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gateway.api import GatewayError
 from gateway.runtime import watchers
-from tests.support import TOOLS
+from tests.support import TOOLS, lacking
 
 settings.register_profile(
     "seeded",
@@ -24,15 +25,19 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call():
-    """Give an async test's skip its reason back, which pytest-trio drops."""
+    """Skip, with the reason, a test that has run into a language server which is not installed."""
     try:
         return (yield)
-    except pytest.skip.Exception as skip:
-        if skip.msg or not isinstance(original := skip.__context__, BaseExceptionGroup):
-            raise
-        while isinstance(original, BaseExceptionGroup):
-            original = original.exceptions[0]
-        raise original from None
+    except pytest.skip.Exception as skip:  # pytest-trio drops the reason of an async test's skip.
+        raise (skip if skip.msg or not skip.__context__ else first_cause(skip.__context__)) from None
+    except Exception as error:
+        if isinstance(cause := first_cause(error), GatewayError) and "install it with `gateway install" in str(cause):
+            lacking(str(cause))
+        raise
+
+
+def first_cause(error):
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 @pytest.fixture(autouse=True)

@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from tests.support import REPOSITORY, program
+from tests.support import IS_QUICK, REPOSITORY, program
 
 
+@pytest.mark.skipif(IS_QUICK, reason="it keeps both cores busy for long")
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_no_wrong_answer_and_no_damaged_file_under_faults():
     program("ps")

@@ -16,7 +16,7 @@ import pytest
 import gateway
 from gateway.testing import write_files
 from tests.kit.pages import blocks, shell
-from tests.support import REPOSITORY, commit_all, installed, program
+from tests.support import REPOSITORY, commit_all, installed, lacking, program
 
 PLUGINS = sorted(path.parent.name for path in REPOSITORY.glob("plugins/*/pyproject.toml"))
 REFERENCES = """\
@@ -92,6 +92,9 @@ class Environment:
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     """The checkout as it is now, committed to a repository of its own."""
+    installed("wheels")
+    if not (REPOSITORY / ".git").exists():
+        lacking("the packaging tests ask git for the source files, and this is no clone")
     copy = tmp_path_factory.mktemp("source")
     for name in run(program("git"), "ls-files", "-zco", "--exclude-standard", cwd=REPOSITORY).split("\0"):
         if (REPOSITORY / name).is_file():
