@@ -1,5 +1,6 @@
 """Telling a running server what has changed on disk. It never waits, so no request can come between its messages."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Final
 
@@ -103,6 +104,9 @@ def _tell_changes(connection: Connection, changes: Changes) -> None:
     # Servers ignore the event for a file that is open, so a deleted one is closed first.
     for path in documents:
         documents.refresh(path, touched=path in changes)
+    reopened = [path for path, change in relevant.items() if _reopens(connection, path, change)]
+    # Before the event, which it has not asked for: Kotlin's server hides a file that it first meets in one.
+    _open_and_close(connection, (path for path in reopened if _is_unheard(connection, path)))
     if relevant:
         # One that has named the files that it wants may take an event of any other for a change of its settings.
         wants_all = connection.is_described or not connection.capabilities.has_watchers
@@ -113,8 +117,13 @@ def _tell_changes(connection: Connection, changes: Changes) -> None:
         connection.activity.expect("change")
     if not connection.is_described:
         documents.changed.update(path for path in relevant if server.language_of(path.name))
-    for path, change in relevant.items():
-        if _reopens(connection, path, change) and not documents.get(path):
-            documents.open_if_readable(path)
-            documents.close(path)
+    _open_and_close(connection, (path for path in reopened if not _is_unheard(connection, path)))
     connection.adapter.changed(changes)
+
+
+def _open_and_close(connection: Connection, paths: Iterable[Path]) -> None:
+    """Make a server read the files that are not open."""
+    for path in paths:
+        if not connection.documents.get(path):
+            connection.documents.open_if_readable(path)
+            connection.documents.close(path)

@@ -291,6 +291,21 @@ async def test_one_that_reads_the_project_once_and_watches_nothing(tmp_path):
         assert (await agent.call("find_references", **AT)).endswith("c.foo:1:5: use total\n2 references in 2 files")
 
 
+async def test_one_that_hides_a_file_which_it_first_meets_in_an_event(tmp_path):
+    server, is_visible = ScriptedServer(EVERYTHING), dict.fromkeys(FILES, True)
+
+    def met(uri, visibly):
+        is_visible.setdefault(uri.rpartition("/")[2], visibly)
+
+    on_text(server, lambda uri: met(uri, True))
+    server.on("workspace/didChangeWatchedFiles", lambda params: met(params["changes"][0]["uri"], False))
+    server.on("textDocument/references", lambda params: uses(tmp_path, filter(is_visible.get, is_visible)))
+    async with unknown(tmp_path, server) as agent:
+        await agent.call("find_references", **AT)
+        write_files(tmp_path, {"c.foo": "use total\n"})
+        assert (await agent.call("find_references", **AT)).endswith("3 references in 3 files")
+
+
 async def test_one_that_names_functions_with_their_arity(tmp_path):
     server = ScriptedServer(EVERYTHING)
     symbol = {"name": "total/1", "kind": 12, "range": span(0, 0), "selectionRange": span()}
