@@ -41,7 +41,7 @@
 [(import_statement) (import_from_statement) (future_import_statement)] @import
 
 (function_definition name: (_) @name) @definition
-(class_definition name: (_) @name) @definition @type
+(class_definition name: (_) @name @trait.shown) @definition @type
 (class_definition
   superclasses: (argument_list [
     (identifier) @base
@@ -54,8 +54,16 @@
 (decorated_definition) @wrapper
 (block) @block
 
-((decorated_definition (decorator) @_marks definition: (function_definition name: (_) @trait.abstract))
+((decorated_definition
+  (decorator) @_marks
+  definition: (function_definition name: (_) @trait.abstract @trait.demanded))
  (#match? @_marks "^@[\\w.]*abstract"))
+((class_definition
+  superclasses: (_) @_bases
+  body: (block [
+    (function_definition name: (_) @trait.demanded)
+    (decorated_definition definition: (function_definition name: (_) @trait.demanded))]))
+ (#match? @_bases "\\bProtocol\\b"))
 
 ; What may be a TypedDict's key: a name with a type and no value, in a class with a base.
 (class_definition

@@ -3,6 +3,8 @@
 [(comment) (hash_bang_line)] @comment
 [(string) (regex) (template_string)] @string
 (template_substitution) @code
+((call_expression function: (_) @_test arguments: (arguments . [(string) (template_string)] @docstring . (_)))
+ (#match? @_test "^(describe|it|test|suite)(\\.(only|skip|concurrent))?$"))
 (decorator) @decorator
 (shorthand_property_identifier_pattern) @role.unpacked
 (shorthand_property_identifier) @role.packed
@@ -38,6 +40,7 @@
 (export_statement) @wrapper
 (object) @list
 (class_declaration) @type
+(class_declaration name: (_) @trait.shown)
 
 [(method_definition name: (_) @trait.keyed) (pair key: (_) @trait.keyed)]
 ; In an assignment, unlike a declaration, a shorthand leads only to its variable.

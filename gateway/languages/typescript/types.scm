@@ -32,6 +32,10 @@
 (enum_body name: (_) @role.counted)
 (enum_body) @list
 [(abstract_class_declaration) (interface_declaration)] @type
+((interface_body [
+  (method_signature name: (_) @trait.demanded)
+  (property_signature name: (_) @trait.demanded type: (type_annotation (function_type)))] @_member)
+ (#not-match? @_member "^(readonly\\s+)?[\\w$]+\\s*\\?"))
 
 [
   (abstract_method_signature name: (_) @trait.keyed)

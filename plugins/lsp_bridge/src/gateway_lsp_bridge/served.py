@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from gateway.api import NoServer, UnreadableFile, Workspace
+from gateway.api import NoServer, Server, UnreadableFile, Workspace
 from gateway_lsp_bridge.answers import count
 from gateway_lsp_bridge.symbols.sheets import Sheet
 
@@ -21,6 +21,15 @@ def holds_tests(workspace: Workspace, path: Path, code: str | None = None) -> bo
     name = f"/{workspace.name(path)}"
     marks = [mark for where, mark in workspace.language(path).test_files.items() if re.search(where, name)]
     return any(not mark or re.search(mark, workspace.text(path).string if code is None else code) for mark in marks)
+
+
+async def lines_with_errors(workspace: Workspace, server: Server, path: Path) -> set[int] | None:
+    """The lines of a file that have an error, counted from 0. None if the server skips the file."""
+    said = len(workspace.caveats)
+    report = await server.report(path)
+    del workspace.caveats[said:]  # They are about its problems, which the agent has not asked for.
+    errors = (each["range"] for each in report.items if each.get("severity", 1) == 1)
+    return None if report.skipped else {n for it in errors for n in range(it["start"]["line"], it["end"]["line"] + 1)}
 
 
 def import_word(workspace: Workspace, path: Path) -> str:

@@ -114,11 +114,20 @@ async def test_a_function_from_an_optional_module_loads_what_it_needs_when_it_ru
             return xml.dom, xml.sax
         """
     async with project(root, {"lazy.py": lazy, "main.py": "import os\n\n\ndef run():\n    import lazy\n"}) as agent:
-        with refused(root, "lazy.py is only imported on demand, and so is what parsers needs"):
+        with refused(root, "lazy.py is only loaded on demand, and so is what parsers needs"):
             await agent.call("move_symbol", symbol="parsers", new_path="main.py")
         await agent.call("move_symbol", symbol="screen", new_path="main.py")
     assert (root / "main.py").read_text().endswith("def screen():\n    import curses\n\n    return curses, os\n")
     assert printed(root, sys.executable, "-Bc", "import main, sys; print('curses' in sys.modules)") == "False\n"
+
+
+async def test_a_library_that_is_not_installed_stays_out_of_a_module_that_works_without_it(root):
+    plugin = "import json\nfrom host import Hook\n\n\nclass Ours(Hook): ...\n\n\ndef dump():\n    return json\n"
+    async with project(root, {"plugin.py": plugin, "shop.py": "RATE = 1\n"}) as agent:
+        with refused(root, "plugin.py is only loaded on demand, and so is what Ours needs"):
+            await agent.call("move_symbol", symbol="Ours", new_path="shop.py")
+        await agent.call("move_symbol", symbol="dump", new_path="shop.py")
+    assert (root / "shop.py").read_text().startswith("import json\n")
 
 
 async def test_an_old_file_that_needs_it_only_in_annotations_still_passes_it_on(root):

@@ -285,3 +285,68 @@ async def test_a_call_that_does_not_compile_may_mean_any_overload(root):
     async with project(root, {"till.cpp": code}, "clangd") as agent:
         sure, possible, _ = await references(agent, "ring", file_path="till.cpp", line=2)
     assert {*sure, *possible} == {"till.cpp:2", "till.cpp:4"}
+
+
+STORES = """
+class Disk(Store):
+    def read(self): ...
+    def close(self): ...
+class Cache:
+    def read(self): ...
+    def close(self): ...
+class Door:
+    def close(self): ...
+def finish(store: Store): store.close()
+"""
+
+
+@PYTHON
+@pytest.mark.parametrize(
+    "store",
+    [
+        "import abc\nclass Store(abc.ABC):\n    @abc.abstractmethod\n    def read(self): ...\n    def close(self): ...",
+        "import typing\n\nclass Store(typing.Protocol):\n    def read(self): ...\n    def close(self): ...",
+    ],
+    ids=["abstract", "protocol"],
+)
+async def test_a_class_with_all_that_a_type_demands_may_be_called_through_that_type(root, server, store):
+    why = "`Cache` may stand for `Store`"
+    async with project(root, {"a.py": store + STORES}, server) as agent:
+        assert (await references(agent, "Cache.close"))[:2] == (["a.py:11"], {"a.py:5": why, "a.py:14": why})
+        assert (await references(agent, "Store.close"))[:2] == (["a.py:5", "a.py:8", "a.py:14"], {"a.py:11": why})
+        assert (await references(agent, "Door.close"))[:2] == (["a.py:13"], {})
+        for symbol in "Cache.close", "Disk.close":
+            with pytest.raises(GatewayError, match=why):
+                await agent.call("rename_symbol", symbol=symbol, new_name="shut")
+        await agent.call("rename_symbol", symbol="Cache.close", new_name="shut", include_possible=True)
+    assert (root / "a.py").read_text() == (store + STORES).replace("close", "shut").replace(
+        "Door:\n    def shut", "Door:\n    def close"
+    )
+
+
+async def test_a_class_may_fit_a_typescript_interface_without_its_optional_methods(root):
+    code = """export interface Store { read: () => void; seek?(): void;
+        close(): void }
+    export class Cache { read() {} close() {} }
+    export class Door { close() {} }
+    export const finish = (store: Store) => store.close();
+    """
+    why = "`Cache` may stand for `Store`"
+    async with project(root, TSCONFIG | {"a.ts": code}, "typescript") as agent:
+        assert (await references(agent, "Cache.close"))[:2] == (["a.ts:3"], {"a.ts:2": why, "a.ts:5": why})
+        assert (await references(agent, "Door.close"))[:2] == (["a.ts:4"], {})
+
+
+async def test_a_test_may_expect_a_classs_name_within_a_longer_string(root):
+    files = {"till.py": "class Till: ...\ndef ring(): ...\nprint('a Till of ours')\n"}
+    files["test_till.py"] = 'def test_repr(it):\n    "Shows a Till."\n    assert repr(it) == "<Till with a ring>"\n'
+    async with project(root, files) as agent:
+        assert (await references(agent, "Till"))[1] == {"test_till.py:3": "a test may expect the name in this text"}
+        assert (await references(agent, "ring"))[1] == {}
+
+
+async def test_the_title_of_a_test_is_prose(root):
+    files = {"till.ts": "export class Till {}\n"}
+    files["till.test.ts"] = 'describe("Till", () => it("opens a Till", () =>\n expect(open).toThrow("no Till")));\n'
+    async with project(root, TSCONFIG | files, "typescript") as agent:
+        assert (await references(agent, "Till"))[1] == {"till.test.ts:2": "a test may expect the name in this text"}

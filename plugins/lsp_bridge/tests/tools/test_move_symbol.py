@@ -189,7 +189,7 @@ async def test_refusals_that_no_checker_would_make(root):
         ]:
             with refused(root, reason):
                 await move(symbol=symbol, new_path=new_path)
-        with refused(root, "lazy.py is only imported on demand, and so is what screen needs"):
+        with refused(root, "lazy.py is only loaded on demand, and so is what screen needs"):
             await move(file_path="lazy.py", symbol="screen", new_path="shop.py")
         await move(symbol="named", new_path="new.py", include_possible=True)
     assert 'mock.patch("new.named")' in (root / "test_shop.py").read_text()
@@ -445,3 +445,13 @@ async def test_comments_and_marks_of_files_as_people_save_them(root):
     assert (root / "a.py").read_bytes().decode() == "\ufeff#!/usr/bin/env python\r\n\r\nOTHER = 1"
     assert (root / "b.py").read_bytes().decode() == files["b.py"].replace("from a", "from c")
     assert (root / "c.py").read_bytes().decode() == f"import os  # noqa: TID\r\n\r\n{size}\r\n"
+
+
+async def test_a_class_stays_where_a_test_expects_its_module_in_a_text(root):
+    files = {"shop/__init__.py": "", "shop/cart.py": "class Cart: ...\n\n\nclass Item: ...\n"}
+    files["test_cart.py"] = r'EXPECTED = r"<shop\.cart\.(Cart|Bag) object>", "<Item 1>"' + "\n"
+    async with project(root, files) as agent:
+        with refused(root, "a test may expect the name in this text"):
+            await agent.call("move_symbol", symbol="Cart", new_path="shop/other.py")
+        await agent.call("move_symbol", symbol="Item", new_path="shop/other.py")
+    assert (root / "shop/other.py").read_text() == "class Item: ...\n"

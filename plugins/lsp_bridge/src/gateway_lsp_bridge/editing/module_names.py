@@ -48,7 +48,7 @@ class ModuleNames:
             for (line, character), reason in self._in_file(sheet, places[path], path in served):
                 start = text.offset({"line": line, "character": character})
                 span: Range = {"start": text.position(start), "end": text.position(start + len(self._word))}
-                is_prose = sheet.language.is_prose or any(a <= start < b for a, b in sheet.facts.docstrings)
+                is_prose = sheet.language.is_prose or sheet.is_in_docstring(start)
                 found.append(Stray(path, span, reason, mended, is_prose=is_prose))
         return found
 

@@ -8,7 +8,7 @@ from typing import Final
 from gateway.api import Facts, Namespace, UnreadableFile
 from gateway_lsp_bridge.editing.relocation import Relocation
 from gateway_lsp_bridge.symbols.outline import order
-from gateway_lsp_bridge.symbols.prose import IS_THE_NAME
+from gateway_lsp_bridge.symbols.prose import IS_EXPECTED, IS_THE_NAME
 from gateway_lsp_bridge.symbols.verdicts import Place
 
 _DOTTED_BEFORE: Final = re.compile(r"(?<![\w.])(\w++(?:\.\w++)*?)[.:]\Z")
@@ -47,7 +47,10 @@ class Readers:
         """
         holders, found = set(filter(self._may_hold_the_module, {path for path, _ in possible})), dict[Place, str]()
         for place, reason in possible.items():
-            if place[0] in holders and "string" in reason and self.path_before(place):
+            if reason == IS_EXPECTED:  # A `repr` has the module before the name, and a pattern for it escapes the dot.
+                is_after_it = self._before(place, re.compile(rf"\b{re.escape(self.word)}\\?\.\S*\Z"))
+                found |= {place: reason} if is_after_it else {}
+            elif place[0] in holders and "string" in reason and self.path_before(place):
                 found |= {place: reason} if self.is_qualified(place) else {}
             elif place[0] in holders and reason == IS_THE_NAME and self._only_takes_members(place[0]):
                 continue

@@ -18,7 +18,8 @@ from gateway_lsp_bridge.editing.postponement import Postponement
 from gateway_lsp_bridge.editing.redraft import Redraft
 from gateway_lsp_bridge.editing.refactoring import refusal
 from gateway_lsp_bridge.editing.relocation import Relocation
-from gateway_lsp_bridge.served import holds_tests
+from gateway_lsp_bridge.served import holds_tests, lines_with_errors
+from gateway_lsp_bridge.symbols.overrides import unless_refused
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
 from gateway_lsp_bridge.symbols.targets import Target
 from gateway_lsp_bridge.symbols.uses import Uses, subject_at
@@ -86,14 +87,17 @@ async def make_it_load(
             return True
         return is_passed_on if path == move.source else Readers(move, uses.named, path).take(name)
 
-    optional = await in_thread(lambda: OptionalModules(move, importers))
+    failing = None
+    with unless_refused():
+        failing = await lines_with_errors(workspace, await workspace.server(move.source), move.source)
+    optional = await in_thread(lambda: OptionalModules(move, importers, failing or ()))
     imports = Postponement(move.files, move.source, move.target, is_taken)
     if not force and await in_thread(optional.loads_the_new_file):
         raise refusal(f"{move.target.name} is only imported on demand, and would be loaded always")
     await in_thread(lambda: imports.keep_unloaded(optional.gained()))
     still_gained = await in_thread(optional.gained)
     if still_gained and not force:
-        raise refusal(f"{move.source.name} is only imported on demand, and so is what {move.name} needs")
+        raise refusal(f"{move.source.name} is only loaded on demand, and so is what {move.name} needs")
     if (failure := await in_thread(imports.untangle)) and not force:
         advice = "choose another file, or first move what the two files share to a third"
         raise refusal(failure.reason(workspace.name), advice=advice)

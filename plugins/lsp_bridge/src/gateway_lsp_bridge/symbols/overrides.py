@@ -54,9 +54,25 @@ class Hierarchy:
             return False
         return others in await self._beside(own)
 
+    async def stands_for(self, member: Name, other: Name) -> bool:
+        """Whether the class of `member` has every method that the type of `other` demands, and so may pass for it."""
+        own, others = self.type_of(member), self.type_of(other)
+        if not (own and others) or self._demands(own) or not (demands := self._demands(others)):
+            return False
+        ancestry = await self.ancestry(own)
+        return all(any(self.members_named(each, word) for each in ancestry) for word in demands)
+
+    def _demands(self, holder: Name) -> list[str]:
+        marked = self._sheets[holder[0]].facts.near(holder[1]).with_trait("demanded")
+        return [self.name_of((holder[0], at)) for at in marked if self.type_of((holder[0], at)) == holder]
+
     def type_of(self, member: Name) -> Name | None:
         holder = self._sheets[member[0]].type_of_member(member[1])
         return (member[0], holder.names[0][0]) if holder else None
+
+    def name_of(self, defined: Name) -> str:
+        sheet = self._sheets[defined[0]]
+        return sheet.text.string[slice(*sheet.around(defined[1])[-1].names[0])]
 
     async def ancestry(self, start: Name) -> set[Name]:
         """A type, and all that it derives from: in libraries too."""
@@ -113,8 +129,7 @@ class Hierarchy:
         return self._besides[start]
 
     async def _subtypes(self, base: Name) -> list[Name]:
-        home, found = self._sheets[base[0]], []
-        (word,) = [home.text.string[start:end] for start, end in home.around(base[1])[-1].names[:1]]
+        word, found = self.name_of(base), []
         known = self._holders.get(word)
         for path in (
             await places_of(self._workspace, self._workspace.root_of(base[0]), word) if known is None else known

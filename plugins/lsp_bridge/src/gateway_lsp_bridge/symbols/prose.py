@@ -4,11 +4,13 @@ import re
 from typing import Final
 
 from gateway.api import Facts, Workspace
+from gateway_lsp_bridge.served import holds_tests
 from gateway_lsp_bridge.symbols.outline import word_pattern
 from gateway_lsp_bridge.symbols.sheets import Sheet
 from gateway_lsp_bridge.symbols.subjects import Scope, Subject
 
 IS_THE_NAME: Final = "a string that is the name"
+IS_EXPECTED: Final = "a test may expect the name in this text"
 _REACH: Final = 300
 _PATH_BEFORE: Final = re.compile(r"""(?:\A|[\s=\["'`])(?:\w++\.)*?(?P<last>\w++)(?P<mark>[.:])\Z""")
 _STRING_BEFORE: Final = re.compile(r"""[A-Za-z]{0,2}["'`]{1,3}(?P<path>(?>\w*+[.:])*+)""")
@@ -24,13 +26,18 @@ async def is_out_of_sight(workspace: Workspace, sheet: Sheet, at: int) -> bool:
     return not any([await workspace.mentioning(word, root, sources_only=True) for word in sheet.language.reflection])
 
 
-def in_comment(sheet: Sheet, at: int, subject: Subject) -> str:
-    """Why a word in a comment may be a use. Empty for prose."""
-    is_compiled = subject.scope is not Scope.LOCAL and sheet.is_in_example(at)
-    return "in an example that the tests compile" if is_compiled else ""
+def in_code_file(workspace: Workspace, sheet: Sheet, at: int, subject: Subject) -> str:
+    """Why a word in a comment or a string may be a use, in code that can import the subject. Empty for prose."""
+    if sheet.mark(at) == Facts.COMMENT:
+        is_compiled = subject.scope is not Scope.LOCAL and sheet.is_in_example(at)
+        return "in an example that the tests compile" if is_compiled else ""
+    reason = _in_string(sheet, at, subject)
+    if not reason and subject.is_shown and holds_tests(workspace, sheet.file):
+        reason = IS_EXPECTED
+    return "" if reason and sheet.is_in_docstring(at) else reason
 
 
-def in_string(sheet: Sheet, at: int, subject: Subject) -> str:
+def _in_string(sheet: Sheet, at: int, subject: Subject) -> str:
     """Why a word in a string may be a use: the string is the name, a path to it or a call of it. Empty for prose."""
     code, end = sheet.text.string, at + len(subject.word)
     above, below = sheet.masked(at, _REACH, 0), sheet.masked(end, 0, _REACH)
@@ -60,7 +67,7 @@ def may_be_run(sheet: Sheet, at: int, word: str) -> bool:
         return False
     code = sheet.text.string
     looks_like_code = re.match(r"[\w)\]}]\.", code[at - 2 : at]) or re.match(r"\((?!\))", code[at + len(word) :][:2])
-    return bool(looks_like_code) and not any(start <= at < end for start, end in sheet.facts.near(at).docstrings)
+    return bool(looks_like_code) and not sheet.is_in_docstring(at)
 
 
 def in_other_file(sheet: Sheet, at: int, subject: Subject) -> str:
@@ -75,7 +82,7 @@ def in_other_file(sheet: Sheet, at: int, subject: Subject) -> str:
         return ""
     if _is_in_template(sheet, at, subject):
         return "in a template" if subject.scope is Scope.MEMBER or not sheet.is_member(at) else ""
-    return in_string(sheet, at, subject) if mark == Facts.STRING else ""
+    return _in_string(sheet, at, subject) if mark == Facts.STRING else ""
 
 
 def _is_in_template(sheet: Sheet, at: int, subject: Subject) -> bool:

@@ -90,6 +90,9 @@ class Sheet:
         index = bisect.bisect_right(imports, (offset, math.inf))
         return index > 0 and offset < imports[index - 1][1]
 
+    def is_in_docstring(self, offset: int) -> bool:
+        return any(start <= offset < end for start, end in self.facts.near(offset).docstrings)
+
     def is_in_example(self, offset: int) -> bool:
         """Whether an offset lies in a part of a comment that the project's tests compile."""
         return any(start <= offset < end for start, end in self._examples)

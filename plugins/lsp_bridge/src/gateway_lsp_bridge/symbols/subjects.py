@@ -36,6 +36,8 @@ class Subject(msgspec.Struct):
     """Whether it is a member that a key can name."""
     is_sealed: bool
     """Whether the program cannot look it up by its name. A string that only equals the name is then no use."""
+    is_shown: bool
+    """Whether the program prints its name without being told it, as a `repr` or an error does a class's."""
     called_as: str = ""
     """For a parameter that an argument can name, the word by which its function is called."""
 
@@ -74,6 +76,7 @@ def subject_of(sheet: Sheet, word: str, homes: list[Name], symbols: Sequence[Sym
         qualifiers={*(own.names[:-1] if own else ()), *module_words(sheet.language, sheet.file)},
         is_keyed=sheet.has_trait(at, "keyed"),
         is_sealed=sheet.has_trait(at, "sealed"),
+        is_shown=sheet.has_trait(at, "shown"),
         called_as=_called_as(sheet, holders[-1], at) if scope is Scope.LOCAL else "",
     )
 
@@ -124,6 +127,28 @@ class Kinship:
                     rest.remove(other)
                     self.kin.add(other)
                     known += [other] if is_twin or self.whole_family else []
+
+    async def doubtful(self, candidates: set[Name]) -> dict[Name, str]:
+        """Those of the other definitions whose calls may run the subject, or the reverse, each with the reason.
+
+        The whole family also has the kin of those.
+        """
+        subject, hierarchy, found = self._subject, self.hierarchy, dict[Name, str]()
+        if not (subject.scope is Scope.MEMBER and subject.is_callable and subject.language.has_bases):
+            return found
+        kin, rest = (
+            [each for each in sorted(names) if not self._workspace.is_dependency(each[0], subject.homes[0][0])]
+            for names in (self.kin, candidates - self.kin)
+        )
+        for one, other in itertools.product(kin, rest):
+            for pair in (one, other), (other, one):
+                if other not in found and await hierarchy.stands_for(*pair):
+                    types = (hierarchy.name_of(each) for each in map(hierarchy.type_of, pair) if each)
+                    found[other] = "`{}` may stand for `{}`".format(*types)
+        for one, other in itertools.product(list(found) if self.whole_family else (), rest):
+            if other not in found and await self._is_related(one, other):
+                found[other] = found[one]
+        return found
 
     def _is_twin(self, one: Name, other: Name) -> bool:
         """Whether one name is defined twice: as for two platforms, or in a source and its declarations."""

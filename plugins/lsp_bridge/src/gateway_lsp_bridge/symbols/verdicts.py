@@ -15,6 +15,7 @@ import trio
 
 from gateway.api import Facts, GatewayError, Incomplete, NoServer, Server, UnreadableFile, Workspace, gather
 from gateway_lsp_bridge.answers import Spot
+from gateway_lsp_bridge.served import lines_with_errors
 from gateway_lsp_bridge.symbols import links, lookups, prose
 from gateway_lsp_bridge.symbols.injected import Injected, has_another_provider
 from gateway_lsp_bridge.symbols.overrides import Name
@@ -71,10 +72,13 @@ class Judge:
         definitions = {each for _, leads in self._leads.values() for each in leads}.union(*linked)
         spots = {path: set(each) for path, each in listed.items()}
         own = {name for name in definitions if self._declares_it(name, spots)}
-        await self._kinship.gather(set(filter(self._holds_word, definitions)), linked)
+        await self._kinship.gather(candidates := set(filter(self._holds_word, definitions)), linked)
+        doubts = await self._kinship.doubtful(candidates - own)
         for place, (name, leads) in self._leads.items():
-            is_ours = any(each in own or each in self._kinship.kin for each in leads)
-            self.verdicts[place] = Verdict.USE if is_ours else self._of_another(name, leads)
+            if any(each in own or each in self._kinship.kin for each in leads):
+                self.verdicts[place] = Verdict.USE
+            else:
+                self.verdicts[place] = next(filter(None, map(doubts.get, leads)), "") or self._of_another(name, leads)
         self._judge_exports(listed)
 
     async def _ask_in_other_words(self) -> None:
@@ -129,12 +133,9 @@ class Judge:
             if homes.isdisjoint(leads) and any(each != name and each[0] in files for each in leads):
                 picked.setdefault((server, sheet.path), []).append((sheet.file, spot))
         for (server, path), places in picked.items():
-            said = len(self._workspace.caveats)
-            report = await server.report(path)
-            del self._workspace.caveats[said:]  # They are about its problems, which the caller has not asked for.
-            errors = [each["range"] for each in report.items if each.get("severity", 1) == 1]
+            errors = await lines_with_errors(self._workspace, server, path)
             for place in places:
-                if report.skipped or any(it["start"]["line"] <= place[1][0] <= it["end"]["line"] for it in errors):
+                if errors is None or place[1][0] in errors:
                     del self._leads[place]
                     self.verdicts[place] = "its server cannot tell which overload is meant"
 
@@ -149,8 +150,8 @@ class Judge:
             elif not is_user:
                 otherwise = Verdict.PROSE if sheet.language.kind == "data" else Verdict.NAMESAKE
                 self.verdicts[place] = prose.in_other_file(sheet, at, subject) or otherwise
-            elif (mark := sheet.mark(at)) in (Facts.COMMENT, Facts.STRING) and sheet.facts.near(at).is_sure(at, at):
-                reason = (prose.in_string if mark == Facts.STRING else prose.in_comment)(sheet, at, subject)
+            elif sheet.mark(at) in (Facts.COMMENT, Facts.STRING) and sheet.facts.near(at).is_sure(at, at):
+                reason = prose.in_code_file(self._workspace, sheet, at, subject)
                 self.verdicts[place] = reason or Verdict.PROSE
                 left |= {spot: at} if reason == prose.IS_THE_NAME and subject.is_keyed else {}
                 self._exported += [place] if reason and sheet.role(at) == "exported" else []
