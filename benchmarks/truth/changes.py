@@ -52,7 +52,7 @@ def write(root: Path, texts: dict[str, str | None]) -> dict[str, str | None]:
 def changes(session: Session, symbols: list[Symbol], generated: str, seed: int) -> Iterator[Change]:
     """Without end, each kind in turn, and each for the unchanged project. Git ignores the `generated` file."""
     chance, root = random.Random(seed), session.root
-    tracked = [each for each in symbols if each.place.path != generated]
+    tracked = [each for each in symbols if each.place.path != generated] or symbols
     functions = [each for each in tracked if is_function(session, each)]
     for turn in itertools.count():
         path = PurePosixPath(chance.choice(tracked).place.path)

@@ -101,6 +101,8 @@ def _hold(report: Report, session: Session, tool: str, attempts: _Attempts, coun
             range(count), attempts(session, symbols, random.Random(seed)), strict=False
         ):
             answer = gateway.ask(tool, **{"file_path": symbol.place.path, "symbol": symbol.dotted} | arguments)
+            if "definitions match" in answer.text:  # As the error advises.
+                answer = gateway.ask(tool, **symbol.target | arguments)
             tried[kind] += 1
             if is_changed(session.root):
                 done[kind] += 1

@@ -93,6 +93,9 @@ class Link(Protocol):
     def last_push(self, path: Path) -> list[Json] | None:
         """The last push about a file, whatever text it is about; None if there was none."""
 
+    def has_pushed(self, words: str) -> bool:
+        """Whether the last push about any file holds these words, which must need no escape in JSON."""
+
 
 class Adapter:
     """A server's quirks. Override what your server needs. There is one instance for each process.

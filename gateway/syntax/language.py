@@ -103,6 +103,8 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
 
     It maps a pattern for paths to a pattern for the definition's line, up to and with the name.
     """
+    found_by_path: str = ""
+    """A pattern for the paths of the files that a tool finds by where they lie, as Cargo finds `src/lib.rs`."""
     tests: str = ""
     """A pattern for the names by which a test runner finds tests."""
     test_files: Mapping[str, str] = {}
@@ -196,7 +198,7 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
         """Raise a `GatewayError` that names a key whose value cannot work."""
         patterns = {"imports": self.imports, "identifier": self.identifier, "defines": self.defines}
         patterns |= {"templates": self.templates, "implicit": self.implicit, "tests": self.tests}
-        patterns |= {"examples": self.examples}
+        patterns |= {"examples": self.examples, "found_by_path": self.found_by_path}
         patterns |= {"registers": self.registers, "duck_typed": self.duck_typed, "looks_up": self.looks_up}
         patterns |= {f"test_files.{key}": f"{key}|{value}" for key, value in self.test_files.items()}
         patterns |= {f"exported.{key}": f"{key}|{value}" for key, value in self.exported.items()}

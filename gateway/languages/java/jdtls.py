@@ -26,6 +26,8 @@ _NOT_SOURCES: Final = ("node_modules", "build", "target", "out")
 _MAX_FOLDERS: Final = 5000
 _FAILED_IMPORT: Final = re.compile(r"Synchronize project \S+ failed")
 _UNREAD_BUILD: Final = "jdtls could not read the Gradle build offline: build the project once, then restart_lsp_server"
+_TOO_OLD: Final = "is no longer supported. Minimal supported version"
+"""jdtls says this about one file, and then calls all files clean."""
 
 
 class Jdtls(Adapter):
@@ -96,6 +98,8 @@ class Jdtls(Adapter):
     def reviewed(self, report: Report) -> Report:
         if self._import_has_failed:
             return Report(report.items, gap=_UNREAD_BUILD)
+        if self.link.has_pushed(_TOO_OLD):
+            return Report(report.items, gap="jdtls checks nothing, since the project asks for a Java older than 8")
         notices = [item for item in report.items if "only syntax errors are reported" in item["message"]]
         items = [item for item in report.items if item not in notices]
         return Report(items, skipped="which is in no source folder of the build") if notices else report

@@ -80,3 +80,6 @@ class ConnectionLink:
     def last_push(self, path: Path) -> list[Json] | None:
         push = self._connection.pushes.last.get(path)
         return push.items() if push else None
+
+    def has_pushed(self, words: str) -> bool:
+        return any(words.encode() in bytes(push.diagnostics) for push in self._connection.pushes.last.values())

@@ -64,6 +64,30 @@ async def test_after_a_failed_import_no_file_is_clean_or_empty(tmp_path):
                 await agent.call("get_outline", file_path="src/main/java/a/A.java")
 
 
+async def test_a_task_that_never_ends_holds_nothing_up_and_a_java_that_is_too_old_is_said(tmp_path):
+    def start(params):
+        server.notify("$/progress", {"token": 1, "value": {"kind": "begin", "title": "Background task"}})
+        server.notify("language/status", {"type": "ServiceReady"})
+
+    write_files(tmp_path, {"A.java": "class A {}"})
+    server = ScriptedServer(EVERYTHING)
+    server.on("initialized", start)
+    pushing(server, lambda text: [])
+    async with server.running():
+        config = {"servers": {"jdtls": {"command": server.command, "diagnostics": "push"}}, "deadline": 10}
+        async with open_gateway(tmp_path, "lsp_bridge", config=config) as agent:
+            assert await agent.call("get_diagnostics", file_path="A.java") == "no problems in 1 file checked"
+            said = "Compiling for Java version '1.5' is no longer supported. Minimal supported version is '1.8'"
+            top = {"line": 0, "character": 0}
+            pushed = [{"range": {"start": top, "end": top}, "message": said}]
+            server.notify(
+                "textDocument/publishDiagnostics", {"uri": f"{tmp_path.as_uri()}/B.java", "diagnostics": pushed}
+            )
+            write_files(tmp_path, {"A.java": "class A {"})
+            answer = await agent.call("get_diagnostics", file_path="A.java")
+            assert answer.startswith("incomplete: jdtls checks nothing, since the project asks for a Java older than 8")
+
+
 def test_a_build_script_in_kotlin_needs_no_server(tmp_path):
     write_files(tmp_path, {"build.gradle.kts": "", "A.java": ""})
     planned = cli("install", "--dry-run", cwd=tmp_path).stdout

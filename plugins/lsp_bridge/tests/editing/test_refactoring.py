@@ -211,6 +211,18 @@ async def test_a_move_takes_a_components_import_along(tmp_path):
     assert (tmp_path / "src/V.vue").read_text() == view.replace("./a", "./lib/b")
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("crate/src/lib.rs", "crate/src/top.rs"), ("crate/src", "crate/code"), ("tests/conftest.py", "tests/setup.py")],
+)
+async def test_a_file_that_a_tool_finds_by_its_path_stays_in_its_sight(root, old, new):
+    async with project(root, {"crate/src/lib.rs": "", "tests/conftest.py": ""}) as agent:
+        with refused(root, f"by its path, and would not find {new}"):
+            await agent.call("rename_file", file_path=old, new_path=new)
+        await agent.call("rename_file", file_path="tests", new_path="checks")
+    assert (root / "checks/conftest.py").exists()
+
+
 async def test_a_move_is_refused_for_a_symlink_or_a_submodule(root):
     write_files(root, {"data/rates.txt": "1\n", "main.py": ""})
     (root / "current").symlink_to("data/rates.txt")

@@ -1,6 +1,7 @@
 """What hangs on a path and would break by a move: links, submodules, a module of the new name, an import cycle."""
 
 import os
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
@@ -22,6 +23,14 @@ def refuse_a_submodule(workspace: Workspace, old: Path) -> None:
         if ".git" in names:
             reason = f"{workspace.name(Path(folder))} is a git submodule or worktree"
             raise refusal(reason, advice="move it with `git mv` or `git worktree move`")
+
+
+def refuse_losing_a_file(workspace: Workspace, members: Sequence[Path], moved: Callable[[Path], Path]) -> None:
+    """Refuse to move a file out of sight of a tool that finds it by its path. No import names such a file."""
+    for path in members:
+        pattern, old, new = workspace.language(path).found_by_path, workspace.name(path), workspace.name(moved(path))
+        if pattern and re.search(pattern, f"/{old}") and not re.search(pattern, f"/{new}"):
+            raise refusal(f"a tool finds {old} by its path, and would not find {new}")
 
 
 async def refuse_hiding_a_module(workspace: Workspace, languages: list[Language], old: Path, new: Path) -> None:

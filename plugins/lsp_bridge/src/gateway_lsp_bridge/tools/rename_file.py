@@ -65,6 +65,7 @@ async def rename_file(
     obstacles.refuse_a_submodule(workspace, old)
     with apply.whole_or_refused(workspace, force=force):
         if not force:
+            obstacles.refuse_losing_a_file(workspace, members, moved)
             await obstacles.refuse_dangling_links(workspace, root, moved)
             await obstacles.refuse_hiding_a_module(workspace, languages, old, new)
         top = await around(workspace, root)
