@@ -3,10 +3,12 @@
 import json
 import shutil
 import sys
+import time
 
 import pytest
 import trio
 
+from gateway.lsp.freshness.imported import _CLOCK_SLACK_NS
 from gateway.runtime.walk import MAX_DEPTH, MAX_IGNORED_ENTRIES
 from gateway.testing import write_files
 from plugins.lsp_bridge.tests.projects import (
@@ -67,6 +69,13 @@ CASES = {
 }
 
 
+def aged_shop(*arguments, **config):
+    """An imported file that is written just before the gateway starts counts as changed, since clocks are coarse."""
+    gateway = shop(*arguments, **config)
+    time.sleep(2 * _CLOCK_SLACK_NS / 1e9)
+    return gateway
+
+
 async def environment(root):
     await trio.run_process([sys.executable, "-m", "venv", "--without-pip", root / ".venv"])
 
@@ -80,7 +89,7 @@ async def test_an_imported_file_is_edited(tmp_path, case, watcher):
     if "library" in case:
         await environment(tmp_path)
     files = files | {path: right, ".gitignore": ".venv\ngen\nnode_modules\n"}
-    async with shop(tmp_path, case.partition(",")[0], files, watcher=watcher) as agent:
+    async with aged_shop(tmp_path, case.partition(",")[0], files, watcher=watcher) as agent:
         assert await agent.call("get_diagnostics", file_path=user) == CLEAN
         assert await agent.call("get_diagnostics") == nothing_new(0)
         for text, expected in [(wrong, {user}), (right, set())]:
@@ -97,7 +106,7 @@ async def test_a_library_is_upgraded_removed_and_installed_again(tmp_path, serve
 
     await environment(tmp_path)
     install(PY)
-    async with shop(tmp_path, server, using("dep") | {".gitignore": ".venv"}) as agent:
+    async with aged_shop(tmp_path, server, using("dep") | {".gitignore": ".venv"}) as agent:
         assert await agent.call("get_diagnostics") == nothing_new(0)
         for text, expected in [
             ("g = 1\n", {"use.py:1"}),
