@@ -12,7 +12,7 @@ from typing import Final
 
 import msgspec
 
-from gateway.api import GatewayError, Location, RpcError, Server, Workspace
+from gateway.api import GatewayError, Language, Location, RpcError, Server, Workspace
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Spot
 from gateway_lsp_bridge.symbols.outline import OUTLINE, order, outline
@@ -71,6 +71,9 @@ async def uses_by_name(workspace: Workspace, target: Target, *, whole_family: bo
     )
     if listed == places or not (unlisted := _unlisted(places, listed, found)):
         return Uses(word, listed, named=places)
+    if unlisted == places and _is_about_another(languages.of(target.path), target, found, places):
+        advice = "so it may mean another symbol: try restart_lsp_server"
+        workspace.caveats.append(f"{server.name} lists places without `{word}` and none with it, {advice}")
     key = target.path, order(target.position), whole_family
     if (known := _judged.get(key)) and await known.holds(workspace, listed, places):
         return known.uses
@@ -146,6 +149,15 @@ async def _locations(server: Server, method: str, params: object) -> list[Locati
         if isinstance(error.__cause__, RpcError):
             return None
         raise
+
+
+def _is_about_another(language: Language, target: Target, found: list[Location], places: Places) -> bool:
+    """Whether a list that has no place of the word should have had the target's own.
+
+    A server that has lost track of a file's members may answer for their class instead, and lead there from each use.
+    """
+    is_elsewhere = any(each.range["start"] != target.position for each in found)
+    return is_elsewhere and target.path in places and not language.modules_type.extracts
 
 
 def _unlisted(places: Places, listed: Places, found: list[Location]) -> Places:
