@@ -2,11 +2,15 @@
 
 import argparse
 import contextlib
+import functools
 import logging
+import multiprocessing
 import re
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.direct import SETUPS, Setup
@@ -76,12 +80,22 @@ def _measure(setup: Setup, folder: Path) -> Rows:
     return written | renamed | cold | warm | shared
 
 
+def _scores(folder: Path, count: int, one: Project) -> dict[str, judged.Score]:
+    """A project has the last of its servers, which for Python is pyright, the one that all peers support."""
+    with _stage(f"{one.name}: judged tasks"):
+        kinds = Gateway, Serena, Cclsp, AgentLsp, Grep
+        (scores,) = [judged.measure(session, kinds, count) for session in sessions(folder, [(one, one.servers[-1])])]
+    print(table({one.name: judged.rows(scores)}), file=sys.stderr)
+    return scores
+
+
 def _judged(folder: Path, projects: Sequence[Project], count: int) -> str:
-    """Each project has the last of its servers, which for Python is pyright, the one that all peers support."""
-    scores: dict[str, judged.Score] = {}
-    for session in sessions(folder, [(each, each.servers[-1]) for each in projects]):
-        with _stage(f"{session}: judged tasks"):
-            judged.measure(session, (Gateway, Serena, Cclsp, AgentLsp, Grep), count, scores)
+    """The projects run side by side, since most of the time goes to waiting for a peer."""
+    scores = defaultdict[str, judged.Score](judged.Score)
+    with ProcessPoolExecutor(len(projects), multiprocessing.get_context("fork")) as pool:
+        for found in pool.map(functools.partial(_scores, folder, count), projects):
+            for name, score in found.items():
+                scores[name].add(score)
     return table({", ".join(each.name for each in projects): judged.rows(scores)})
 
 

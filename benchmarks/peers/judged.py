@@ -54,22 +54,27 @@ class Score:
         self.counts = Counter[str]()
         self.sizes: dict[str, list[int]] = {"uses": [], "renames": [], "checks": [], "files": []}
 
+    def add(self, other: "Score") -> None:
+        self.counts.update(other.counts)
+        for task, sizes in other.sizes.items():
+            self.sizes[task] += sizes
+
     def found(self, task: str, wanted: set[_Line], listed: Iterable[_Line]) -> None:
         missed = wanted.difference(listed)
         self.counts.update({task: 1, f"{task} right": not missed})
         self.counts.update({f"{task} lines": len(wanted), f"{task} lines right": len(wanted) - len(missed)})
 
 
-def measure(session: Session, kinds: Sequence[type[Contestant]], count: int, scores: dict[str, Score]) -> None:
-    """Add one project to the scores."""
-    judge = session.judge
+def measure(session: Session, kinds: Sequence[type[Contestant]], count: int) -> dict[str, Score]:
+    """Each contestant's score in one project."""
+    judge, scores = session.judge, {kind.name: Score() for kind in kinds}
     if failure := judge.failure():
         raise RuntimeError(f"{session.project.name} is broken before any edit:\n{failure}")
     used, to_rename = judge.sample(count, seed=1), renamable(judge, seed=2)[:count]
     breaks = list(itertools.islice(_breaks(session), count))
     written: list[tuple[Score, Patch]] = []
     for kind in kinds:
-        score = scores.setdefault(kind.name, Score())
+        score = scores[kind.name]
         with contained():
             contestant = _enter(kind, session, next(iter(used)))
             for symbol, uses in used.items():
@@ -82,6 +87,7 @@ def measure(session: Session, kinds: Sequence[type[Contestant]], count: int, sco
     verdicts = failures(judge, list(distinct.values()))
     for score, patch in written:
         score.counts["renames broken" if verdicts[distinct[patch.diff]] else "renames right"] += 1
+    return scores
 
 
 def _enter(kind: type[Contestant], session: Session, first: symbols.Symbol) -> Contestant:

@@ -44,16 +44,21 @@ def end(pid: int) -> None:
             os.waitpid(id, 0)
 
 
+def _children() -> set[int]:
+    return {id for id, each in below(os.getpid()).items() if each.parent == os.getpid()}
+
+
 @contextlib.contextmanager
 def contained() -> Iterator[None]:
-    """On leaving, every descendant is ended. A daemon that detaches becomes our child, and so stays one of them."""
+    """On leaving, every new descendant is ended. A daemon that detaches becomes our child, and so stays one of them."""
     if ctypes.CDLL(None, use_errno=True).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
         raise OSError(ctypes.get_errno(), "cannot adopt the daemons that the contestants start")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    older = _children()
     try:
         yield
     finally:
-        while children := [id for id, each in below(os.getpid()).items() if each.parent == os.getpid()]:
+        while children := _children() - older:
             for id in children:
                 end(id)
 
