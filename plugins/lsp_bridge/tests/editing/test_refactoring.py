@@ -306,3 +306,28 @@ async def test_a_macro_on_the_line_above_belongs_to_its_function(tmp_path):
         assert "int first;\n\nAPI\nint ring" in (tmp_path / "a.c").read_text()
         await agent.call("edit_symbol", symbol="ring", action="delete")
     assert (tmp_path / "a.c").read_text().split() == f"{head}int first;\n{tail}".split()
+
+
+async def test_an_enumeration_is_not_deleted_while_another_file_uses_a_member(tmp_path):
+    files = {"a.h": "enum Mode {\n  QUIET = 1,\n};\n", "b.c": '#include "a.h"\nint b(void) { return QUIET; }\n'}
+    async with project(tmp_path, files, "clangd") as agent:
+        with refused(tmp_path, r"b\.c:2:\d+: error"):
+            await agent.call("edit_symbol", symbol="Mode", action="delete")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("CMakeLists.txt", "add_library(ring src/ring.c)\n"),
+        ("Makefile", "ring: src/ring.c\n"),
+        ("meson.build", "library('ring', ['src/ring.c'])\n"),
+        ("build.sh", "cc src/ring.c\n"),
+    ],
+)
+async def test_a_move_does_not_leave_a_build_with_the_old_path(tmp_path, name, text):
+    move = {"file_path": "src/ring.c", "new_path": "src/bell.c"}
+    async with project(tmp_path, {"src/ring.c": "int ring;\n", name: text}, "clangd") as agent:
+        with refused(tmp_path, rf"{name}:1:\d+: .*possible"):
+            await agent.call("rename_file", **move)
+        await agent.call("rename_file", **move, include_possible=True)
+    assert (tmp_path / name).read_text() == text.replace("ring.c", "bell.c")

@@ -8,6 +8,7 @@ from gateway.api import Definition, Head, Language, Workspace
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.editing.built_names import place_that_builds
 from gateway_lsp_bridge.editing.extents import Extent
+from gateway_lsp_bridge.impact.dependents import affected
 from gateway_lsp_bridge.symbols.outline import Symbol, holds, order
 from gateway_lsp_bridge.symbols.overrides import Hierarchy, Name
 from gateway_lsp_bridge.symbols.sheets import Sheets
@@ -112,3 +113,8 @@ async def of_its_type(workspace: Workspace, sheets: Sheets, subject: Subject) ->
     if subject.scope is not Scope.MEMBER or not (qualifier := sheets[path].qualifier(at)):
         return []
     return await workspace.mentioning(qualifier[-1], workspace.root_of(path), sources_only=True)
+
+
+async def of_its_members(workspace: Workspace, target: Target) -> list[Path]:
+    """The files that may use an enumeration's members without naming it, as code in C does."""
+    return await affected(workspace, [target.path]) if target.symbol and target.symbol.kind == "enum" else []

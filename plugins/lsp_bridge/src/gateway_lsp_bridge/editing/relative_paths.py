@@ -20,6 +20,7 @@ _PATH: Final = re.compile(
     r"""(?:["'`]|\burl\(|\]\()(?P<enclosed>[\w.@](?>[\w./@+\[\] -]|\$(?!\{)){0,300}+)(?=["'`)?#*${])"""
     r"""|(?<![\w./])(?P<bare>\.\.?/[\w./@+\[\]()$-]{1,300}+)"""
 )
+_UNQUOTED: Final = re.compile(r"(?<![\w./@+$-])[\w@][\w./@+-]{1,300}+")
 _PLAIN: Final = re.compile(r"""[^"'\\?#\r\n]+""")
 
 
@@ -42,7 +43,7 @@ class Stray(msgspec.Struct, frozen=True):
 
 def astray(root: Path, languages: Languages, texts: Mapping[Path, Text], moved: Callable[[Path], Path]) -> list[Stray]:
     """The paths in `texts` that go astray. `moved` gives where a file or folder will be."""
-    return [stray for path, text in texts.items() for stray in _in_file(root, languages.of(path), path, text, moved)]
+    return [stray for path, text in texts.items() for stray in _in_file(root, languages, path, text, moved)]
 
 
 def in_manifests(workspace: Workspace, languages: Iterable[Language], old: Path, new: Path) -> Iterator[Stray]:
@@ -57,10 +58,14 @@ def in_manifests(workspace: Workspace, languages: Iterable[Language], old: Path,
             yield Stray(manifest, span, reason, entry.replace(before, after) if is_renamed else None)
 
 
-def _in_file(root: Path, language: Language, path: Path, text: Text, moved: Callable[[Path], Path]) -> Iterator[Stray]:
+def _in_file(
+    root: Path, languages: Languages, path: Path, text: Text, moved: Callable[[Path], Path]
+) -> Iterator[Stray]:
+    language = languages.of(path)
     modules, facts, home = language.modules_type(root), language.read(text.string), moved(path)
     embedded = {start: written for start, written in modules.embedded(text.string) if written}
-    for start, written in sorted((_paths(text.string) | embedded).items()):
+    unquoted = _unquoted(languages, language, text.string) if home == path else {}
+    for start, written in sorted((unquoted | _paths(text.string) | embedded).items()):
         meanings = _meanings(modules, path, written)
         if home == path and all(moved(Path(each)) == Path(each) for each in meanings):
             continue
@@ -90,6 +95,16 @@ def _paths(code: str) -> dict[int, str]:
         for each in _PATH.finditer(code)
         if each.lastgroup and (written := each[each.lastgroup]).strip("./") and re.search(r"[./]", written)
     }
+
+
+def _unquoted(languages: Languages, language: Language, code: str) -> dict[int, str]:
+    """The bare names of files in other languages, as a build file or a shell script writes them.
+
+    In code that can import such a file, `a.c` is rather a member of `a`.
+    """
+    words = ((each.start(), each[0].rstrip(".")) for each in _UNQUOTED.finditer(code))
+    named = ((at, word, languages.claiming(word.rpartition("/")[2])) for at, word in words if "." in word)
+    return {at: word for at, word, its in named if its and language not in languages.users(its)}
 
 
 def _meanings(modules: Modules, holder: Path, written: str) -> list[str]:

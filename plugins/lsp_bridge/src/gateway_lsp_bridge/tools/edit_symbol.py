@@ -137,6 +137,7 @@ async def _deletion(
         *uses.sure,
         *(path for path, _ in uses.possible),
         *await hidden_users.of_its_type(workspace, sheets, subject),
+        *await hidden_users.of_its_members(workspace, target),
     ]
     plan = workspace.plan(edit, {target.path: target.text})
     return Refactoring(
