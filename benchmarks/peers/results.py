@@ -37,7 +37,7 @@ def share(right: int, total: int) -> Cell:
 
 def beats_us(row: Row, name: str) -> bool:
     ours, theirs = row[Gateway.name], row[name]
-    if name == Floor.name or theirs.cost is None or theirs.text == ours.text:
+    if name == Floor.name or theirs.cost is None or ours.text in ("", theirs.text):
         return False
     return ours.cost is None or theirs.cost < ours.cost
 
