@@ -38,11 +38,16 @@ def _matches(pattern: str, output: str) -> list[Error]:
     return [Error(path, int(line), message) for path, line, message in re.findall(pattern, output, re.MULTILINE)]
 
 
+def _has_a_suffix(path: str) -> bool:
+    """Python's checkers pass over a script that only its first line marks as Python."""
+    return bool(Path(path).suffix)
+
+
 def ty(root: Path) -> Outcome:
     output = _output(root, "ty", "check", "--output-format", "concise")
     if not re.search(r"(?m)^(Found \d+ diagnostic|All checks passed)", output):
         raise RuntimeError(output)
-    return Outcome(_matches(r"^(\S+?):(\d+):\d+: error(.*)", output))
+    return Outcome(_matches(r"^(\S+?):(\d+):\d+: error(.*)", output), _has_a_suffix)
 
 
 def pyright(root: Path) -> Outcome:
@@ -54,7 +59,8 @@ def pyright(root: Path) -> Outcome:
             Error(os.path.relpath(item["file"], root), item["range"]["start"]["line"] + 1, item["message"])
             for item in items
             if item["severity"] == "error" and "range" in item
-        ]
+        ],
+        _has_a_suffix,
     )
 
 

@@ -52,6 +52,10 @@ class Documents:
         """The epoch of each document's `didOpen`."""
         self.changed: set[Path] = set()
         """The files with a new text, for which an `Inquiry` has not yet awaited the server's verdict."""
+        self.unread = set[Path]()
+        """The open files with a text that a server which `reads_late` may not have taken in."""
+        self.newest = 0
+        """The version of the text that was sent last."""
         self.epoch = 0
         """Rises whenever what the server knows of the project changes."""
 
@@ -74,7 +78,7 @@ class Documents:
         self.epoch += self._stamps[path] is None
         self.opened_at[path] = self.epoch
         self._notify("textDocument/didOpen", {"textDocument": item})
-        self._pushes.sent(path, document.version, self.epoch, is_change=False)
+        self._sent(document, is_change=False)
         return document
 
     def open_if_readable(self, path: Path, language_id: str = "") -> None:
@@ -128,7 +132,7 @@ class Documents:
             self._notify("textDocument/didClose", old.params())
             self._pushes.closed(path)
             self._notify("textDocument/didOpen", {"textDocument": item | {"text": document.text.string}})
-        self._pushes.sent(path, document.version, self.epoch, is_change=True)
+        self._sent(document, is_change=True)
         return document
 
     def is_saved(self, path: Path) -> bool:
@@ -149,6 +153,7 @@ class Documents:
     def close(self, path: Path) -> None:
         if document := self._open.pop(path, None):
             del self.opened_at[path]
+            self.unread.discard(path)
             self.epoch += self._stamps.pop(path) is None
             self._notify("textDocument/didClose", document.params())
             next(self._versions)  # A server may clear the file's problems under the next number.
@@ -159,6 +164,12 @@ class Documents:
             spare = [path for path in self._open if path not in held and self.is_saved(path)]
             for path in spare[:-KEPT_OPEN]:
                 self.close(path)
+
+    def _sent(self, document: Document, *, is_change: bool) -> None:
+        self.newest = document.version
+        self._pushes.sent(document.path, document.version, self.epoch, is_change=is_change)
+        if self._server.reads_late and (is_change or not self.is_saved(document.path)):
+            self.unread.add(document.path)
 
     def _current(self, path: Path) -> tuple[Text, int | None]:
         """The text, and the file's stamp if it comes from there."""

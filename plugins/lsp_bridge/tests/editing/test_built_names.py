@@ -30,6 +30,28 @@ async def test_a_base_class_builds_the_names_of_its_heirs_methods(root, built):
         await agent.call("rename_symbol", symbol="visit_uncle_node", new_name="call")
 
 
+@pytest.mark.parametrize(
+    ("names", "test"), [("dir(cls)", 'startswith("_func_")'), ("cls.__dict__", 'endswith("_floor")')]
+)
+async def test_a_loop_picks_members_by_a_part_of_their_names(root, names, test):
+    code = f"""
+        class Registry(type):
+            def table(cls):
+                return [name for name in {names} if name.{test} and not name.startswith("__")]
+
+        class Functions(metaclass=Registry):
+            def _func_floor(self): ...
+            def _flush(self): ...
+        """
+    async with project(root, {"functions.py": code}) as agent:
+        with refused(root, "the name _func_floor may be built at run time, at functions.py:3:"):
+            await agent.call("rename_symbol", symbol="_func_floor", new_name="_func_down")
+        counts = (await agent.call("find_references", symbol="_func_floor")).splitlines()[-1]
+        assert counts.startswith("1 reference in 1 file; the name _func_floor may be built at run time, at")
+        assert (await agent.call("find_references", symbol="_flush")).endswith("\n1 reference in 1 file")
+        await agent.call("rename_symbol", symbol="_flush", new_name="_end")
+
+
 async def test_in_typescript(root):
     code = "export class A {\n  run(kind: string) {\n    (this as any)[`on${kind}`]();\n  }\n  onClick() {}\n}\n"
     async with project(root, TSCONFIG | {"a.ts": code}, "typescript") as agent:

@@ -1,4 +1,4 @@
-"""Code that looks up a name which it builds from a string, as a visitor's `getattr(self, f"visit_{kind}")` does."""
+"""Code that looks up names by a fixed part: as `getattr(self, f"visit_{kind}")` does, or a loop with `startswith`."""
 
 import functools
 import re
@@ -11,6 +11,7 @@ _REACH: Final = 200
 _WITH_A_HOLE: Final = re.compile(
     r"""["'`](?P<before>\w*+)(?:\$?\{[^{}\n]*+\}|%s)(?P<after>\w*+)["'`]"""
     r"""|["'`](?P<start>\w++)["'`]\s*+\+|\+\s*+["'`](?P<end>\w++)["'`]"""
+    r"""|(?i:startswith|removeprefix)\(["'`](?P<prefix>\w++)|(?i:endswith|removesuffix)\(["'`](?P<suffix>\w++)"""
 )
 
 
@@ -27,5 +28,9 @@ def _patterns(lookup: str, code: str) -> list[tuple[str, str, int]]:
     """The strings near lookups from which names are built: for each, its fixed start and end, and its offset."""
     lookups = re.finditer(lookup, code) if lookup else ()
     near = (it for each in lookups for it in _WITH_A_HOLE.finditer(code, each.start() - _REACH, each.end() + _REACH))
-    found = ((it["before"] or it["start"] or "", it["after"] or it["end"] or "", it.start()) for it in near)
+    found = ((_any(it, "before", "start", "prefix"), _any(it, "after", "end", "suffix"), it.start()) for it in near)
     return [each for each in dict.fromkeys(found) if (each[0] + each[1]).strip("_")]
+
+
+def _any(match: re.Match[str], *groups: str) -> str:
+    return next(filter(None, map(match.group, groups)), "")

@@ -3,9 +3,11 @@
 from gateway.api import Workspace
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Limit, Offset
+from gateway_lsp_bridge.editing import hidden_users
+from gateway_lsp_bridge.symbols.sheets import Sheets
 from gateway_lsp_bridge.symbols.targets import resolve
 from gateway_lsp_bridge.symbols.unnamed_uses import all_uses, is_implicit
-from gateway_lsp_bridge.symbols.uses import listing
+from gateway_lsp_bridge.symbols.uses import listing, subject_at
 
 
 async def find_references(
@@ -27,4 +29,7 @@ async def find_references(
     counts += [f"{len(uses.prose)} in comments or text"] if uses.prose else []
     if is_implicit(language := workspace.language(target.path), uses.word):
         counts.append(f"{language.name} may also call it without naming it")
+    elif sure <= 1 + len(uses.kin):  # With only its definitions listed, it would pass for unused.
+        subject = await subject_at(workspace, sheets := Sheets(workspace), target, uses.word)
+        counts += filter(None, [await hidden_users.of_name(workspace, sheets, subject, uses.kin)])
     return answers.answer(workspace, *listing(workspace, uses.sure, uses.possible, limit, offset), "; ".join(counts))
