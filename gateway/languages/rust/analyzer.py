@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple
 
 import trio
 
-from gateway.languages.rust import cargo
+from gateway.languages.rust import cargo, standard_library
 from gateway.lsp.adapter import Adapter, Link, Report, Toolchain
 from gateway.lsp.document import Document
 from gateway.lsp.freshness.diagnostics import merge
@@ -70,6 +70,10 @@ class RustAnalyzer(Adapter):
         found = [path for depth in (1, 2, 3) for path in root.glob("*/" * depth + "Cargo.toml")]
         outer = [str(path) for path in found if not any(above / "Cargo.toml" in found for above in path.parents[1:])]
         return Toolchain(initialization_options={"linkedProjects": outer} if outer else {}, identity=identity)
+
+    @classmethod
+    def prepare(cls, root: Path, env: Mapping[str, str]) -> Mapping[str, str]:
+        return standard_library.prepare(root, env)
 
     @classmethod
     def symbol_name(cls, label: str) -> tuple[str, bool]:

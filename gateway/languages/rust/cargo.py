@@ -73,10 +73,15 @@ class Run(msgspec.Struct):
         return path not in self.roots and root.name != "build.rs" and inside(path, root.parent)
 
 
+def with_its_programs(env: Mapping[str, str]) -> dict[str, str]:
+    """An environment whose PATH also has cargo's own folder, where rust-analyzer looks too."""
+    home = env.get("CARGO_HOME") or f"{env.get('HOME')}/.cargo"
+    return {**env, "PATH": f"{env.get('PATH', os.defpath)}{os.pathsep}{home}/bin"}
+
+
 async def workspace(manifest: Path, env: Mapping[str, str]) -> Workspace:
     command = ["cargo", "metadata", "--no-deps", "--format-version=1", "--color=never"]
-    home = env.get("CARGO_HOME") or f"{env.get('HOME')}/.cargo"  # rust-analyzer looks for cargo there too.
-    env = {**env, "PATH": f"{env.get('PATH', os.defpath)}{os.pathsep}{home}/bin"}
+    env = with_its_programs(env)
     try:
         return msgspec.json.decode(await children.run(command, cwd=manifest.parent, env=env), type=Workspace)
     except msgspec.DecodeError as error:

@@ -280,6 +280,19 @@ async def test_a_name_in_a_rust_doctest_is_a_possible_use_and_stops_a_rename(roo
             await agent.call("rename_symbol", symbol="ring", new_name="chime")
 
 
+async def test_without_the_network_a_use_within_rusts_own_macros_and_types_is_sure(root):
+    files = {"Cargo.toml": '[package]\nname = "till"\nversion = "0.1.0"\nedition = "2021"\n'}
+    files["src/lib.rs"] = """
+        pub struct Coin { pub cents: u8 }
+        pub fn count(coins: Vec<Coin>) {
+            assert_eq!(Coin { cents: 1 }.cents, 1);
+            coins.iter().for_each(|coin| drop(coin.cents));
+        }
+        """
+    async with project(root, files, "rust-analyzer") as agent:
+        assert (await references(agent, "cents"))[1:] == ({}, "4 references in 1 file")
+
+
 async def test_a_call_that_does_not_compile_may_mean_any_overload(root):
     code = "void ring(int);\nvoid ring(char *);\nvoid a() { ring(1); }\nvoid b() { ring(1, absent); }\n"
     async with project(root, {"till.cpp": code}, "clangd") as agent:
