@@ -322,6 +322,8 @@ async def test_an_enumeration_is_not_deleted_while_another_file_uses_a_member(tm
         ("Makefile", "ring: src/ring.c\n"),
         ("meson.build", "library('ring', ['src/ring.c'])\n"),
         ("build.sh", "cc src/ring.c\n"),
+        ("scripts/build.sh", "cc ./src/ring.c\n"),
+        (".github/workflows/ci.yml", "run: cc src/ring.c\n"),
     ],
 )
 async def test_a_move_does_not_leave_a_build_with_the_old_path(tmp_path, name, text):

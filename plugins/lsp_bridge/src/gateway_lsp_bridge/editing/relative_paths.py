@@ -62,17 +62,23 @@ def _in_file(
     root: Path, languages: Languages, path: Path, text: Text, moved: Callable[[Path], Path]
 ) -> Iterator[Stray]:
     language = languages.of(path)
-    modules, facts, home = language.modules_type(root), language.read(text.string), moved(path)
+    modules, facts = language.modules_type(root), language.read(text.string)
     embedded = {start: written for start, written in modules.embedded(text.string) if written}
-    unquoted = _unquoted(languages, language, text.string) if home == path else {}
+    unquoted = _unquoted(languages, language, text.string) if moved(path) == path else {}
+    imports = {each.at for each in facts.imports}
+    above = [folder for folder in path.parents[1:] if folder.is_relative_to(root)]
     for start, written in sorted((unquoted | _paths(text.string) | embedded).items()):
-        meanings = _meanings(modules, path, written)
-        if home == path and all(moved(Path(each)) == Path(each) for each in meanings):
+        # A program takes a path from the folder in which it is run, as a step of CI does from the root.
+        bases = [path.parent, *([] if start in imports or start in embedded else above)]
+        base = next((it for it in bases if any(map(os.path.exists, _meanings(modules, it, written)))), None)
+        if base is None:
             continue
+        home = moved(path).parent if base == path.parent else moved(base)
+        meanings = _meanings(modules, base, written)
         target = Path(next(filter(os.path.isfile, meanings), meanings[0]))
         if not os.path.exists(target) or str(now := moved(target)) in _meanings(modules, home, written):
             continue
-        relative = os.path.relpath(now, home.parent) + "/" * written.endswith("/")
+        relative = os.path.relpath(now, home) + "/" * written.endswith("/")
         if written.startswith(("./", "../")) and not relative.startswith("../"):
             relative = f"./{relative}"
         respelled = modules.respelled(written, target, relative)
@@ -83,7 +89,7 @@ def _in_file(
             {"start": text.position(start), "end": text.position(start + len(written))},
             f"`{written}` would no longer lead to {os.path.relpath(now, root)}",
             mended if _PLAIN.fullmatch(mended) else None,
-            is_sure=respelled is not None and any(each.at == start for each in facts.imports),
+            is_sure=respelled is not None and start in imports,
             is_prose=is_comment or language.is_prose,
         )
 
@@ -107,7 +113,7 @@ def _unquoted(languages: Languages, language: Language, code: str) -> dict[int, 
     return {at: word for at, word, its in named if its and language not in languages.users(its)}
 
 
-def _meanings(modules: Modules, holder: Path, written: str) -> list[str]:
+def _meanings(modules: Modules, folder: Path, written: str) -> list[str]:
     """The files that a relative path may mean, the literal one first."""
-    literal = os.path.normpath(os.path.join(holder.parent, written))
+    literal = os.path.normpath(os.path.join(folder, written))
     return [literal, *modules.meanings(literal, written)]
