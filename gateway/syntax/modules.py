@@ -105,6 +105,10 @@ class Modules:
         """Whether a compiler makes files with such a name from the language's sources."""
         return False
 
+    def may_be_copy(self, path: Path) -> bool:
+        """Whether a file that git ignores, and that is named like one of the project's, may be a build's copy of it."""
+        return True
+
     @classmethod
     def embedded(cls, code: str) -> Iterable[tuple[int, str]]:
         """The files that code takes in as it compiles: the offset and text of each path, which is empty if computed."""

@@ -28,6 +28,11 @@ class RustModules(Modules):
                 return [(manifest["package"] | manifest.get("lib", {}))["name"].replace("-", "_")]
         return ()
 
+    def may_be_copy(self, path: Path) -> bool:
+        """Many files are named `mod.rs` or `lib.rs`. Cargo marks the folders into which it copies."""
+        folders = (folder for folder in path.parents if folder.is_relative_to(self.root))
+        return any((folder / mark).exists() for folder in folders for mark in ("CACHEDIR.TAG", ".cargo-checksum.json"))
+
     @classmethod
     def embedded(cls, code: str) -> Iterable[tuple[int, str]]:
         return [(max(found.start(1), found.start()), found[1] or "") for found in _INCLUDE.finditer(code)]

@@ -169,6 +169,16 @@ async def test_an_ignored_module_is_made_anew_or_deleted(tmp_path, asked_before,
         assert "\nnote: 2 of these may be older: the state before the change to lib.py cannot be checked\n" in answer
 
 
+async def test_a_generated_rust_module_is_checked_though_another_file_has_its_name(tmp_path):
+    made = "fn one() {}\npub fn two() { one() }\n"
+    files = {"Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n', "src/own/mod.rs": ""}
+    files |= {"src/lib.rs": "pub mod made;\npub mod own;\n", "src/made/mod.rs": made, ".gitignore": "made\ntarget\n"}
+    async with shop(tmp_path, "rust-analyzer", files, deadline=200) as agent:
+        await agent.call("get_diagnostics")
+        write_files(tmp_path, {"src/made/mod.rs": made.replace("fn one", "fn first")})
+        assert new(await agent.call("get_diagnostics")) == {"src/made/mod.rs:2"}
+
+
 async def test_an_old_error_stays_old_when_new_ones_use_up_the_compilers_suggestions(tmp_path):
     files = {"tsconfig.json": "{}", "a.ts": "export const total = 1;\nexport const old = totl;\n"}
     async with repository(tmp_path, files, "typescript") as agent:

@@ -112,15 +112,15 @@ class Graph:
     def _in_use(self, ignored: Sequence[Path], own: Collection[Path]) -> set[Path]:
         """The ignored source files that the project's own code imports, directly or through other ignored ones.
 
-        An import that cannot be read may mean any of them, but not one that is named like a file of the project: that
-        is taken for a build's copy.
+        An import that cannot be read may mean any of them, but not a build's copy of a file of the project.
         """
         sources = [
             path
             for path in ignored
             if path.is_relative_to(self._root) and path.is_file() and not self._modules_of(path).may_be_built(path)
         ]
-        copies, imported = _namesakes(sources, own), defaultdict[Path, list[Path]](list)
+        copies = {path for path in _namesakes(sources, own) if self._modules_of(path).may_be_copy(path)}
+        imported = defaultdict[Path, list[Path]](list)
         found: list[Path] = []
         for path in sources:
             keys = [
