@@ -92,7 +92,7 @@ _NEXT: Final = """\
 Wrote $folder/. The tool is in $folder/src/gateway_$name/__init__.py. Next:
   $python -m pip install -e ./$folder pytest
   $python -m pytest $folder
-  gateway call ${name}_word_count file_path=$folder/README.md
+  gateway call ${name}_word_count file_path=README.md --root $folder
 A running daemon takes it up by itself, and follows your edits.
 If uv installed the gateway, that Python has no pip: the gateway's docs/plugins.md has the command for uv."""
 

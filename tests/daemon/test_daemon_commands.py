@@ -106,6 +106,7 @@ def test_doctor_really_starts_each_server(tmp_path):
     write_files(tmp_path, {"p/a.rs": "", "p/a.go": ""})
     assert examined() == (1, {"ty": "works", "marksman": "missing", "rust-analyzer": "fails", "gopls": "missing"})
     text = cli("doctor", cwd=tmp_path / "p", env=env).stdout
+    assert f"\nconfiguration: {os.environ['GATEWAY_HOME']}/gateway.toml (there is none)\n" in text
     assert all(
         words in text for words in ("Unknown binary", "rustup component add", "gateway install gopls", "; optional")
     )

@@ -14,6 +14,7 @@ from gateway.cli.asking import alone, indented
 from gateway.cli.doctor.scenarios import Outcome, play
 from gateway.cli.forwarding.dialling import warn
 from gateway.cli.status import ask_all, counted
+from gateway.daemon.config import path_of
 from gateway.daemon.core import Gateway
 from gateway.languages.samples import Sample, sample_for
 from gateway.lsp.calls import workspace
@@ -52,6 +53,7 @@ class _Finding(msgspec.Struct):
 
 class _Report(msgspec.Struct):
     root: str
+    configuration: str
     servers: list[_Finding]
     failed_plugins: dict[str, str]
 
@@ -136,7 +138,8 @@ async def _examine(gateway: Gateway) -> _Report:
         else:
             finding.advice = "there is no sample for its language: run this in a project with such a file"
     failed = {plugin.name: plugin.failure for plugin in gateway.plugins if plugin.selected and plugin.failure}
-    return _Report(str(root), sorted(findings, key=lambda each: (not each.needed, -each.files)), failed)
+    findings = sorted(findings, key=lambda each: (not each.needed, -each.files))
+    return _Report(str(root), str(path_of(gateway.options.config)), findings, failed)
 
 
 def _sample_from(duty: Duty, gateway: Gateway) -> Sample | None:
@@ -153,7 +156,8 @@ def _sample_from(duty: Duty, gateway: Gateway) -> Sample | None:
 
 
 def _text(report: _Report) -> str:
-    lines = [f"project: {report.root}"]
+    absent = "" if os.path.exists(report.configuration) else " (there is none)"
+    lines = [f"project: {report.root}", f"configuration: {report.configuration}{absent}"]
     for each in report.servers:
         about = counted(each.files, "file") + (f" of {', '.join(each.languages)}" if each.languages else "")
         lines.append(f"{each.name}: {each.state} ({about}{'' if each.needed else '; optional'})")

@@ -69,7 +69,8 @@ class Workspace:
     @property
     def root(self) -> Path:
         if not self._roots:
-            raise GatewayError("there is no project root here: give an absolute file_path, or call start_lsp")
+            advice = "give an absolute file_path, or name a root with start_lsp or, on the command line, with --root"
+            raise GatewayError(f"there is no project root here, as in the home folder and those above it: {advice}")
         return self._roots[0]
 
     @property

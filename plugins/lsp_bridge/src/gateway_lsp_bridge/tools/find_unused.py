@@ -22,7 +22,7 @@ async def find_unused(workspace: Workspace, file_path: str = "", limit: Limit = 
     languages = {path: workspace.language(path) for path in paths}
     unknown = Counter(each.name for each in languages.values() if not (each.grammar or each.incidental))
     workspace.caveats += [
-        f"{answers.count(n, 'file')} of {name} left out, whose entry points are not known"
+        f"{answers.count(n, 'file')} of {name} left out: find_unused does not know that language"
         for name, n in unknown.items()
     ]
     known = [path for path, each in languages.items() if each.grammar and not is_exempt(workspace, path)]
