@@ -56,6 +56,15 @@ async def test_a_caller_that_the_language_calls_widens_it_to_all_importers(root)
     assert "note: widened to all that imports cart.py (__len__ may be called without being named)" in answer
 
 
+@pytest.mark.parametrize(("method", "bases"), [("test_total", "Shared"), ("check_total", "Shared, unittest.TestCase")])
+async def test_a_test_file_that_only_inherits_the_caller_is_to_be_run(root, method, bases):
+    files = {"tests/shared.py": f"import cart\n\nclass Shared:\n    def {method}(self): cart.total()\n"}
+    files["tests/test_heir.py"] = f"import unittest\nfrom shared import Shared\n\nclass TestHeir({bases}): ...\n"
+    async with project(root, FILES | files) as agent:
+        assert sorted(named_tests(await agent.call("get_impact", symbol="total"))) == ["heir", "page", "total", "view"]
+        assert named_tests(await agent.call("get_impact", symbol=f"Shared.{method}")) == ["heir"]
+
+
 async def test_of_all_changes_and_of_a_file(root):
     async with shop(root, files=FILES) as agent:
         assert await agent.call("get_impact") == "0 files changed since HEAD; reaches 0 files, and 0 of 5 test files"

@@ -17,10 +17,15 @@ from gateway_lsp_bridge.usage.inventory import Entry
 
 
 def is_called_by_its_name(workspace: Workspace, path: Path, entry: Entry, held: words.Holders) -> bool:
-    """Whether the language, a protocol or a built name may call a definition. `held` has the holders of its pieces."""
+    """Whether the language, a protocol, a test runner or a built name may call a definition.
+
+    `held` has the holders of its name's pieces.
+    """
     language = workspace.language(path)
     is_duck = entry.holder and language.duck_typed and re.fullmatch(language.duck_typed, entry.name)
-    return bool(is_duck) or is_implicit(language, entry.name) or any(each in held for each in words.pieces(entry.name))
+    is_a_test = language.tests and re.fullmatch(language.tests, entry.name)  # A test file may inherit or import it.
+    is_built = any(each in held for each in words.pieces(entry.name))
+    return bool(is_duck or is_a_test) or is_implicit(language, entry.name) or is_built
 
 
 class UnseenCallers:
@@ -93,12 +98,12 @@ class UnseenCallers:
         return max(ends, default=0)
 
     async def _serves_a_library(self, member: Name, word: str) -> bool:
-        """Whether a member's class derives from a library's, which may find its methods by name, as a visitor does."""
+        """Whether a member's class or an heir of it derives from a library's, which may find methods by their names."""
         hierarchy, sheets = self.hierarchy, self._sheets
         if not sheets[member[0]].language.has_bases:
             return any(each != member for each in await hierarchy.asked(sheets[member[0]], DECLARATION, member[1]))
         own = hierarchy.type_of(member)
-        for path, at in await hierarchy.ancestry(own) if own and not word.startswith("_") else ():
+        for path, at in await hierarchy.relatives(own) if own and not word.startswith("_") else ():
             if self._workspace.is_dependency(path, member[0]):
                 start, end = sheets[path].around(at)[-1].span
                 inner = (each for each in sheets[path].facts.definitions if start < each.span[0] < end)
