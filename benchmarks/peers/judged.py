@@ -38,6 +38,8 @@ COUNT = 20
 """Of each task, in each project."""
 RIGHT = "Tasks done right"
 _MOST_FILES = 6
+_PATIENCE = 120
+"""Seconds for each task. It is ample, since these tasks judge the answer and not its speed."""
 _Line = tuple[str, int]
 
 
@@ -138,7 +140,7 @@ def _size(contestant: Contestant, text: str) -> int:
 
 
 def _list_uses(contestant: Contestant, score: Score, symbol: symbols.Symbol, uses: set[_Line]) -> None:
-    answer = contestant.attempt(contestant.references, _named(symbol))
+    answer = contestant.attempt(contestant.references, _named(symbol), patience=_PATIENCE)
     score.found("uses", uses, [] if answer.failure else contestant.places(answer.text))
     score.sizes["uses"].append(size := _size(contestant, answer.text))
     if isinstance(contestant, Grep):
@@ -155,7 +157,7 @@ def _check(contestant: Contestant, score: Score, broken: _Break) -> None:
         return text
 
     before = write(contestant.root, broken.change.texts)
-    answer = contestant.attempt(ask, patience=120)
+    answer = contestant.attempt(ask, patience=_PATIENCE)
     score.found("checks", broken.errors, listed)
     score.sizes["checks"].append(_size(contestant, answer.text))
     write(contestant.root, before)
@@ -164,7 +166,7 @@ def _check(contestant: Contestant, score: Score, broken: _Break) -> None:
 
 def _rename(contestant: Contestant, score: Score, symbol: symbols.Symbol) -> Patch | None:
     contestant.attempt(contestant.overwritten, [symbol.place.path])
-    answer = contestant.attempt(contestant.rename, _named(symbol), f"{symbol.name}_renamed")
+    answer = contestant.attempt(contestant.rename, _named(symbol), f"{symbol.name}_renamed", patience=_PATIENCE)
     score.counts["renames"] += 1
     score.sizes["renames"].append(_size(contestant, answer.text))
     if not is_changed(contestant.root):
