@@ -245,6 +245,13 @@ async def test_refusals_that_no_checker_would_make(root):
     assert (root / "shop.py").read_text().endswith("tax(2, 1)\n")
 
 
+async def test_a_test_runners_call_cannot_be_given_an_argument(root):
+    async with project(root, {"test_shop.py": "def test_tax(): ...\n", "shop.py": "def test_line(): ...\n"}) as agent:
+        with refused(root, "a test runner calls test_tax"):
+            await agent.call("change_signature", symbol="test_tax", parameters="rate", arguments="rate=1")
+        await agent.call("change_signature", symbol="test_line", parameters="rate", arguments="rate=1")
+
+
 async def test_typescript_with_an_interface_overloads_a_gap_and_a_constructor(root):
     old = {
         "src/till.ts": """

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Final
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.editing import apply, hidden_users, left_alone, leftovers, refactoring
 from gateway_lsp_bridge.editing.refactoring import Refactoring, refusal
 from gateway_lsp_bridge.editing.signature_edits import Rewrite, SignatureEdits
-from gateway_lsp_bridge.served import code_among
+from gateway_lsp_bridge.served import code_among, holds_tests
 from gateway_lsp_bridge.symbols.entries import entry_for
 from gateway_lsp_bridge.symbols.invocations import Invocations
 from gateway_lsp_bridge.symbols.overrides import Name
@@ -75,6 +76,8 @@ async def change_signature(
                 )
                 if own_class is None and (reason := await hidden_users.of_name(workspace, sheets, subject, kin)):
                     raise refusal(reason)
+                if _is_a_test(workspace, target.path, subject.word):
+                    raise refusal(f"a test runner calls {name}, and that call cannot be changed")
         chosen = _chosen(workspace, sheets, edits, name, leave, include_possible=include_possible, force=force)
         files = edits.splices(chosen)
         changes = {path_to_uri(path): each.edits() for path, each in files.items()}
@@ -225,3 +228,8 @@ def _chosen(
 def _places(workspace: Workspace, sheets: Sheets, reasons: Mapping[Name, str]) -> list[str]:
     places = {(path, sheets[path].spot(at)): reasons[path, at] for path, at in sorted(reasons)}
     return refactoring.some_uses(workspace, {}, places) if places else []
+
+
+def _is_a_test(workspace: Workspace, path: Path, word: str) -> bool:
+    pattern = workspace.language(path).tests
+    return bool(pattern and re.fullmatch(pattern, word)) and holds_tests(workspace, path)
