@@ -51,7 +51,6 @@ class ServerConfig(msgspec.Struct, kw_only=True):
     reopen_on: list[ChangeName] | UnsetType = UNSET
     compiles_on_save: bool | UnsetType = UNSET
     sees_unsaved: bool | UnsetType = UNSET
-    reads_late: bool | UnsetType = UNSET
     caches_by_text: bool | UnsetType = UNSET
     counts_characters: bool | UnsetType = UNSET
     obeys_gitignore: bool | UnsetType = UNSET

@@ -93,6 +93,9 @@ class Link(Protocol):
     def last_push(self, path: Path) -> list[Json] | None:
         """The last push about a file, whatever text it is about; None if there was none."""
 
+    def push_count(self, path: Path) -> int:
+        """How many pushes about a file have come from this process."""
+
     def has_pushed(self, words: str) -> bool:
         """Whether the last push about any file holds these words, which must need no escape in JSON."""
 
@@ -108,6 +111,9 @@ class Adapter:
 
     versions_pushes: ClassVar[bool] = False
     """Whether its verdicts always name a version. Otherwise that is known only once one has."""
+
+    reopens_unreported: ClassVar[bool] = False
+    """Whether a document gets a new text by being closed and opened, until the first push about it has come."""
 
     def __init__(self, link: Link) -> None:
         self.link = link
@@ -164,12 +170,22 @@ class Adapter:
     def opening(self, path: Path) -> None:
         """Called before a document is opened."""
 
+    def rewritten(self, document: Document) -> None:
+        """Called after an open document was sent again, or was opened with a text that is not the disk's."""
+
     def notified(self, method: str, params: Any) -> None:
         """Called with each notification of the server, other than its diagnostics."""
 
     def is_ready(self) -> bool:
         """Whether the server has loaded the project."""
         return True
+
+    def is_behind(self) -> bool:
+        """Whether the server may not have taken in all that it was told. If so, a request waits for `catch_up`."""
+        return False
+
+    async def catch_up(self) -> None:
+        """Wait until the server has taken in all that it was told."""
 
     def needs_restart(self, changes: Mapping[Path, Change]) -> bool:
         """Whether one of these changes is such that only a new process takes it in."""

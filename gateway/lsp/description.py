@@ -92,8 +92,6 @@ class LanguageServer(msgspec.Struct, frozen=True, kw_only=True):
     """Some problems come from a compiler that reads the disk. Its adapter sets that off."""
     sees_unsaved: bool | None = None
     """Whether it judges a file, and the files that use it, by its unsaved text. None: only if that is likely."""
-    reads_late: bool = False
-    """It takes in a new text in the background, and meanwhile answers from the old one. Only its outline waits."""
     caches_by_text: bool = False
     """It repeats its old verdict on a file whose own text is the same, whatever else has changed."""
     counts_characters: bool = False

@@ -22,6 +22,8 @@ _MODULE_UNIT: Final = re.compile(r"(?m)^(?:export\s+)?module\b")
 
 class Clangd(Adapter):
     versions_pushes = True
+    # If a file is opened, changed and closed before clangd has begun with it, one of its workers hangs for good.
+    reopens_unreported = True
 
     def __init__(self, link: Link) -> None:
         super().__init__(link)

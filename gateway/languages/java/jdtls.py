@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from gateway.languages.java import builds
+from gateway.languages.java.backlog import Backlog
 from gateway.lsp.adapter import Adapter, Link, Report, Toolchain
 from gateway.lsp.document import Document
 from gateway.protocol.errors import GatewayError
@@ -31,9 +32,12 @@ _TOO_OLD: Final = "is no longer supported. Minimal supported version"
 
 
 class Jdtls(Adapter):
+    options_without_editor = {"settings": {"java": {"edit": {"validateAllOpenBuffersOnChanges": False}}}}
+
     def __init__(self, link: Link) -> None:
         super().__init__(link)
         self._has_started = self._import_has_failed = False
+        self._backlog = Backlog(link)
 
     @classmethod
     def project(cls, folders: Sequence[Path], env: Mapping[str, str]) -> Path | None:
@@ -87,6 +91,19 @@ class Jdtls(Adapter):
     def is_ready(self) -> bool:
         """Whether jdtls has said `ServiceReady`."""
         return self._has_started
+
+    def rewritten(self, document: Document) -> None:
+        self._backlog.add(document)
+
+    def is_behind(self) -> bool:
+        return bool(self._backlog)
+
+    async def catch_up(self) -> None:
+        await self._backlog.work_off()
+
+    async def diagnostics(self, document: Document) -> Report:
+        items = await self._backlog.check(document)
+        return self.reviewed(Report(items or [], f"jdtls did not check {document.path}" if items is None else None))
 
     async def outline(self, document: Document) -> list[Json] | None:
         """After a failed import it gives every file an empty outline, which would pass for "no such symbol"."""

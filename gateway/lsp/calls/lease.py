@@ -214,9 +214,9 @@ class Lease:
             if not (connection.is_ready() if local and not earlier else connection.is_idle()):
                 with self._bounded():
                     await (connection.until(connection.is_ready) if local and not earlier else connection.idle())
-            if connection.documents.unread:
+            if connection.adapter.is_behind():
                 with self._bounded():
-                    await connection.catch_up()
+                    await connection.adapter.catch_up()
             ended = connection.activity.ended
             try:
                 result = load(await connection.peer.ask(method, params).result(self._call.deadline))

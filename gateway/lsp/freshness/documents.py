@@ -11,9 +11,10 @@ from typing import Final
 
 import msgspec
 
+from gateway.lsp.adapter import Adapter
 from gateway.lsp.description import LanguageServer
 from gateway.lsp.document import Document
-from gateway.lsp.freshness.pushes import Pushes
+from gateway.lsp.freshness.pushes import Owed, Pushes
 from gateway.lsp.process.capabilities import Capabilities
 from gateway.protocol.edits import change_between
 from gateway.protocol.errors import GatewayError
@@ -41,21 +42,19 @@ class Documents:
         capabilities: Callable[[], Capabilities],
         notify: Callable[[str, object], None],
         pushes: Pushes,
-        opening: Callable[[Path], None],
+        adapter: Callable[[], Adapter],
     ) -> None:
         self._server, self._overlay, self._capabilities = server, overlay, capabilities
-        self._notify, self._pushes, self._opening = notify, pushes, opening
+        self._notify, self._pushes, self._adapter = notify, pushes, adapter
         self._open: dict[Path, Document] = {}  # The least recently used first.
         self._stamps: dict[Path, int | None] = {}
+        self._first: dict[Path, Owed] = {}
+        """The pushes that are owed for each document's `didOpen`."""
         self._versions = itertools.count(1)  # One series for all, so that no reopened document repeats a version.
         self.opened_at: dict[Path, int] = {}
         """The epoch of each document's `didOpen`."""
         self.changed: set[Path] = set()
         """The files with a new text, for which an `Inquiry` has not yet awaited the server's verdict."""
-        self.unread = set[Path]()
-        """The open files with a text that a server which `reads_late` may not have taken in."""
-        self.newest = 0
-        """The version of the text that was sent last."""
         self.epoch = 0
         """Rises whenever what the server knows of the project changes."""
 
@@ -71,14 +70,17 @@ class Documents:
             document = self._open[path] = self._open.pop(path)
             return document
         text, self._stamps[path] = self._current(path)
-        self._opening(path)
+        self._adapter().opening(path)
         language_id = self._server.language_of(path.name) or language_id or self._server.languages.get("*", "plaintext")
         document = self._open[path] = Document(path, path_to_uri(path), text, language_id, next(self._versions))
         item = {"uri": document.uri, "languageId": language_id, "version": document.version, "text": text.string}
         self.epoch += self._stamps[path] is None
         self.opened_at[path] = self.epoch
         self._notify("textDocument/didOpen", {"textDocument": item})
-        self._sent(document, is_change=False)
+        self._pushes.sent(path, document.version, self.epoch, is_change=False)
+        self._first[path] = self._pushes.owed[path]
+        if not self.is_saved(path):
+            self._adapter().rewritten(document)
         return document
 
     def open_if_readable(self, path: Path, language_id: str = "") -> None:
@@ -120,7 +122,8 @@ class Documents:
         old = self._open[path]
         kind = self._capabilities().sync_kind
         document = self._open[path] = msgspec.structs.replace(old, text=text or old.text, version=next(self._versions))
-        if kind and not reopen:
+        reopen |= not kind or (self._adapter().reopens_unreported and not (changes or self._first[path].count))
+        if not reopen:
             if kind == 2 and text and not changes and len(text.string) > _SENT_WHOLE and _has_plain_lines(old.text):
                 changes = [change_between(old.text, text)]
             content = changes if changes and kind == 2 else [{"text": document.text.string}]
@@ -132,7 +135,10 @@ class Documents:
             self._notify("textDocument/didClose", old.params())
             self._pushes.closed(path)
             self._notify("textDocument/didOpen", {"textDocument": item | {"text": document.text.string}})
-        self._sent(document, is_change=True)
+        self._pushes.sent(path, document.version, self.epoch, is_change=True)
+        if reopen:
+            self._first[path] = self._pushes.owed[path]
+        self._adapter().rewritten(document)
         return document
 
     def is_saved(self, path: Path) -> bool:
@@ -152,8 +158,7 @@ class Documents:
 
     def close(self, path: Path) -> None:
         if document := self._open.pop(path, None):
-            del self.opened_at[path]
-            self.unread.discard(path)
+            del self.opened_at[path], self._first[path]
             self.epoch += self._stamps.pop(path) is None
             self._notify("textDocument/didClose", document.params())
             next(self._versions)  # A server may clear the file's problems under the next number.
@@ -164,12 +169,6 @@ class Documents:
             spare = [path for path in self._open if path not in held and self.is_saved(path)]
             for path in spare[:-KEPT_OPEN]:
                 self.close(path)
-
-    def _sent(self, document: Document, *, is_change: bool) -> None:
-        self.newest = document.version
-        self._pushes.sent(document.path, document.version, self.epoch, is_change=is_change)
-        if self._server.reads_late and (is_change or not self.is_saved(document.path)):
-            self.unread.add(document.path)
 
     def _current(self, path: Path) -> tuple[Text, int | None]:
         """The text, and the file's stamp if it comes from there."""

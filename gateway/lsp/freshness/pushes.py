@@ -1,5 +1,6 @@
 """The diagnostics that a server has pushed, each tied to the text that it speaks of."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Final
 
@@ -46,6 +47,7 @@ class Pushes:
         """Each file's last push that may be about the text that the server has now."""
         self.last: dict[Path, Push] = {}
         """Each file's last push, whatever its version."""
+        self.counts = Counter[Path]()
         self.owed: dict[Path, Owed] = {}
         self.latency = 0.0
         """How long the server has lately taken over a push."""
@@ -72,6 +74,7 @@ class Pushes:
         if (path := uri_to_path(push.uri)) is None:
             return
         self.last[path], owed = push, self.owed.get(path)
+        self.counts[path] += 1
         self.seen |= owed is not None
         self.versioned |= push.version is not None
         if owed and push.version is not None and push.version != owed.version:

@@ -72,7 +72,7 @@ class Connection:
             lambda: self.capabilities,
             self.peer.notify,
             self.pushes,
-            lambda path: self.adapter.opening(path),
+            lambda: self.adapter,
         )
         self.news = Signal()
         """Fired by every message from the server, and by its end."""
@@ -95,7 +95,7 @@ class Connection:
         """The parts of answers that have come and have not been taken, by the tokens of our requests."""
         self.apply_edit: Callable[[Json], Awaitable[object]] | None = None
         """Set while an agent is running a command."""
-        self._audience, self._catching_up = audience, trio.Lock()
+        self._audience = audience
         self._folders = [{"uri": path_to_uri(self.root), "name": self.root.name}]
         self.adapter = launch.server.adapter_type(link(self))
         self.pushes.versioned = self.adapter.versions_pushes
@@ -158,20 +158,6 @@ class Connection:
             expected = self.activity.expected_until()
             with trio.move_on_at(expected if expected > trio.current_time() else float("inf")):
                 await self.until(lambda: self.is_idle() or self.activity.expected_until() != expected)  # noqa: B023
-
-    async def catch_up(self) -> None:
-        """Wait until a server that `reads_late` has taken in every text.
-
-        jdtls drops the texts that it is working on when another one comes. So they are sent again, until nothing has
-        come between them and the answer.
-        """
-        documents = self.documents
-        async with self._catching_up:
-            while documents.unread:
-                *_, last = [documents.resend(path) for path in sorted(documents.unread)]
-                await self.peer.request("textDocument/documentSymbol", last.params())
-                if documents.newest == last.version:
-                    documents.unread.clear()
 
     def setting(self, section: str | None) -> Any:
         value: Any = self.server.settings

@@ -81,5 +81,8 @@ class ConnectionLink:
         push = self._connection.pushes.last.get(path)
         return push.items() if push else None
 
+    def push_count(self, path: Path) -> int:
+        return self._connection.pushes.counts[path]
+
     def has_pushed(self, words: str) -> bool:
         return any(words.encode() in bytes(push.diagnostics) for push in self._connection.pushes.last.values())

@@ -117,26 +117,6 @@ async def test_one_that_repeats_its_verdict_on_an_unchanged_text(tmp_path):
         assert "unknown name" in await agent.call("get_diagnostics", file_path="b.foo")
 
 
-async def test_one_that_reads_late_and_drops_a_text_when_another_comes(tmp_path):
-    server, read, waiting = ScriptedServer(EVERYTHING), {}, {}
-
-    def opened(params):
-        read[uri] = server.texts[uri := params["textDocument"]["uri"]]
-        waiting.clear()
-
-    def changed(params):
-        waiting[uri] = server.texts[uri := params["textDocument"]["uri"]]
-
-    server.on("textDocument/didOpen", opened)
-    server.on("textDocument/didChange", changed)
-    server.on("textDocument/documentSymbol", lambda params: read.update(waiting))
-    server.on("textDocument/hover", lambda params: {"contents": " ".join(" ".join(read.values()).split())})
-    async with scripted(tmp_path, server, reads_late=True) as agent:
-        assert await agent.call("get_info_on_location", **AT) == "def total"
-        write_files(tmp_path, {"a.foo": "def whole\n"})
-        assert await agent.call("get_info_on_location", **AT | {"file_path": "b.foo"}) == "def whole use total"
-
-
 async def test_a_change_of_its_root_marker_puts_all_its_files_at_risk(tmp_path):
     write_files(tmp_path, FILES | {"foo.conf": "lenient"})
     commit_all(tmp_path)

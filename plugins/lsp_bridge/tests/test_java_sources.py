@@ -7,7 +7,7 @@ import pytest
 from gateway.api import GatewayError
 from gateway.languages.java.jdtls import Jdtls
 from gateway.testing import ScriptedServer, open_gateway, write_files
-from plugins.lsp_bridge.tests.test_faults import EVERYTHING, pushing
+from plugins.lsp_bridge.tests.test_faults import EVERYTHING, problem
 from tests.support import cli
 
 GRADLE = {"build.gradle": "dependencies {}", "src/main/java/a/A.java": "package a;"}
@@ -17,6 +17,28 @@ def told(root, files, **env):
     write_files(root, files)
     toolchain = Jdtls.toolchain(root, {"PATH": "", "GRADLE_USER_HOME": str(root / ".home")} | env)
     return toolchain.initialization_options["settings"]["java"], toolchain.gap
+
+
+def jdtls(start):
+    """A server that finds no problems, and pushes when jdtls does."""
+
+    def initialized(params):
+        start()
+        server.notify("language/status", {"type": "ServiceReady"})
+
+    def push(*uris):
+        for uri in uris:
+            server.notify("textDocument/publishDiagnostics", {"uri": uri, "diagnostics": []})
+
+    server = ScriptedServer(EVERYTHING)
+    server.on("initialized", initialized)
+    server.on("workspace/executeCommand", lambda params: push(params["arguments"][0]))
+    server.on("workspace/didChangeWatchedFiles", lambda it: push(*(e["uri"] for e in it["changes"] if e["type"] == 3)))
+    return server
+
+
+def config(server):
+    return {"servers": {"jdtls": {"command": server.command}}, "deadline": 10}
 
 
 def test_source_folders_follow_from_the_packages(tmp_path):
@@ -45,47 +67,62 @@ def test_gradle_is_never_downloaded_and_its_lack_is_said(tmp_path):
 
 
 async def test_after_a_failed_import_no_file_is_clean_or_empty(tmp_path):
-    def start(params):
-        said = "Synchronize project shop failed due to an error connecting to the Gradle build."
-        server.notify("window/logMessage", {"type": 1, "message": said})
-        server.notify("language/status", {"type": "ServiceReady"})
-
+    said = "Synchronize project shop failed due to an error connecting to the Gradle build."
     write_files(tmp_path, GRADLE)
-    server = ScriptedServer(EVERYTHING)
-    server.on("initialized", start)
+    server = jdtls(lambda: server.notify("window/logMessage", {"type": 1, "message": said}))
     server.on("textDocument/documentSymbol", lambda params: [])
-    pushing(server, lambda text: [])
-    async with server.running():
-        config = {"servers": {"jdtls": {"command": server.command, "diagnostics": "push"}}}
-        async with open_gateway(tmp_path, "lsp_bridge", config=config) as agent:
-            answer = await agent.call("get_diagnostics", file_path="src/main/java/a/A.java")
-            assert answer.startswith("incomplete: jdtls could not read the Gradle build")
-            with pytest.raises(GatewayError, match="could not read the Gradle build"):
-                await agent.call("get_outline", file_path="src/main/java/a/A.java")
+    async with server.running(), open_gateway(tmp_path, "lsp_bridge", config=config(server)) as agent:
+        answer = await agent.call("get_diagnostics", file_path="src/main/java/a/A.java")
+        assert answer.startswith("incomplete: jdtls could not read the Gradle build")
+        with pytest.raises(GatewayError, match="could not read the Gradle build"):
+            await agent.call("get_outline", file_path="src/main/java/a/A.java")
 
 
 async def test_a_task_that_never_ends_holds_nothing_up_and_a_java_that_is_too_old_is_said(tmp_path):
-    def start(params):
-        server.notify("$/progress", {"token": 1, "value": {"kind": "begin", "title": "Background task"}})
-        server.notify("language/status", {"type": "ServiceReady"})
-
+    begun = {"token": 1, "value": {"kind": "begin", "title": "Background task"}}
     write_files(tmp_path, {"A.java": "class A {}"})
-    server = ScriptedServer(EVERYTHING)
-    server.on("initialized", start)
-    pushing(server, lambda text: [])
-    async with server.running():
-        config = {"servers": {"jdtls": {"command": server.command, "diagnostics": "push"}}, "deadline": 10}
-        async with open_gateway(tmp_path, "lsp_bridge", config=config) as agent:
-            assert await agent.call("get_diagnostics", file_path="A.java") == "no problems in 1 file checked"
-            said = "Compiling for Java version '1.5' is no longer supported. Minimal supported version is '1.8'"
-            top = {"line": 0, "character": 0}
-            pushed = [{"range": {"start": top, "end": top}, "message": said}]
-            server.notify(
-                "textDocument/publishDiagnostics", {"uri": f"{tmp_path.as_uri()}/B.java", "diagnostics": pushed}
-            )
-            write_files(tmp_path, {"A.java": "class A {"})
-            answer = await agent.call("get_diagnostics", file_path="A.java")
-            assert answer.startswith("incomplete: jdtls checks nothing, since the project asks for a Java older than 8")
+    server = jdtls(lambda: server.notify("$/progress", begun))
+    async with server.running(), open_gateway(tmp_path, "lsp_bridge", config=config(server)) as agent:
+        assert await agent.call("get_diagnostics", file_path="A.java") == "no problems in 1 file checked"
+        said = "Compiling for Java version '1.5' is no longer supported. Minimal supported version is '1.8'"
+        top = {"line": 0, "character": 0}
+        pushed = [{"range": {"start": top, "end": top}, "message": said}]
+        server.notify("textDocument/publishDiagnostics", {"uri": f"{tmp_path.as_uri()}/B.java", "diagnostics": pushed})
+        write_files(tmp_path, {"A.java": "class A {"})
+        answer = await agent.call("get_diagnostics", file_path="A.java")
+        assert answer.startswith("incomplete: jdtls checks nothing, since the project asks for a Java older than 8")
+
+
+async def test_a_question_waits_until_changed_texts_and_events_are_taken_in(tmp_path):
+    read = {}
+
+    def reconcile(params):
+        read[uri] = server.texts[uri := params["arguments"][0]]
+
+    server = jdtls(lambda: None)
+    server.on("workspace/executeCommand", reconcile)
+    server.on("textDocument/hover", lambda params: {"contents": " ".join(["read:", *read.values()])})
+    write_files(tmp_path, {"A.java": "class A {}"})
+    async with server.running(), open_gateway(tmp_path, "lsp_bridge", config=config(server)) as agent:
+        assert await agent.call("get_info_on_location", file_path="A.java", line=1, column=7) == "read:"
+        write_files(tmp_path, {"A.java": "class B {}"})
+        assert await agent.call("get_info_on_location", file_path="A.java", line=1, column=7) == "read: class B {}"
+        answer = await agent.call("get_diagnostics", file_path="A.java")
+        assert answer.startswith("incomplete: jdtls did not check A.java")
+
+
+async def test_a_push_from_the_background_is_not_taken_for_the_verdict(tmp_path):
+    pushes = [[[problem("new")]], [[problem("new")], []]]
+
+    def reconcile(params):
+        for items in pushes.pop():
+            server.notify("textDocument/publishDiagnostics", {"uri": params["arguments"][0], "diagnostics": items})
+
+    server = jdtls(lambda: None)
+    server.on("workspace/executeCommand", reconcile)
+    write_files(tmp_path, {"A.java": "class A {}"})
+    async with server.running(), open_gateway(tmp_path, "lsp_bridge", config=config(server)) as agent:
+        assert (await agent.call("get_diagnostics", file_path="A.java")).startswith("A.java:1:1: error: new")
 
 
 def test_a_build_script_in_kotlin_needs_no_server(tmp_path):

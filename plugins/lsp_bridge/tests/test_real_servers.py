@@ -9,6 +9,7 @@ from gateway.cli.doctor.scenarios import play
 from gateway.languages.catalogue import catalogue
 from gateway.languages.samples import samples
 from gateway.testing import open_gateway, write_files
+from plugins.lsp_bridge.tests.projects import CLEAN, change
 from plugins.lsp_bridge.tests.server_cases import CASES, chosen, record, recorded
 from plugins.lsp_bridge.tests.toolchains import install
 from tests.support import TOOLS, installed
@@ -36,7 +37,7 @@ async def test_a_server_gives_no_wrong_answer_and_declines_only_what_the_docs_sa
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.skipif("java" not in chosen(), reason="`make check-servers` runs it")
+@pytest.mark.skipif("jdtls" not in chosen(), reason="`make check-servers` runs it")
 async def test_jdtls_does_not_take_a_method_for_its_class_after_a_text_was_tried(tmp_path, monkeypatch):
     installed("data/servers/jdtls")
     monkeypatch.setenv("GATEWAY_DATA", str(TOOLS / "data"))
@@ -47,6 +48,20 @@ async def test_jdtls_does_not_take_a_method_for_its_class_after_a_text_was_tried
             await agent.call("check_edit", file_path="Cart.java", old_text="class", new_text="\n" * lines + "class")
             answer = await agent.call("find_references", file_path="Cart.java", line=2, column=7)
             assert [line.partition(": ")[0] for line in answer.splitlines()[:-1]] == ["Cart.java:2:7", "Shop.java:1:35"]
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.skipif("jdtls" not in chosen(), reason="`make check-servers` runs it")
+async def test_jdtls_checks_a_file_against_what_has_just_become_of_a_closed_one(tmp_path, monkeypatch):
+    installed("data/servers/jdtls")
+    monkeypatch.setenv("GATEWAY_DATA", str(TOOLS / "data"))
+    whole = "package till;\npublic class Cart { public int total; }\n"
+    write_files(tmp_path, {"till/Cart.java": whole, "Shop.java": "class Shop { int sum = new till.Cart().total; }\n"})
+    async with open_gateway(tmp_path, "lsp_bridge") as agent:
+        for text in [whole, whole.replace("total", "sum"), whole, None] * 5:
+            change(tmp_path, {"till/Cart.java": text})
+            answer = await agent.call("get_diagnostics", file_path="Shop.java")
+            assert answer == CLEAN if text == whole else answer.startswith("Shop.java:1:"), (text, answer)
 
 
 def test_thirty_servers_that_gateway_install_brings_follow_a_change_on_disk():
