@@ -20,7 +20,9 @@ function compile(edited = new Map()) {
     return parsed.get(name);
   };
   const program = ts.createProgram(fileNames, options, host);
-  return { program, host, files: fileNames.map((name) => program.getSourceFile(name)) };
+  // The settings may name only the files from which all others are imported.
+  const isOwn = (file) => !/^\.\.\/|node_modules\//.test(path.relative(".", file.fileName));
+  return { program, host, files: program.getSourceFiles().filter(isOwn) };
 }
 
 function placeOf(file, offset) {
