@@ -273,7 +273,7 @@ async def test_a_name_in_a_rust_doctest_is_a_possible_use_and_stops_a_rename(roo
     async with project(root, files, "rust-analyzer") as agent:
         assert await references(agent, "ring") == (
             ["src/lib.rs:5"],
-            {"src/lib.rs:3": "in an example that the tests compile"},
+            {"src/lib.rs:3": "in an example that the tests run"},
             "1 reference in 1 file; 1 possible; 1 in comments or text",
         )
         with pytest.raises(GatewayError, match="nothing was written"):
@@ -363,3 +363,18 @@ async def test_the_title_of_a_test_is_prose(root):
     files["till.test.ts"] = 'describe("Till", () => it("opens a Till", () =>\n expect(open).toThrow("no Till")));\n'
     async with project(root, TSCONFIG | files, "typescript") as agent:
         assert (await references(agent, "Till"))[1] == {"till.test.ts:2": "a test may expect the name in this text"}
+
+
+@pytest.mark.parametrize("server", ["ty", "pyright"])
+async def test_a_variable_that_wraps_a_function_under_its_name_passes_its_calls_on(root, server):
+    files = {
+        "cli.py": "def run() -> None: ...\n",
+        "old.py": "import functools\nimport cli\n\nrun = functools.cache(\n    cli.run\n)\n",
+        "other.py": "import cli\n\nrun = print\nrun()\ncli.run()\n",
+        "user.py": "from old import run\n\nrun()\n",
+    }
+    async with project(root, files, server) as agent:
+        _, possible, _ = await references(agent, "run", file_path="cli.py")
+        assert possible == dict.fromkeys(["user.py:1", "user.py:3"], "through a variable that is made from it")
+        await agent.call("rename_symbol", symbol="run", file_path="cli.py", new_name="start")
+    assert (root / "user.py").read_text() == files["user.py"]

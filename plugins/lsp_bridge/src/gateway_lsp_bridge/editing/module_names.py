@@ -12,12 +12,15 @@ from gateway.api import Facts, Language, Range, Workspace
 from gateway_lsp_bridge.answers import Spot
 from gateway_lsp_bridge.editing.relative_paths import Stray
 from gateway_lsp_bridge.served import import_word, served_among
+from gateway_lsp_bridge.symbols import examples
 from gateway_lsp_bridge.symbols.places import admit_what_is_unread, places_of
 from gateway_lsp_bridge.symbols.sheets import Sheet
 
 _REACH: Final = 200
 _DOTTED: Final = "a dotted name that may mean it"
 _ONE_WORD_STRING: Final = re.compile(r"""(["'`])([\w./:@{}$~#-]++)\1""")
+_IMPORTS: Final = re.compile(r"\b(?:import|use)\b")
+_LEADS_ON: Final = re.compile(r"(?:\.|::)\w")
 _ENTRY_POINT: Final = re.compile(r":[A-Za-z_]")
 _STARTS_A_NAME: Final = re.compile(r"""(?:\A|[\s=.\["'`])\Z""")
 
@@ -27,7 +30,7 @@ class ModuleNames:
 
     def __init__(self, workspace: Workspace, old: Path, new: Path, moved: list[Language]) -> None:
         self._workspace, self._old, self._new, self._root = workspace, old, new, workspace.root_of(old)
-        self._word = import_word(workspace, old)
+        self._word, self._moved = import_word(workspace, old), moved
         self._modules = [language.modules_type(self._root) for language in moved]
         self._users = {user for language in moved for user in workspace.languages(self._root).users(language)}
 
@@ -42,15 +45,28 @@ class ModuleNames:
         served = set(served_among(workspace, places))
         # A file that stands for its folder is not named by its own name, so no other word can replace the old one.
         mended = new_word if old.parent == new.parent and {self._word, new_word}.isdisjoint([old.parent.name]) else None
-        found = []
+        found, running = [], [it for it in self._moved if await examples.are_run(workspace, it, self._root)]
         for path in sorted(places, key=str):
             text, sheet = workspace.text(path), Sheet(workspace, path)
-            for (line, character), reason in self._in_file(sheet, places[path], path in served):
+            reasons = dict(self._in_file(sheet, places[path], path in served))
+            run = [spot for spot in places[path] if self._is_run(sheet, spot, running, is_named=spot in reasons)]
+            for (line, character), reason in sorted((reasons | dict.fromkeys(run, examples.IN_AN_EXAMPLE)).items()):
                 start = text.offset({"line": line, "character": character})
                 span: Range = {"start": text.position(start), "end": text.position(start + len(self._word))}
-                is_prose = sheet.language.is_prose or sheet.is_in_docstring(start)
+                is_prose = (line, character) not in run and (sheet.language.is_prose or sheet.is_in_docstring(start))
                 found.append(Stray(path, span, reason, mended, is_prose=is_prose))
         return found
+
+    def _is_run(self, sheet: Sheet, spot: Spot, running: list[Language], *, is_named: bool) -> bool:
+        """Whether a place may name the module in an example that the tests run."""
+        if (at := sheet.offset(spot)) is None:
+            return False
+        code, end = sheet.text.string, at + len(self._word)
+        languages = (each for each in running if examples.may_hold(each, sheet.language))
+        if not any(examples.around(each, code, at) for each in languages):
+            return False
+        line = code[code.rfind("\n", 0, at) + 1 : end + _REACH].partition("\n")[0]
+        return is_named or bool(_IMPORTS.search(line) or _LEADS_ON.match(code, end))
 
     def _can_import_it(self, path: Path) -> bool:
         language = self._workspace.language(path)

@@ -7,6 +7,7 @@ from typing import Final
 
 from gateway.api import Facts, Namespace, UnreadableFile
 from gateway_lsp_bridge.editing.relocation import Relocation
+from gateway_lsp_bridge.symbols.examples import IN_AN_EXAMPLE
 from gateway_lsp_bridge.symbols.outline import order
 from gateway_lsp_bridge.symbols.prose import IS_EXPECTED, IS_THE_NAME
 from gateway_lsp_bridge.symbols.verdicts import Place
@@ -50,6 +51,8 @@ class Readers:
             if reason == IS_EXPECTED:  # A `repr` has the module before the name, and a pattern for it escapes the dot.
                 is_after_it = self._before(place, re.compile(rf"\b{re.escape(self.word)}\\?\.\S*\Z"))
                 found |= {place: reason} if is_after_it else {}
+            elif reason == IN_AN_EXAMPLE:  # One in the old file has that file's names, which are checked later.
+                found |= {place: reason} if place[0] in self.paths and not self._move.stays_bound else {}
             elif place[0] in holders and "string" in reason and self.path_before(place):
                 found |= {place: reason} if self.is_qualified(place) else {}
             elif place[0] in holders and reason == IS_THE_NAME and self._only_takes_members(place[0]):

@@ -19,6 +19,7 @@ from gateway_lsp_bridge.editing.redraft import Redraft
 from gateway_lsp_bridge.editing.refactoring import refusal
 from gateway_lsp_bridge.editing.relocation import Relocation
 from gateway_lsp_bridge.served import holds_tests, lines_with_errors
+from gateway_lsp_bridge.symbols import examples
 from gateway_lsp_bridge.symbols.overrides import unless_refused
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
 from gateway_lsp_bridge.symbols.targets import Target
@@ -28,6 +29,7 @@ from gateway_lsp_bridge.usage.exports import Exports
 T = TypeVar("T")
 
 AS_TEXT: Final = "move it as text"
+_FREE: Final = re.compile(r"(?<![\w.])\w++")
 
 
 async def in_thread(work: Callable[[], T]) -> T:
@@ -105,6 +107,21 @@ async def make_it_load(
         f"note: so that the modules still load, {workspace.name(path)} has a new import {place}"
         for path, place in dict.fromkeys(imports.postponed)
     ]
+
+
+async def refuse_broken_examples(workspace: Workspace, move: Relocation) -> None:
+    """Refuse to part an example that the tests run from a name of the old file. It runs with its own file's names."""
+    files, old = move.files, move.files.before(move.source)
+    if not (old and examples.spans(files.language, files.text(move.source).string)):
+        return
+    for path in move.source, move.target:
+        new = await in_thread(functools.partial(files.after, path))
+        code = new.namespace.facts.code if new else ""
+        texts = (code[start:end] for start, end in examples.spans(files.language, code))
+        words = {word for text in texts for word in _FREE.findall(text)}
+        lost = sorted(word for word in words if new and old.binds(word) and not new.binds(word))
+        if lost and await examples.are_run(workspace, files.language, workspace.root_of(move.source)):
+            raise refusal(f"an example that the tests run would lack {lost[0]} in {workspace.name(path)}")
 
 
 async def refuse_new_members(workspace: Workspace, files: Redraft, naming: Mapping[Path, Sequence[Path]]) -> None:

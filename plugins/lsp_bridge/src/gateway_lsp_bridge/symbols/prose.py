@@ -5,6 +5,7 @@ from typing import Final
 
 from gateway.api import Facts, Workspace
 from gateway_lsp_bridge.served import holds_tests
+from gateway_lsp_bridge.symbols import examples
 from gateway_lsp_bridge.symbols.outline import word_pattern
 from gateway_lsp_bridge.symbols.sheets import Sheet
 from gateway_lsp_bridge.symbols.subjects import Scope, Subject
@@ -15,6 +16,7 @@ _REACH: Final = 300
 _PATH_BEFORE: Final = re.compile(r"""(?:\A|[\s=\["'`])(?:\w++\.)*?(?P<last>\w++)(?P<mark>[.:])\Z""")
 _STRING_BEFORE: Final = re.compile(r"""[A-Za-z]{0,2}["'`]{1,3}(?P<path>(?>\w*+[.:])*+)""")
 _STRING_AFTER: Final = re.compile(r"""(?P<path>(?>[.:]\w++)*+)(?P<call>\(.*\))?["'`]{1,3}""")
+_LABEL_ENDS: Final = re.compile(r"\s*+=(?!=)")
 _NAMES: Final = re.compile(r"""["']\w++(?>,\s*+\w++)*+["']""")
 
 
@@ -29,12 +31,21 @@ async def is_out_of_sight(workspace: Workspace, sheet: Sheet, at: int) -> bool:
 def in_code_file(workspace: Workspace, sheet: Sheet, at: int, subject: Subject) -> str:
     """Why a word in a comment or a string may be a use, in code that can import the subject. Empty for prose."""
     if sheet.mark(at) == Facts.COMMENT:
-        is_compiled = subject.scope is not Scope.LOCAL and sheet.is_in_example(at)
-        return "in an example that the tests compile" if is_compiled else ""
+        return ""
     reason = _in_string(sheet, at, subject)
     if not reason and subject.is_shown and holds_tests(workspace, sheet.file):
         reason = IS_EXPECTED
     return "" if reason and sheet.is_in_docstring(at) else reason
+
+
+def is_in_example(sheet: Sheet, at: int, subject: Subject) -> bool:
+    """Whether a word of prose may mean the subject within an example. For a local name, it must name an argument."""
+    language, code = subject.language, sheet.text.string
+    example = examples.around(language, code, at) if examples.may_hold(language, sheet.language) else ""
+    if not example or subject.scope is not Scope.LOCAL:
+        return bool(example)
+    is_label = subject.called_as and _LABEL_ENDS.match(code, at + len(subject.word))
+    return bool(is_label and word_pattern(subject.called_as).search(example))
 
 
 def _in_string(sheet: Sheet, at: int, subject: Subject) -> str:

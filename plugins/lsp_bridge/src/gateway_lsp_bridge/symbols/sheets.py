@@ -93,15 +93,6 @@ class Sheet:
     def is_in_docstring(self, offset: int) -> bool:
         return any(start <= offset < end for start, end in self.facts.near(offset).docstrings)
 
-    def is_in_example(self, offset: int) -> bool:
-        """Whether an offset lies in a part of a comment that the project's tests compile."""
-        return any(start <= offset < end for start, end in self._examples)
-
-    @cached_property
-    def _examples(self) -> list[tuple[int, int]]:
-        pattern = self.language.examples
-        return [found.span("code") for found in re.finditer(pattern, self.text.string)] if pattern else []
-
     def around(self, offset: int) -> list[Definition]:
         """The definitions that hold an offset, the outermost first."""
         starts, chains = self._index(offset).nesting

@@ -39,6 +39,8 @@ async def all_uses(workspace: Workspace, target: Target, *, whole_family: bool =
         more.append(found)
     if uses.word in language.constructors or _operators(language, uses.word):
         more.append(await _through_class(workspace, target, uses.word))
+    if uses.wrapped:
+        more.append(Uses(uses.word, {}, dict.fromkeys(uses.wrapped, "through a variable that is made from it")))
     if not more:
         return uses
     sure = {path: list(spots) for path, spots in uses.sure.items()}

@@ -15,6 +15,7 @@ import msgspec
 from gateway.api import GatewayError, Language, Location, RpcError, Server, Workspace
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Spot
+from gateway_lsp_bridge.symbols import examples
 from gateway_lsp_bridge.symbols.outline import OUTLINE, order, outline
 from gateway_lsp_bridge.symbols.overrides import Name, unless_refused
 from gateway_lsp_bridge.symbols.places import Places, admit_what_is_unread, places_of
@@ -38,6 +39,10 @@ class Uses(msgspec.Struct, frozen=True):
     """Every place where the word stands."""
     kin: list[Place] = []
     """The other definitions that count as the symbol: its overrides, what it overrides, and its second definitions."""
+    in_examples: list[Place] = []
+    """Those places of its prose that are possible uses if the project's tests run examples."""
+    wrapped: list[Place] = []
+    """The uses of a variable of the same name that is made from the symbol. A rename leaves them as they are."""
 
 
 class _Judged(msgspec.Struct):
@@ -76,7 +81,7 @@ async def uses_by_name(workspace: Workspace, target: Target, *, whole_family: bo
         workspace.caveats.append(f"{server.name} lists places without `{word}` and none with it, {advice}")
     key = target.path, order(target.position), whole_family
     if (known := _judged.get(key)) and await known.holds(workspace, listed, places):
-        return known.uses
+        return await _with_examples(workspace, target, known.uses)
     texts = _hashes(workspace, unlisted)
     uses, asked = await _judge(workspace, server, target, Uses(word, listed, named=places), unlisted, whole_family)
     _judged.pop(key, None)
@@ -84,7 +89,16 @@ async def uses_by_name(workspace: Workspace, target: Target, *, whole_family: bo
         _judged[key] = _Judged(listed, places, await _epochs(workspace, asked), texts, uses)
     if len(_judged) > _KEPT:
         del _judged[next(iter(_judged))]
-    return uses
+    return await _with_examples(workspace, target, uses)
+
+
+async def _with_examples(workspace: Workspace, target: Target, uses: Uses) -> Uses:
+    language, root = workspace.language(target.path), workspace.root_of(target.path)
+    if not (uses.in_examples and await examples.are_run(workspace, language, root)):
+        return uses
+    possible = uses.possible | dict.fromkeys(uses.in_examples, examples.IN_AN_EXAMPLE)
+    ordered = {place: possible[place] for place in sorted(possible, key=lambda it: (str(it[0]), it[1]))}
+    return msgspec.structs.replace(uses, possible=ordered, prose=[it for it in uses.prose if it not in possible])
 
 
 async def declarations(workspace: Workspace, target: Target) -> set[Place]:
@@ -189,12 +203,13 @@ async def _judge(
     for place, verdict in sorted(judge.verdicts.items(), key=lambda each: (str(each[0][0]), each[0][1])):
         if verdict is Verdict.USE:
             sure.setdefault(place[0], []).append(place[1])
-        elif verdict is Verdict.PROSE:
+        elif verdict in (Verdict.PROSE, Verdict.EXAMPLE):
             prose.append(place)
         elif isinstance(verdict, str):
             possible[place] = verdict
     kin = [(path, sheets[path].spot(at)) for path, at in sorted(kinship.kin.difference(subject.homes))]
-    uses = Uses(listed.word, in_order(sure), possible, prose, listed.named, kin)
+    in_examples = [place for place in prose if judge.verdicts[place] is Verdict.EXAMPLE]
+    uses = Uses(listed.word, in_order(sure), possible, prose, listed.named, kin, in_examples, judge.wrapped(sure))
     return uses, [target.path, *judge.servers.values()]
 
 

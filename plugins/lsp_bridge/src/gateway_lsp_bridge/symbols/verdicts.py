@@ -6,6 +6,7 @@ known.
 
 import contextlib
 import enum
+import functools
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -28,6 +29,8 @@ class Verdict(enum.Enum):
     USE = enum.auto()
     NAMESAKE = enum.auto()
     PROSE = enum.auto()
+    EXAMPLE = enum.auto()
+    """Prose, unless the project's tests run its examples."""
 
 
 Place = tuple[Path, Spot]
@@ -39,6 +42,7 @@ _SHARE_OF_TIME: Final = 0.6
 _FILES_AT_ONCE: Final = 16
 _RECEIVER: Final = re.compile(r"([\w$]++(?:\(\)|\[\])?)\s*+[?!]?(?:\.|->)\s*+\Z")
 _QUALIFIER: Final = re.compile(r"(?<![\w.])(?<!\.\s)(\w++)\.\Z")
+_ASSIGNED: Final = re.compile(r"\s*+(?::[^=\n]++)?=(?![=>])")
 _RENAMED_TO: Final = re.compile(r"\bas\s++\Z")
 
 
@@ -80,6 +84,21 @@ class Judge:
             else:
                 self.verdicts[place] = next(filter(None, map(doubts.get, leads)), "") or self._of_another(name, leads)
         self._judge_exports(listed)
+
+    def wrapped(self, sure: Mapping[Path, Collection[Spot]]) -> list[Place]:
+        """The uses of a namesake that is a variable made from a function, as by `run = deprecated(cli.run)`."""
+
+        @functools.cache
+        def wraps(name: Name) -> bool:
+            sheet, at = self._sheets[name[0]], name[1]
+            if not (self._holds_word(name) and _ASSIGNED.match(sheet.text.string, at + len(self._subject.word))):
+                return False
+            inner = [(sheet.spot(at), sheet.spot(each.span[1] - 1)) for each in sheet.defined_at(at)[-1:]]
+            return any(start < spot <= end for start, end in inner for spot in sure[name[0]])
+
+        namesakes = (it for it in self._leads if self._subject.is_callable and self.verdicts[it] is Verdict.NAMESAKE)
+        leads = ((place, lead) for place in namesakes for lead in self._leads[place][1] if lead[0] in sure)
+        return [place for place, lead in leads if lead != self._leads[place][0] and wraps(lead)]
 
     async def _ask_in_other_words(self) -> None:
         """Resolve places that a server could not: members of provided values and of `self`, and keys."""
@@ -148,11 +167,11 @@ class Judge:
             if (at := sheet.offset(spot)) is None:
                 self.verdicts[place] = Verdict.PROSE
             elif not is_user:
-                otherwise = Verdict.PROSE if sheet.language.kind == "data" else Verdict.NAMESAKE
+                otherwise = self._of_prose(sheet, at) if sheet.language.kind == "data" else Verdict.NAMESAKE
                 self.verdicts[place] = prose.in_other_file(sheet, at, subject) or otherwise
             elif sheet.mark(at) in (Facts.COMMENT, Facts.STRING) and sheet.facts.near(at).is_sure(at, at):
                 reason = prose.in_code_file(self._workspace, sheet, at, subject)
-                self.verdicts[place] = reason or Verdict.PROSE
+                self.verdicts[place] = reason or self._of_prose(sheet, at)
                 left |= {spot: at} if reason == prose.IS_THE_NAME and subject.is_keyed else {}
                 self._exported += [place] if reason and sheet.role(at) == "exported" else []
             elif subject.scope is Scope.LOCAL and not self._may_be_the_local(sheet, at):
@@ -160,6 +179,9 @@ class Judge:
             else:
                 left[spot] = at
         return left
+
+    def _of_prose(self, sheet: Sheet, at: int) -> Verdict:
+        return Verdict.EXAMPLE if prose.is_in_example(sheet, at, self._subject) else Verdict.PROSE
 
     def _may_be_the_local(self, sheet: Sheet, at: int) -> bool:
         """Whether a place may mean a subject that is local.

@@ -82,6 +82,7 @@ async def _by_us(
     notes = await move_checks.make_it_load(workspace, move, uses, importers, is_passed_on=bool(users.left), force=force)
     if not force:
         await move_checks.refuse_new_members(workspace, files, naming)
+        await move_checks.refuse_broken_examples(workspace, move)
     if names := [*map(workspace.name, dict.fromkeys(users.left))]:
         notes.append(f"note: {workspace.name(source)} passes it on, for {answers.some(names)}")
     notes += leftovers.in_prose(workspace, await in_thread(lambda: list(filter(readers.is_qualified, uses.prose))))

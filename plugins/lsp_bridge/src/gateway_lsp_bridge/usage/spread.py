@@ -14,6 +14,7 @@ from gateway_lsp_bridge.answers import Spot
 from gateway_lsp_bridge.impact.dependents import Changed, Dependents
 from gateway_lsp_bridge.impact.surroundings import around
 from gateway_lsp_bridge.served import holds_tests
+from gateway_lsp_bridge.symbols import examples
 from gateway_lsp_bridge.symbols.overrides import unless_refused
 from gateway_lsp_bridge.symbols.sheets import Sheets
 from gateway_lsp_bridge.symbols.targets import Target
@@ -49,6 +50,7 @@ class Spread:
         """All that it reaches, the nearest first, each with how that is known."""
         self.widened: dict[Path, str] = {}
         """The files from which imports are followed, each with the reason."""
+        self._followed: Sequence[Path] = ()
 
     async def of_symbol(self, target: Target) -> None:
         workspace, now = self._workspace, trio.current_time()
@@ -94,7 +96,7 @@ class Spread:
 
     async def of_files(self, changed: Changed, how: str) -> None:
         """Add some files, all that depend on them, and the tests that a provider file among those serves."""
-        workspace = self._workspace
+        workspace, self._followed = self._workspace, changed.own
         self.files |= {path: how for path in changed.own if path.is_file() and path not in self.files}
         importers = await Dependents.in_project(await around(workspace, self._root)).of(workspace, changed)
         for source in changed.own[:_FOLLOWED]:  # Tests that are named after a file are the nearest.
@@ -107,6 +109,19 @@ class Spread:
             for other in await workspace.files(path.parent):
                 if holds_tests(workspace, other):
                     self.files.setdefault(other, f"through {workspace.name(path)}")
+
+    async def add_examples(self) -> set[Path]:
+        """Add the files whose examples the tests run, if a change may reach those. Returns all such files.
+
+        An example's imports are not known, so any may be reached once imports are followed.
+        """
+        workspace = self._workspace
+        reached = [*self._followed, *self.files, *(path for path, _ in self._callers)]
+        languages = {each for each in map(workspace.language, reached) if each.examples}
+        found = {path for each in languages for path in await examples.holders(workspace, each, self._root)}
+        for path in sorted(found, key=str) if self._followed else ():
+            self.files.setdefault(path, "has examples that the tests run")
+        return found
 
     def _is_for_tests(self, path: Path) -> bool:
         return path.name in self._workspace.language(path).provider_files or holds_tests(self._workspace, path, "")
