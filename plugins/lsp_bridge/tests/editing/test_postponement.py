@@ -157,3 +157,25 @@ async def test_a_late_import_stands_above_code_that_reads_all_names(root):
     async with project(root, {"shop/__init__.py": "from . import tags as tags\n", "shop/tags.py": tags}) as agent:
         await agent.call("move_symbol", symbol="Bold", new_path="shop/bold.py")
     imports_alone(root, "shop.bold")
+
+
+async def test_a_decorator_cannot_import_the_class_in_whose_body_it_is_called(root):
+    code = """
+        import functools
+
+
+        def checked(method):
+            @functools.wraps(method)
+            def wrapper(self: "Coin"):
+                return method(self)
+
+            return wrapper
+
+
+        class Coin:
+            @checked
+            def flip(self): ...
+        """
+    async with project(root, {"shop/__init__.py": "from . import coins as coins\n", "shop/coins.py": code}) as agent:
+        with refused(root, "where Coin is not yet defined"):
+            await agent.call("move_symbol", symbol="checked", new_path="shop/checks.py")

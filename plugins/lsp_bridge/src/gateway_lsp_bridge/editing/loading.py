@@ -88,9 +88,11 @@ class _Program:
             for statement in sorted(file.namespace.statements, key=lambda each: not each.is_hoisted):
                 for imported in filter(file.loads, statement.imports):
                     yield from _loaded(file.namespace, imported)
-                for (owner, start, name), is_outright in self._needs(path, statement.span[0]).items():
+                needs, imported_at_once = self._needs(path, statement.span[0])
+                for need, is_outright in [*needs.items(), *dict.fromkeys(imported_at_once, True).items()]:
+                    owner, start, name = need
                     is_late = start not in done[owner] if owner in done else not is_outright
-                    if is_late and (owner, start) != (path, statement.span[0]):
+                    if is_late and ((owner, start) != (path, statement.span[0]) or need in imported_at_once):
                         first = chain.index(owner) if owner in chain else -1
                         failures.setdefault((name, is_outright), Failure(name, [*chain[first:], owner], chain[:first]))
                 done[path].add(statement.span[0])
@@ -106,8 +108,11 @@ class _Program:
                 stack.append(run(path))
         return failures
 
-    def _find_needs(self, path: Path, start: int) -> dict[_Need, bool]:
-        """What must have run before a statement does, each with whether it is needed outright."""
+    def _find_needs(self, path: Path, start: int) -> tuple[dict[_Need, bool], list[_Need]]:
+        """What must have run before a statement does, each with whether it is needed outright.
+
+        Then what the functions that it calls import. That may be the statement's own name, which it cannot have yet.
+        """
         file, needs = self.core[path], dict[_Need, bool]()
         statement = file.statement_at(start)
         copied = statement.imports if file.namespace.copies_imports else ()
@@ -119,7 +124,7 @@ class _Program:
             found = list(self._own(path, mention.names, set()))
             needs |= dict.fromkeys(found, True)
             runs += found if mention.is_run else (each for each in found if self._has_hooks(each))
-        seen = set(runs)
+        seen, imported_at_once = set(runs), [each for called in runs for each in self._imported_by_a_call(called)]
         for owner, at, _ in runs:
             mentions = self.core[owner].mentions(self.core[owner].statement_at(at))
             inner = {it for each in mentions if each.when != "never" for it in self._own(owner, each.names, set())}
@@ -129,7 +134,17 @@ class _Program:
                     inner.update(self._through(each, [each.local], set()))
             runs += inner - seen
             seen |= inner
-        return dict.fromkeys(runs, False) | needs
+        return dict.fromkeys(runs, False) | needs, imported_at_once
+
+    def _imported_by_a_call(self, function: _Need) -> Iterator[_Need]:
+        """What a function imports by name in its own body, and not in an inner function's."""
+        file = self.core[function[0]]
+        start, end = file.statement_at(function[1]).span
+        for each in file.namespace.imports if file.namespace.copies_imports else ():
+            if each.is_nested and each.member and start <= (at := each.span[0]) < end:
+                holders = [it for it in file.namespace.facts.definitions if it.span[0] < at < it.span[1]]
+                if len(holders) == 1 and not holders[0].is_type:
+                    yield from self._through(each, [each.local], set())
 
     def _has_hooks(self, need: _Need) -> bool:
         """Whether a definition, or one that it is built from, has code that runs when it is merely used."""
