@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from gateway.testing import write_files
+from gateway.testing import open_gateway, write_files
 from plugins.lsp_bridge.tests.projects import nothing_new, shop
 from tests.support import commit_all, git
 
@@ -60,6 +60,16 @@ async def test_the_importer_of_a_link_to_a_changed_file_is_checked(tmp_path):
     async with shop(tmp_path, files={"lib.py": "x = 1\n", "main.py": "from twin import x\n"}) as agent:
         write_files(tmp_path, {"lib.py": ""})
         assert (await agent.call("get_diagnostics")).startswith("main.py:1:18: error")
+
+
+async def test_a_file_that_changed_before_the_start_is_checked_under_its_links_name_too(tmp_path):
+    write_files(tmp_path, {"one/use.py": "old: int = ''\n", "one/near.py": "", "two/other.py": ""})
+    (tmp_path / "two/use.py").symlink_to("../one/use.py")
+    commit_all(tmp_path)
+    write_files(tmp_path, {"one/use.py": "old: int = ''\nfrom .near import *\n"})
+    async with open_gateway(tmp_path, "lsp_bridge", servers=["ty"]) as agent:
+        first, last = (await agent.call("get_diagnostics")).splitlines()
+    assert first.startswith("two/use.py:2:") and last.startswith("1 new error")
 
 
 @pytest.mark.parametrize(

@@ -61,10 +61,10 @@ async def changed_files(workspace: Workspace, root: Path, since: str) -> list[Pa
             files.append(path)
         elif workspace.root_of(path) in (root, *workspace.roots):  # A link or a repository; not another worktree.
             files += await workspace.files(path)
-    if deleted := [path for path in files if not os.path.lexists(path)]:
+    if files:
         known = [each.partition("\t")[2] for each in await git("ls-files", "--stage", "-z") if each.startswith(_LINK)]
         links = Links(root / name for name in known + untracked)
-        files += (name for path in deleted for name in links.other_names(path))
+        files += [name for path in files for name in links.other_names(path)]
     return files
 
 
