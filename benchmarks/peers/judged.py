@@ -113,7 +113,9 @@ def _breaks(session: Session) -> Iterator[_Break]:
 
     def added_by(change: Change) -> list[_Line]:
         known, before = old(), write(root, change.texts)
-        errors = {each[:2] for each in check(root).errors} - {each[:2] for each in followed(known, change, before)}
+        errors = {each[:2] for each in check(root).errors} - {
+            each[:2] for each in followed(root, known, change, before)
+        }
         write(root, before)
         return sorted(errors)
 

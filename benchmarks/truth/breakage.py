@@ -6,6 +6,7 @@ error whose message alone has changed may be called old or new. One gateway answ
 
 import difflib
 import itertools
+import os
 import random
 import re
 import statistics
@@ -41,7 +42,7 @@ def _hold(report: Report, session: Session, count: int, seed: int) -> None:
             answer = gateway.ask("get_diagnostics", severity="error", limit=ALL)
             answered, outcome = time.perf_counter(), check(root)
             times.append((answered - began, time.perf_counter() - answered))
-            for fault, lines in _faults(answer, outcome, followed(old, change, before)).items():
+            for fault, lines in _faults(answer, outcome, followed(root, old, change, before)).items():
                 tally[fault] += lines.total()
                 if lines and fault != "new":
                     places = ", ".join(f"{path}:{line}" for path, line in list(lines)[:5])
@@ -73,17 +74,16 @@ def _ignore_one(root: Path, paths: list[str], seed: int) -> str:
     return path
 
 
-def followed(errors: list[Error], change: Change, before: dict[str, str | None]) -> list[Error]:
+def followed(root: Path, errors: list[Error], change: Change, before: dict[str, str | None]) -> list[Error]:
     """The old errors, at the places that their lines have after a change. One on an edited line is on each new one."""
     moved = {old: new for new, old in change.moves.items()}
     found = []
     for error in errors:
-        if error.path not in change.texts or error.path in moved:
+        real = os.path.relpath((root / error.path).resolve(), root.resolve())  # A symlink has its file's lines.
+        if real not in change.texts or error.path in moved:
             found.append(error._replace(path=moved.get(error.path, error.path)))
-        elif text := change.texts[error.path]:
-            diff = difflib.SequenceMatcher(
-                None, (before[error.path] or "").split("\n"), text.split("\n"), autojunk=False
-            )
+        elif text := change.texts[real]:
+            diff = difflib.SequenceMatcher(None, (before[real] or "").split("\n"), text.split("\n"), autojunk=False)
             kind, start, _, new, end = next(each for each in diff.get_opcodes() if each[1] < error.line <= each[2])
             lines = [error.line - start + new] if kind == "equal" else range(new + 1, end + 1)
             found += (error._replace(line=line) for line in lines)
