@@ -90,8 +90,18 @@ def followed(root: Path, errors: list[Error], change: Change, before: dict[str, 
     return found
 
 
+def _as_the_compiler(answer: Answer, outcome: Outcome, path: str, line: int) -> tuple[str, int]:
+    """A listed error's place. gopls puts a missing argument at the call's end, and Go where the last one starts."""
+    said = re.search(
+        rf"(?m)^{re.escape(path)}:{line}:\d+: error: (not enough arguments in call to [\w.]+)", answer.text
+    )
+    above = (it.line for it in outcome.errors if said and (it.path, it.message) == (path, said[1]) and it.line <= line)
+    return path, max(above, default=line)
+
+
 def _faults(answer: Answer, outcome: Outcome, old: list[Error]) -> dict[str, _Lines]:
-    listed = _Lines((path, line) for path, line, _ in answer.entries() if outcome.judges(path))
+    places = (_as_the_compiler(answer, outcome, path, line) for path, line, _ in answer.entries())
+    listed = _Lines(place for place in places if outcome.judges(place[0]))
     now, before = (_Lines((each.path, each.line) for each in errors) for errors in (outcome.errors, old))
     reworded = _Lines((each.path, each.line) for each in (Counter(outcome.errors) - Counter(old)).elements())
     if outcome.stops_early and now - before:

@@ -74,7 +74,10 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     templates: str = ""
     """A pattern for a piece of its data, or of its strings, that is code, such as `{{ cart.total }}`."""
     examples: str = ""
-    """A pattern for an example in a comment, a string or a document. The tests run what its group `code` holds."""
+    """A pattern for an example in a comment, a string or a document. The tests run what its group `code` holds.
+
+    A group `output` may hold what they expect it to print.
+    """
     example_runners: Sequence[str] = ()
     """The tools that run examples, if the tests do so only in a project that names one."""
 

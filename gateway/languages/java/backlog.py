@@ -4,13 +4,15 @@ It reads a new text in the background, and drops that work when another text com
 a member that has moved for its class. Events about files wait in a queue of their own. No request waits for both.
 """
 
+import contextlib
+import itertools
 from pathlib import Path
 
 import trio
 
 from gateway.lsp.adapter import Link
 from gateway.lsp.document import Document
-from gateway.protocol.jsonrpc import Json
+from gateway.protocol.jsonrpc import Json, RpcError
 from gateway.protocol.uris import path_to_uri
 from gateway.runtime import home
 from gateway.runtime.tree import Change
@@ -22,7 +24,8 @@ class Backlog:
         self._texts: dict[Path, Document] = {}
         self._disk_epoch = 0
         """The last one whose events it is known to have handled."""
-        self._markers = 0
+        self._markers = itertools.cycle(range(64))
+        """The names take turns, so that a late push for a wait that was given up does not end the next wait."""
 
     def __bool__(self) -> bool:
         return bool(self._texts) or self._disk_epoch != self._link.disk_epoch
@@ -53,11 +56,11 @@ class Backlog:
 
     async def _wait_for_events(self) -> None:
         """Put one more event into the queue. jdtls answers a deletion, even of no file, with an empty push."""
-        marker = Path(home.path(), "no-such-file")
-        self._markers += 1
+        marker = Path(home.path(), f"no-such-file-{next(self._markers)}")
+        before = self._link.push_count(marker)
         event = {"uri": path_to_uri(marker), "type": Change.DELETED}
         self._link.notify("workspace/didChangeWatchedFiles", {"changes": [event]})
-        await self._link.until(lambda: self._link.push_count(marker) >= self._markers)
+        await self._link.until(lambda: self._link.push_count(marker) > before)
 
     async def _reconcile(self, path: Path) -> list[Json] | None:
         """Have it read and check a document now. It pushes the result before it answers.
@@ -69,7 +72,8 @@ class Backlog:
         command = {"command": "java.project.refreshDiagnostics", "arguments": [path_to_uri(path), "", False]}
         while pushes > 1:
             before = self._link.push_count(path)
-            await self._link.request("workspace/executeCommand", command)
+            with contextlib.suppress(RpcError):  # Then nothing is pushed, and this file alone counts as unchecked.
+                await self._link.request("workspace/executeCommand", command)
             pushes = self._link.push_count(path) - before
         if self._texts.get(path) is sent:
             self._texts.pop(path, None)

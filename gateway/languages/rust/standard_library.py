@@ -39,7 +39,10 @@ def prepare(root: Path, env: Mapping[str, str]) -> dict[str, str]:
 def _cargo_can_read(manifest: Path, env: Mapping[str, str]) -> bool:
     """The library's manifest uses unstable features, which RUSTC_BOOTSTRAP allows."""
     command = ["cargo", "metadata", "--offline", "--locked", "--format-version=1"]
-    return not _run(command, manifest.parent, {**env, "RUSTC_BOOTSTRAP": "1"}).returncode
+    try:
+        return not _run(command, manifest.parent, {**env, "RUSTC_BOOTSTRAP": "1"}).returncode
+    except subprocess.TimeoutExpired:  # Another cargo may hold the lock on the cache.
+        return False
 
 
 def _link_crates(library: Path, linked: Path) -> None:

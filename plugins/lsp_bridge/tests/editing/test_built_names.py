@@ -39,6 +39,8 @@ async def test_a_loop_picks_members_by_a_part_of_their_names(root, names, test):
             def table(cls):
                 return [name for name in {names} if name.{test} and not name.startswith("__")]
 
+            is_old = "".startswith("_fl:")
+
         class Functions(metaclass=Registry):
             def _func_floor(self): ...
             def _flush(self): ...

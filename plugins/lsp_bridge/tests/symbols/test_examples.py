@@ -90,7 +90,22 @@ async def test_what_would_break_an_example_is_refused(tmp_path, tool, arguments,
             await agent.call(tool, **arguments)
 
 
-@pytest.mark.parametrize("asked", [{"symbol": "shut"}, {"file_path": "till.py"}])
+async def test_an_example_that_imports_its_own_function_stops_its_move(tmp_path):
+    code = 'def ring():\n    """\n    >>> from till import ring\n    """\n'
+    async with project(tmp_path, {"till.py": code} | SETTINGS, "ty") as agent:
+        with pytest.raises(GatewayError, match=RUN):
+            await agent.call("move_symbol", symbol="ring", new_path="bell.py")
+
+
+async def test_expected_output_counts_only_for_names_that_a_repr_shows(tmp_path):
+    code = "import dataclasses\n@dataclasses.dataclass\nclass Coin:\n    cents: int = 0\ndef total(): ...\n"
+    guide = ">>> print('the', 'to' + 'tal',\n...     make())\nthe total Coin(cents=0)\n>>> (\n... total())"
+    async with project(tmp_path, {"till.py": code, "guide.txt": guide} | SETTINGS, "ty") as agent:
+        for name, line in {"Coin": 3, "cents": 3, "total": 5}.items():
+            assert (await references(agent, name))[1] == {f"guide.txt:{line}": RUN}
+
+
+@pytest.mark.parametrize("asked", [{"symbol": "shut"}, {"file_path": "till.py"}, {"file_path": "guide.rst"}])
 async def test_a_document_with_examples_is_a_test_to_run(tmp_path, asked):
     async with project(tmp_path, FILES | SETTINGS, "ty") as agent:
         answer = await agent.call("get_impact", **asked)

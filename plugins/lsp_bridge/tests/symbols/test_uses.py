@@ -370,7 +370,7 @@ async def test_a_variable_that_wraps_a_function_under_its_name_passes_its_calls_
     files = {
         "cli.py": "def run() -> None: ...\n",
         "old.py": "import functools\nimport cli\n\nrun = functools.cache(\n    cli.run\n)\n",
-        "other.py": "import cli\n\nrun = print\nrun()\ncli.run()\n",
+        "other.py": "import cli\n\nrun = cli.run()\nprint(run)\n",
         "user.py": "from old import run\n\nrun()\n",
     }
     async with project(root, files, server) as agent:

@@ -11,7 +11,8 @@ _REACH: Final = 200
 _WITH_A_HOLE: Final = re.compile(
     r"""["'`](?P<before>\w*+)(?:\$?\{[^{}\n]*+\}|%s)(?P<after>\w*+)["'`]"""
     r"""|["'`](?P<start>\w++)["'`]\s*+\+|\+\s*+["'`](?P<end>\w++)["'`]"""
-    r"""|(?i:startswith|removeprefix)\(["'`](?P<prefix>\w++)|(?i:endswith|removesuffix)\(["'`](?P<suffix>\w++)"""
+    r"""|(?i:startswith|removeprefix)\(["'`](?P<prefix>\w++)["'`]"""
+    r"""|(?i:endswith|removesuffix)\(["'`](?P<suffix>\w++)["'`]"""
 )
 
 

@@ -7,8 +7,8 @@ from typing import Final
 
 from gateway.api import Facts, Namespace, UnreadableFile
 from gateway_lsp_bridge.editing.relocation import Relocation
-from gateway_lsp_bridge.symbols.examples import IN_AN_EXAMPLE
-from gateway_lsp_bridge.symbols.outline import order
+from gateway_lsp_bridge.symbols import examples
+from gateway_lsp_bridge.symbols.outline import order, word_pattern
 from gateway_lsp_bridge.symbols.prose import IS_EXPECTED, IS_THE_NAME
 from gateway_lsp_bridge.symbols.verdicts import Place
 
@@ -51,8 +51,8 @@ class Readers:
             if reason == IS_EXPECTED:  # A `repr` has the module before the name, and a pattern for it escapes the dot.
                 is_after_it = self._before(place, re.compile(rf"\b{re.escape(self.word)}\\?\.\S*\Z"))
                 found |= {place: reason} if is_after_it else {}
-            elif reason == IN_AN_EXAMPLE:  # One in the old file has that file's names, which are checked later.
-                found |= {place: reason} if place[0] in self.paths and not self._move.stays_bound else {}
+            elif reason == examples.IN_AN_EXAMPLE:
+                found |= {place: reason} if self._example_may_import_it(place[0]) else {}
             elif place[0] in holders and "string" in reason and self.path_before(place):
                 found |= {place: reason} if self.is_qualified(place) else {}
             elif place[0] in holders and reason == IS_THE_NAME and self._only_takes_members(place[0]):
@@ -87,6 +87,16 @@ class Readers:
         text = self._files.text(place[0])
         at = text.offset({"line": place[1][0], "character": place[1][1]})
         return pattern.search(text.string, max(at - _REACH, 0), at)
+
+    def _example_may_import_it(self, path: Path) -> bool:
+        """Whether a file's examples may take the name from the old file, which loses it.
+
+        Those of the old file itself have its names without an import; `refuse_broken_examples` checks that.
+        """
+        if self._move.stays_bound or path != self._move.source:
+            return not self._move.stays_bound and path in self.paths
+        code, word = self.code(path), word_pattern(self.word)
+        return any(word.search(code, *span) for span in examples.spans(self._files.language, code))
 
     def _may_hold_the_module(self, path: Path) -> bool:
         """Whether a file may have the old one as a value: by an import of all of it, or by its word in other code."""

@@ -11,7 +11,7 @@ from gateway_lsp_bridge.symbols.outline import CALLABLE, OUTLINE, holds, order, 
 from gateway_lsp_bridge.symbols.overrides import unless_refused
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
 from gateway_lsp_bridge.symbols.targets import Target
-from gateway_lsp_bridge.symbols.unnamed_uses import all_uses, is_call
+from gateway_lsp_bridge.symbols.unnamed_uses import all_uses
 from gateway_lsp_bridge.symbols.uses import declarations
 from gateway_lsp_bridge.symbols.verdicts import Place
 
@@ -47,7 +47,7 @@ async def calls_of(workspace: Workspace, target: Target) -> tuple[list[Call], in
             continue
         # Without a grammar or a server to say what a call is, as in a shell script, every use may be one.
         is_unknown = known is None and not sheet.facts.is_parsed
-        if is_call(sheet, at, uses.word) or not is_named or is_unknown or (path, spot) in (known or ()):
+        if sheet.is_call(at, uses.word) or not is_named or is_unknown or (path, spot) in (known or ()):
             calls.append(Call(path, spot, doubt, await _holder(workspace, sheet, at)))
         else:
             others += 1

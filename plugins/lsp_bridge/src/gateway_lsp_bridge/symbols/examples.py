@@ -1,5 +1,6 @@
 """Examples in comments, docstrings and documents that a project's tests run. They are code that no server reads."""
 
+import bisect
 import functools
 import re
 from pathlib import Path
@@ -19,15 +20,17 @@ async def are_run(workspace: Workspace, language: Language, root: Path) -> bool:
 
 
 @functools.lru_cache(8)
-def spans(language: Language, code: str) -> list[tuple[int, int]]:
-    """Where a text has examples in a language."""
+def spans(language: Language, code: str, part: str = "code") -> list[tuple[int, int]]:
+    """Where a text has the `code` of examples in a language, or the `output` that they expect."""
     found = re.finditer(language.examples, code) if language.examples else ()
-    return [each.span("code") for each in found if each["code"]]
+    return [each.span(part) for each in found if each.groupdict().get(part)]
 
 
-def around(language: Language, code: str, at: int) -> str:
-    """The example that holds an offset; empty if none does."""
-    return next((code[start:end] for start, end in spans(language, code) if start <= at < end), "")
+def around(language: Language, code: str, at: int, part: str = "code") -> str:
+    """That part of an example which holds an offset; empty if none does."""
+    found = spans(language, code, part)
+    index = bisect.bisect_right(found, at, key=lambda each: each[0])
+    return next((code[start:end] for start, end in found[index - 1 : index] if at < end), "")
 
 
 def may_hold(language: Language, file: Language) -> bool:

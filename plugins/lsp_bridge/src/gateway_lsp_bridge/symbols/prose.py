@@ -39,13 +39,18 @@ def in_code_file(workspace: Workspace, sheet: Sheet, at: int, subject: Subject) 
 
 
 def is_in_example(sheet: Sheet, at: int, subject: Subject) -> bool:
-    """Whether a word of prose may mean the subject within an example. For a local name, it must name an argument."""
+    """Whether a word of prose may mean the subject within an example.
+
+    For a local name, it must name an argument. Expected output has only the names that a `repr` shows.
+    """
     language, code = subject.language, sheet.text.string
-    example = examples.around(language, code, at) if examples.may_hold(language, sheet.language) else ""
-    if not example or subject.scope is not Scope.LOCAL:
-        return bool(example)
-    is_label = subject.called_as and _LABEL_ENDS.match(code, at + len(subject.word))
-    return bool(is_label and word_pattern(subject.called_as).search(example))
+    if not examples.may_hold(language, sheet.language):
+        return False
+    example, is_label = examples.around(language, code, at), bool(_LABEL_ENDS.match(code, at + len(subject.word)))
+    if subject.scope is Scope.LOCAL:
+        return bool(is_label and subject.called_as and word_pattern(subject.called_as).search(example))
+    may_be_shown = subject.is_shown or (subject.scope is Scope.MEMBER and not subject.is_callable)
+    return bool(example or (may_be_shown and examples.around(language, code, at, "output")))
 
 
 def _in_string(sheet: Sheet, at: int, subject: Subject) -> str:

@@ -14,6 +14,9 @@ from gateway.api import Definition, Extract, Facts, Language, Server, Text, Work
 from gateway_lsp_bridge.answers import Spot
 from gateway_lsp_bridge.symbols.outline import order, word_pattern
 
+CALL: Final = re.compile(r"(?:\[[^\[\]]*+\]|<[^<>()]*+>)?\s*+\(")
+"""What follows a name that is called."""
+_BEFORE_A_CALL: Final = re.compile(r"(?:^\s*+@|(?<![\w)\]])<)[\w.]*+\Z")
 _MEMBER: Final = re.compile(rf"(?:(?<!\.)\.|->)[\s{Facts.COMMENT}]*+\Z")
 
 
@@ -84,6 +87,12 @@ class Sheet:
     def is_member(self, offset: int) -> bool:
         """Whether a name follows a value and a dot."""
         return _MEMBER.search(self.masked(offset, 200, 0)) is not None
+
+    def is_call(self, offset: int, word: str) -> bool:
+        """Whether a name is called: brackets follow it, or the mark of a decorator or of an element precedes it."""
+        mask = self.facts.mask
+        line = mask[max(offset - 200, 0) : offset].rpartition("\n")[2]
+        return bool(CALL.match(mask, offset + len(word)) or _BEFORE_A_CALL.search(line))
 
     def is_in_import(self, offset: int) -> bool:
         imports = self._index(offset).imports

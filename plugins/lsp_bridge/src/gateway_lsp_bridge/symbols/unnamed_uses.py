@@ -12,7 +12,7 @@ from gateway.api import Language, Text, Workspace
 from gateway_lsp_bridge.answers import Spot
 from gateway_lsp_bridge.symbols import prose
 from gateway_lsp_bridge.symbols.overrides import Hierarchy, Name, unless_refused
-from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
+from gateway_lsp_bridge.symbols.sheets import CALL, Sheet, Sheets
 from gateway_lsp_bridge.symbols.subjects import name_at
 from gateway_lsp_bridge.symbols.targets import Target
 from gateway_lsp_bridge.symbols.uses import Uses, in_order, subject_at, uses_by_name
@@ -23,7 +23,6 @@ TYPE_DEFINITION: Final = "textDocument/typeDefinition"
 _ALIAS: Final = re.compile(r"\s++as\s++([\w$]++)")
 _BLANK_LINE: Final = re.compile(r"\n\r?\n(?=\S)")
 _NAME: Final = re.compile(r"[\w$]++")
-_CALL: Final = re.compile(r"(?:\[[^\[\]]*+\]|<[^<>()]*+>)?\s*+\(")
 _OPERAND: Final = r"(?<![\w.])(?:\w++\.)*(?P<operand>\w++)(?P<call>\([^()]*+\))?"
 
 
@@ -63,18 +62,6 @@ def places_of_code(sheets: Sheets, uses: Uses) -> dict[Place, str]:
 def is_implicit(language: Language, word: str) -> bool:
     """Whether the language itself may call a definition of this name."""
     return bool(language.implicit) and re.fullmatch(language.implicit, word) is not None
-
-
-def is_call(sheet: Sheet, at: int, word: str) -> bool:
-    """Whether a name is called: brackets follow it, or the mark of a decorator or of an element precedes it."""
-    mask = sheet.facts.mask
-    return bool(
-        _CALL.match(mask, at + len(word)) or re.search(r"(?:^\s*+@|(?<![\w)\]])<)[\w.]*+\Z", _line_before(mask, at))
-    )
-
-
-def _line_before(mask: str, at: int) -> str:
-    return mask[max(at - 200, 0) : at].rpartition("\n")[2]
 
 
 def _aliases(workspace: Workspace, uses: Uses) -> Iterator[Target]:
@@ -136,7 +123,7 @@ async def _through_class(workspace: Workspace, target: Target, word: str) -> Use
                 (path, each.names[0][0]) for each in sheet.around(at)[-1:] if at in each.bases and sheet.path == path
             ]
             classes += (each for each in heirs if each not in classes and not hierarchy.members_named(each, word))
-            if word in subject.language.constructors and not heirs and _CALL.match(sheet.facts.mask, name.end()):
+            if word in subject.language.constructors and not heirs and CALL.match(sheet.facts.mask, name.end()):
                 if doubt:
                     found.possible[path, spot] = doubt
                 else:

@@ -93,8 +93,9 @@ class Judge:
             sheet, at = self._sheets[name[0]], name[1]
             if not (self._holds_word(name) and _ASSIGNED.match(sheet.text.string, at + len(self._subject.word))):
                 return False
-            inner = [(sheet.spot(at), sheet.spot(each.span[1] - 1)) for each in sheet.defined_at(at)[-1:]]
-            return any(start < spot <= end for start, end in inner for spot in sure[name[0]])
+            end = next((each.span[1] for each in sheet.defined_at(at)[-1:]), at)
+            inner = (each for each in map(sheet.offset, sure[name[0]]) if each and at < each < end)
+            return not all(sheet.is_call(each, self._subject.word) for each in inner)
 
         namesakes = (it for it in self._leads if self._subject.is_callable and self.verdicts[it] is Verdict.NAMESAKE)
         leads = ((place, lead) for place in namesakes for lead in self._leads[place][1] if lead[0] in sure)

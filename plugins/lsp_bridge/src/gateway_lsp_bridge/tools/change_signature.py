@@ -77,7 +77,9 @@ async def change_signature(
                 if own_class is None and (reason := await hidden_users.of_name(workspace, sheets, subject, kin)):
                     raise refusal(reason)
                 if _is_a_test(workspace, target.path, subject.word):
-                    raise refusal(f"a test runner calls {name}, and that call cannot be changed")
+                    raise refusal(
+                        f"a test runner calls {name}, and can pass it only fixtures and parameters of its own"
+                    )
         chosen = _chosen(workspace, sheets, edits, name, leave, include_possible=include_possible, force=force)
         files = edits.splices(chosen)
         changes = {path_to_uri(path): each.edits() for path, each in files.items()}

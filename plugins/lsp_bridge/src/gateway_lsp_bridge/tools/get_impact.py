@@ -52,9 +52,9 @@ async def get_impact(
     else:
         changed, first = await _changed(workspace, root, file_path)
         await spread.of_files(changed, "named" if file_path else "changed")
+    others = [path for path in spread.files if not holds_tests(workspace, path, "")]
     with_examples = await spread.add_examples()
     tests = [path for path in spread.files if path in with_examples or holds_tests(workspace, path)]
-    others = [path for path in spread.files if not holds_tests(workspace, path, "")]
     others = [path for path in others if not (path in with_examples and workspace.language(path).kind == "data")]
     reasons = [f"{workspace.name(path)} ({why})" for path, why in spread.widened.items() if why]
     all_tests = sum(path in with_examples or holds_tests(workspace, path) for path in await workspace.files(root))

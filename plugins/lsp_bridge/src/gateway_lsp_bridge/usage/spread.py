@@ -113,13 +113,17 @@ class Spread:
     async def add_examples(self) -> set[Path]:
         """Add the files whose examples the tests run, if a change may reach those. Returns all such files.
 
-        An example's imports are not known, so any may be reached once imports are followed.
+        An example's imports are not known, so any may be reached once the importers of some code are.
         """
         workspace = self._workspace
         reached = [*self._followed, *self.files, *(path for path, _ in self._callers)]
+        if any(workspace.language(path).kind == "data" for path in reached):  # Its examples may be in any language.
+            reached = await workspace.files(self._root)
         languages = {each for each in map(workspace.language, reached) if each.examples}
         found = {path for each in languages for path in await examples.holders(workspace, each, self._root)}
-        for path in sorted(found, key=str) if self._followed else ():
+        for path in (
+            sorted(found, key=str) if any(workspace.language(it).kind != "data" for it in self._followed) else ()
+        ):
             self.files.setdefault(path, "has examples that the tests run")
         return found
 
