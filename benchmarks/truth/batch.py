@@ -102,7 +102,8 @@ def go(root: Path) -> Outcome:
 
 def rustc_errors(root: Path) -> list[tuple[str, dict[str, Any]]]:
     """Each error's message, with its main span, of those that lie in the project."""
-    output = _output(root, "cargo", "check", "--offline", "--all-targets", "--keep-going", "--message-format=json")
+    options = "--offline", "--workspace", "--all-targets", "--keep-going", "--message-format=json"
+    output = _output(root, "cargo", "check", *options)
     if '"reason":"build-finished"' not in output:
         return [(output.strip(), {"file_name": "Cargo.toml", "line_start": 1, "text": []})]
     events = (json.loads(line) for line in output.splitlines() if line.startswith('{"reason":"compiler-message"'))
