@@ -378,3 +378,23 @@ async def test_a_variable_that_wraps_a_function_under_its_name_passes_its_calls_
         assert possible == dict.fromkeys(["user.py:1", "user.py:3"], "through a variable that is made from it")
         await agent.call("rename_symbol", symbol="run", file_path="cli.py", new_name="start")
     assert (root / "user.py").read_text() == files["user.py"]
+
+
+@PYTHON
+async def test_a_base_that_is_a_value_has_its_type_or_may_be_any_class(root, server):
+    code = """
+        class Till:
+            def ring(self): ...
+        def typed(base: type[Till]):
+            class Loud(base):
+                def ring(self): ...
+        def untyped(shop):
+            class Odd(shop.base):
+                def ring(self): ...
+        import absent
+        class Bell(dict, absent.Model):
+            def ring(self): ...
+        """
+    async with project(root, {"till.py": code}, server) as agent:
+        sure, possible, _ = await references(agent, "Till.ring")
+    assert (sure, possible) == (["till.py:2", "till.py:5"], {"till.py:8": "`Odd` may stand for `Till`"})

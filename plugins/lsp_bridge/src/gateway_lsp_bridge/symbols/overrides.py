@@ -1,17 +1,21 @@
 """Which members override each other. The types' bases say so where a grammar gives them; elsewhere the server does."""
 
 import contextlib
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Final
 
 from gateway.api import Definition, GatewayError, Incomplete, Workspace
+from gateway_lsp_bridge.symbols.outline import word_pattern
 from gateway_lsp_bridge.symbols.places import places_of
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
 from gateway_lsp_bridge.symbols.targets import DEFINITION
 
 DECLARATION: Final = "textDocument/declaration"
 IMPLEMENTATION: Final = "textDocument/implementation"
+TYPE_DEFINITION: Final = "textDocument/typeDefinition"
+_FIRST_OF_A_PATH: Final = re.compile(r"(?<![\w.])(\w++)(?:\.\w++)*+\.\Z")
 
 Name = tuple[Path, int]
 """A file, and the offset of a name in its sheet."""
@@ -31,6 +35,8 @@ class Hierarchy:
         self._implementations: dict[Name, set[Name]] = {}
         self.unknown_bases: dict[Name, int] = {}
         """The types with a base that the server cannot find, and the offset of that base."""
+        self._computed: set[Name] = set()
+        """The types with a base that is a value of unknown type, such as a parameter."""
 
     async def overrides(self, member: Name, other: Name) -> bool:
         """Whether a call of `other` can run `member` in its place."""
@@ -84,9 +90,33 @@ class Hierarchy:
                 leads = [*await self.asked(sheet, DEFINITION, base), *await self.asked(sheet, DECLARATION, base)]
                 if all(self._sheets[file].is_in_import(at) for file, at in leads):
                     self.unknown_bases[start] = base
+                if self._is_a_value(sheet, base, leads):
+                    leads = list(filter(self._is_type, await self.asked(sheet, TYPE_DEFINITION, base)))
+                    if all(self._workspace.is_dependency(file, start[0]) for file, _ in leads):
+                        self._computed.add(start)
                 for each in filter(self._is_type, leads):
                     found |= await self.ancestry(each)
         return self._ancestries[start]
+
+    def _is_a_value(self, sheet: Sheet, base: int, leads: list[Name]) -> bool:
+        """Whether a base is a value of the project's. It is none if it names a type, or lies in a library."""
+        is_dependency, code = self._workspace.is_dependency, sheet.text.string
+        if is_dependency(sheet.file, sheet.file) or any(is_dependency(it[0], sheet.file) for it in leads):
+            return False
+        if not leads and (first := _FIRST_OF_A_PATH.search(code, max(base - 200, 0), base)):
+            return not any(word_pattern(first[1]).search(code, *each) for each in sheet.facts.import_statements)
+        return not any(self._is_type(it) or self._sheets[it[0]].is_in_import(it[1]) for it in leads)
+
+    async def may_override(self, member: Name, other: Name) -> bool:
+        """Whether the class of `member` has a base that is worked out as the program runs, and may be that of `other`.
+
+        Classes that both have such a base are taken for siblings, as the models of a database are.
+        """
+        own, others = self.type_of(member), self.type_of(other)
+        if not (own and others):
+            return False
+        above, above_other = await self.ancestry(own), await self.ancestry(others)
+        return not self._computed.isdisjoint(above) and self._computed.isdisjoint(above_other)
 
     async def inherited(self, member: Name, word: str) -> list[Name]:
         """The members that `member` overrides."""

@@ -142,7 +142,7 @@ class Kinship:
         )
         for one, other in itertools.product(kin, rest):
             for pair in (one, other), (other, one):
-                if other not in found and await hierarchy.stands_for(*pair):
+                if other not in found and (await hierarchy.stands_for(*pair) or await hierarchy.may_override(*pair)):
                     types = (hierarchy.name_of(each) for each in map(hierarchy.type_of, pair) if each)
                     found[other] = "`{}` may stand for `{}`".format(*types)
         for one, other in itertools.product(list(found) if self.whole_family else (), rest):

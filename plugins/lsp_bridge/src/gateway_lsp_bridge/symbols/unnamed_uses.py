@@ -11,14 +11,12 @@ import msgspec
 from gateway.api import Language, Text, Workspace
 from gateway_lsp_bridge.answers import Spot
 from gateway_lsp_bridge.symbols import prose
-from gateway_lsp_bridge.symbols.overrides import Hierarchy, Name, unless_refused
+from gateway_lsp_bridge.symbols.overrides import TYPE_DEFINITION, Hierarchy, Name, unless_refused
 from gateway_lsp_bridge.symbols.sheets import CALL, Sheet, Sheets
 from gateway_lsp_bridge.symbols.subjects import name_at
 from gateway_lsp_bridge.symbols.targets import Target
 from gateway_lsp_bridge.symbols.uses import Uses, in_order, subject_at, uses_by_name
 from gateway_lsp_bridge.symbols.verdicts import Place
-
-TYPE_DEFINITION: Final = "textDocument/typeDefinition"
 
 _ALIAS: Final = re.compile(r"\s++as\s++([\w$]++)")
 _BLANK_LINE: Final = re.compile(r"\n\r?\n(?=\S)")
