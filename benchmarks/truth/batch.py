@@ -126,7 +126,9 @@ def javac(root: Path) -> Outcome:
     """With the libraries of $CLASSPATH."""
     options = "-proc:none", "-Xmaxerrs", "100000", "-J-XX:TieredStopAtLevel=1", "-d", str(root.parent / "classes")
     output = _output(root, "javac", *options, *java_sources(root))
-    return Outcome(_matches(r"^(\S+\.java):(\d+): error: (.*)", output), stops_early=True)
+    errors = _matches(r"^(\S+\.java):(\d+): error: (.*(?:\n\s*@Override$)?)", output)
+    # jdtls puts the error of an `@Override` that overrides nothing on the method below.
+    return Outcome([it._replace(line=it.line + it.message.endswith("@Override")) for it in errors], stops_early=True)
 
 
 def clang(root: Path) -> Outcome:

@@ -22,11 +22,16 @@ from gateway.runtime.tree import Change
 
 _BUILDS: Final = (builds.MAVEN, *builds.GRADLE)
 _ECLIPSE: Final = ".classpath"
+_COMPILER: Final = Path(__file__).with_name("compiler.prefs")
+_USUAL_LIMIT: Final = 100
+"""Of the problems in one file. A project's or an editor's own settings for the compiler may bring it back."""
 _PACKAGE: Final = re.compile(r"(?m)^\s*package\s+([\w.]+)\s*;")
 _NOT_SOURCES: Final = ("node_modules", "build", "target", "out")
 _MAX_FOLDERS: Final = 5000
 _FAILED_IMPORT: Final = re.compile(r"Synchronize project \S+ failed")
 _UNREAD_BUILD: Final = "jdtls could not read the Gradle build offline: build the project once, then restart_lsp_server"
+_TASK: Final = "536871362"
+"""The code of a marked comment, which the limit does not count."""
 _TOO_OLD: Final = "is no longer supported. Minimal supported version"
 """jdtls says this about one file, and then calls all files clean."""
 
@@ -67,7 +72,7 @@ class Jdtls(Adapter):
 
     @classmethod
     def toolchain(cls, project: Path, env: Mapping[str, str]) -> Toolchain:
-        java: Json = {"import": (importers := _importers(project, env))}
+        java: Json = {"import": (importers := _importers(project, env)), "settings": {"url": path_to_uri(_COMPILER)}}
         marks = builds.unfetched(project, env)
         if any(each["enabled"] for each in importers.values()) or builds.present(project, [_ECLIPSE]):
             return Toolchain(initialization_options={"settings": {"java": java}}, marks=marks)
@@ -117,6 +122,8 @@ class Jdtls(Adapter):
             return Report(report.items, gap=_UNREAD_BUILD)
         if self.link.has_pushed(_TOO_OLD):
             return Report(report.items, gap="jdtls checks nothing, since the project asks for a Java older than 8")
+        if sum(item.get("code") != _TASK for item in report.items) == _USUAL_LIMIT:
+            return Report(report.items, gap=f"jdtls may have stopped after {_USUAL_LIMIT} problems in one file")
         notices = [item for item in report.items if "only syntax errors are reported" in item["message"]]
         items = [item for item in report.items if item not in notices]
         return Report(items, skipped="which is in no source folder of the build") if notices else report

@@ -64,6 +64,18 @@ async def test_jdtls_checks_a_file_against_what_has_just_become_of_a_closed_one(
             assert answer == CLEAN if text == whole else answer.startswith("Shop.java:1:"), (text, answer)
 
 
+@pytest.mark.timeout(900)
+@pytest.mark.skipif("jdtls" not in chosen(), reason="`make check-servers` runs it")
+async def test_jdtls_reports_more_than_a_hundred_errors_of_a_file(tmp_path, monkeypatch):
+    installed("data/servers/jdtls")
+    monkeypatch.setenv("GATEWAY_DATA", str(TOOLS / "data"))
+    fields = "".join(f"  int coin{number} = absent;\n" for number in range(150))
+    write_files(tmp_path, {"Cart.java": f"class Cart {{\n{fields}}}\n"})
+    async with open_gateway(tmp_path, "lsp_bridge") as agent:
+        answer = await agent.call("get_diagnostics", file_path="Cart.java")
+    assert answer.splitlines()[-1].startswith("150 errors")
+
+
 def test_thirty_servers_that_gateway_install_brings_follow_a_change_on_disk():
     working = {CASES[name].server for name, verdicts in recorded().items() if verdicts["diagnostics"] == "works"}
     assert len([name for name in working if catalogue().servers[name].packages]) >= 30
