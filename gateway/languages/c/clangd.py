@@ -1,5 +1,6 @@
 """clangd. It is silent on a text that it has seen, even if a header has changed."""
 
+import hashlib
 import os
 import re
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ from gateway.languages.c.locator import IncludeLocator
 from gateway.lsp.adapter import Adapter, Link, Report, Toolchain
 from gateway.lsp.document import Document
 from gateway.protocol.jsonrpc import Json
+from gateway.runtime import home
 from gateway.runtime.files import inside
 from gateway.runtime.tree import Change
 
@@ -18,6 +20,9 @@ _SELDOM_INCLUDED: Final = re.compile(
 )
 # A C++ module unit, in which nothing may come before the `module` line.
 _MODULE_UNIT: Final = re.compile(r"(?m)^(?:export\s+)?module\b")
+_SETTINGS: Final = "clangd/config.yaml"
+_NO_LIMIT: Final = b"\n---\nCompileFlags:\n  Add: [-ferror-limit=0]\n"
+_CUT_SHORT: Final = "clangd stopped at its limit of errors in one file: add -ferror-limit=0 to CompileFlags in .clangd"
 
 
 class Clangd(Adapter):
@@ -35,7 +40,24 @@ class Clangd(Adapter):
 
     @classmethod
     def toolchain(cls, root: Path, env: Mapping[str, str]) -> Toolchain:
-        return Toolchain(marks=[root / "build/compile_commands.json"])
+        return Toolchain(marks=[root / "build/compile_commands.json", _users_settings(env)])
+
+    @classmethod
+    def prepare(cls, root: Path, env: Mapping[str, str]) -> Mapping[str, str]:
+        """Give clangd the user's settings, and after them one that lifts the compiler's limit of 20 errors in a file.
+
+        Only a settings file can add a flag to the commands of a build. On macOS, no variable moves that file.
+        """
+        try:
+            own = _users_settings(env)
+            text = (own.read_bytes() if own.exists() else b"") + _NO_LIMIT
+            path = Path(home.path(), "clangd", hashlib.sha256(text).hexdigest()[:16], _SETTINGS)
+            if not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(text)
+        except OSError:
+            return {}
+        return {"XDG_CONFIG_HOME": str(path.parents[1])}
 
     def changed(self, changes: Mapping[Path, Change]) -> None:
         """Outdate the reports if a changed file may be included.
@@ -64,7 +86,8 @@ class Clangd(Adapter):
 
         After a plain change, clangd would first report what the old headers give, under the new version.
         """
-        return Report(await self.link.pushed(self.link.reopened(document)))
+        items = await self.link.pushed(self.link.reopened(document))
+        return Report(items, _CUT_SHORT if any(each.get("code") == "fatal_too_many_errors" for each in items) else None)
 
     def preface(self, document: Document) -> str:
         """A declaration to put before the includes.
@@ -86,3 +109,7 @@ class Clangd(Adapter):
     def trial_caveat(self, path: Path) -> str | None:
         is_header = path.suffix.lower().startswith(".h")
         return "clangd judges the files that include this one by its saved text" if is_header else None
+
+
+def _users_settings(env: Mapping[str, str]) -> Path:
+    return Path(env.get("XDG_CONFIG_HOME") or f"{env.get('HOME')}/.config", _SETTINGS)
