@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Final
 
 from gateway.languages.python import environment
+from gateway.languages.python.pyright_scope import Scope
 from gateway.lsp.adapter import Adapter, Toolchain
 from gateway.protocol.uris import path_to_uri
-from gateway.runtime.files import UnreadableFile, inside, read_source
+from gateway.runtime.files import UnreadableFile, read_source
 from gateway.runtime.tree import Change
 
 _MAX_SHOWN: Final = 200  # With more changed files than this, starting the server again is quicker.
@@ -59,15 +60,15 @@ class Pyright(PythonServer):
         return self._settings_match(r"\b(?:ignore|extends)\b", "pyrightconfig.json", "(?:based)?pyright")
 
     def needs_restart(self, changes: Mapping[Path, Change]) -> bool:
-        """Whether source outside the root has come or gone.
+        """Whether source outside its scope has come or gone.
 
-        For such source, which it takes for a library, pyright waits a minute before it looks for new files.
+        Within the root pyright never notices that. Beyond it, it waits a minute before it looks for new files.
         """
         outside = self._outside(changes)
         return len(outside) > _MAX_SHOWN or any(changes[path] is not Change.CHANGED for path in outside)
 
     def changed(self, changes: Mapping[Path, Change]) -> None:
-        """Open, edit and close each changed file outside the root.
+        """Open, edit and close each changed file outside its scope.
 
         Reading those is put off by pyright, and only an edit of an open file makes it check the importers again.
         """
@@ -86,4 +87,8 @@ class Pyright(PythonServer):
             self.link.notify("textDocument/didClose", {"textDocument": item})
 
     def _outside(self, changes: Mapping[Path, Change]) -> list[Path]:
-        return [path for path in changes if self.link.serves(path) and not inside(path, self.link.root)]
+        return [path for path in changes if self.link.serves(path) and not self._scope.has(path)]
+
+    @cached_property
+    def _scope(self) -> Scope:
+        return Scope(self.link.root)

@@ -3,21 +3,18 @@
 import contextlib
 import json
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Final
 
 import msgspec
 
-from gateway.languages.catalogue import catalogue
+from gateway.languages import jsonc
 from gateway.languages.typescript.locator import exported, package_and_path
 from gateway.protocol.jsonrpc import Json
 from gateway.runtime import files
-from gateway.syntax.facts import Facts
 
 NAMES: Final = ("tsconfig.json", "jsconfig.json")
-_SPARE: Final = re.compile(rf"{Facts.COMMENT}++|,(?=[\s{Facts.COMMENT}]*+[\]}}])")
 _FOLDERS: Final = ("rootDir", "outDir", "baseUrl")
 
 
@@ -34,7 +31,7 @@ class Settings(msgspec.Struct):
 
 
 def read(path: Path, seen: tuple[Path, ...] = ()) -> Settings:
-    own, settings = _parsed(path), Settings()
+    own, settings = jsonc.parsed(path), Settings()
     bases = own.get("extends")
     for name in (each for each in (bases if isinstance(bases, list) else [bases]) if isinstance(each, str)):
         if (base := next(filter(os.path.isfile, meanings(name, path.parent)), None)) is None:
@@ -79,18 +76,6 @@ def nearest(path: Path, top: Path, names: Iterable[str] = NAMES) -> Path | None:
     """The nearest file with one of some names above a path, up to the folder `top`."""
     places = (folder / name for folder in path.parents if files.inside(folder, top) for name in names)
     return next(filter(os.path.isfile, places), None)
-
-
-def _parsed(path: Path) -> Json:
-    """A tsconfig.json's content; empty if it cannot be read, which the compiler reports."""
-    try:
-        text = files.read_source(path).text.string
-        kept = list(text)
-        for spare in _SPARE.finditer(catalogue().languages["jsonc"].read(text).mask):
-            kept[spare.start() : spare.end()] = " " * len(spare[0])
-        return dict(_of_type(json.loads("".join(kept)), dict))
-    except (files.UnreadableFile, ValueError, RecursionError):
-        return {}
 
 
 def _of_type(value: object, kind: type) -> Any:

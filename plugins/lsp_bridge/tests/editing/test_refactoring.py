@@ -308,6 +308,22 @@ async def test_a_macro_on_the_line_above_belongs_to_its_function(tmp_path):
     assert (tmp_path / "a.c").read_text().split() == f"{head}int first;\n{tail}".split()
 
 
+async def test_a_specialization_is_not_deleted_though_no_code_names_it(tmp_path):
+    lines = [
+        "template <class T> void show(T);",
+        "template <> void show(int) {}",
+        "template <class T> struct Box {};",
+        "template <class T> struct Box<T *> {};",
+        "template <class T> void spare(T) {}",
+        "template <class T> void use(T x) { show(x); }",
+    ]
+    async with project(tmp_path, {"a.cpp": "\n".join(lines)}, "clangd") as agent:
+        for line, column in (2, 18), (4, 27):
+            with refused(tmp_path, "specializes a template|still has"):
+                await agent.call("edit_symbol", file_path="a.cpp", line=line, column=column, action="delete")
+        await agent.call("edit_symbol", symbol="spare", action="delete")
+
+
 async def test_an_enumeration_is_not_deleted_while_another_file_uses_a_member(tmp_path):
     files = {"a.h": "enum Mode {\n  QUIET = 1,\n};\n", "b.c": '#include "a.h"\nint b(void) { return QUIET; }\n'}
     async with project(tmp_path, files, "clangd") as agent:

@@ -67,6 +67,14 @@ def of_decorators(language: Language, head: Head, word: str) -> str:
     return decorator and f"`{decorator.splitlines()[0][:80]}` may hand {word} to a framework"
 
 
+def of_template(target: Target, head: Head, word: str) -> str:
+    """Why the compiler may choose a definition where the code names only its template."""
+    templates = [text for kind, text in head.parts if kind.name == "TEMPLATE"]
+    after = target.text.string[target.text.offset(target.position) :][: len(word) + 40]
+    is_special = templates and (re.search(r"<\s*>\s*\Z", templates[-1]) or re.match(r"\w+\s*<", after))
+    return f"this {word} specializes a template, and any use of that may need it" if is_special else ""
+
+
 def of_position(target: Target, extent: Extent, symbols: Sequence[Symbol]) -> str:
     """Why later members need this one in its place: their values are counted."""
     later = (

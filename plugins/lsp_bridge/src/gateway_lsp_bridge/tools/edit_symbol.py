@@ -130,6 +130,7 @@ async def _deletion(
         symbols = await outline(server, await target.document(server))
         reason = hidden_users.of_position(target, extent, symbols)
         reason = reason or hidden_users.of_decorators(subject.language, extent.head, subject.word)
+        reason = reason or hidden_users.of_template(target, extent.head, subject.word)
         if reason := reason or await hidden_users.of_name(workspace, sheets, subject):
             raise refusal(reason)
     edit = {"changes": {path_to_uri(target.path): [deletion(target.text, subject.language, extent)]}}
