@@ -398,3 +398,21 @@ async def test_a_base_that_is_a_value_has_its_type_or_may_be_any_class(root, ser
     async with project(root, {"till.py": code}, server) as agent:
         sure, possible, _ = await references(agent, "Till.ring")
     assert (sure, possible) == (["till.py:2", "till.py:5"], {"till.py:8": "`Odd` may stand for `Till`"})
+
+
+async def test_a_string_that_imports_the_module_is_a_program(root):
+    user = '''
+        SCRIPT = """
+            import till
+
+            till.ring()
+        """
+        SHORT = "from till import ring; ring()"
+        OTHER = "import bell; bell.ring()"
+        ADVICE = "Do not import till only to ring it."
+        '''
+    async with project(root, TILL | {"test_till.py": user}) as agent:
+        _, possible, _ = await references(agent, "ring")
+        assert possible == dict.fromkeys(["test_till.py:4", "test_till.py:6"], "in a string that is a program")
+        with pytest.raises(GatewayError, match="in a string that is a program"):
+            await agent.call("move_symbol", symbol="ring", new_path="bell.py")

@@ -9,7 +9,7 @@ from gateway.api import Facts, Namespace, UnreadableFile
 from gateway_lsp_bridge.editing.relocation import Relocation
 from gateway_lsp_bridge.symbols import examples
 from gateway_lsp_bridge.symbols.outline import order, word_pattern
-from gateway_lsp_bridge.symbols.prose import IS_EXPECTED, IS_THE_NAME
+from gateway_lsp_bridge.symbols.prose import IN_A_PROGRAM, IS_EXPECTED, IS_THE_NAME
 from gateway_lsp_bridge.symbols.verdicts import Place
 
 _DOTTED_BEFORE: Final = re.compile(r"(?<![\w.])(\w++(?:\.\w++)*?)[.:]\Z")
@@ -51,6 +51,8 @@ class Readers:
             if reason == IS_EXPECTED:  # A `repr` has the module before the name, and a pattern for it escapes the dot.
                 is_after_it = self._before(place, re.compile(rf"\b{re.escape(self.word)}\\?\.\S*\Z"))
                 found |= {place: reason} if is_after_it else {}
+            elif reason == IN_A_PROGRAM:
+                found |= {place: reason} if place[0] in self.paths and not self._move.stays_bound else {}
             elif reason == examples.IN_AN_EXAMPLE:
                 found |= {place: reason} if self._example_may_import_it(place[0]) else {}
             elif place[0] in holders and "string" in reason and self.path_before(place):

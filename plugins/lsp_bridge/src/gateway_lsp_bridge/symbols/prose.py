@@ -12,7 +12,10 @@ from gateway_lsp_bridge.symbols.subjects import Scope, Subject
 
 IS_THE_NAME: Final = "a string that is the name"
 IS_EXPECTED: Final = "a test may expect the name in this text"
+IN_A_PROGRAM: Final = "in a string that is a program"
 _REACH: Final = 300
+_LONGEST_PROGRAM: Final = 4000
+_IMPORT: Final = re.compile(r"""(?m)(?:^|\\n|["'`;])[ \t]*+((?:from [\w.]++ )?import .*+)""")
 _PATH_BEFORE: Final = re.compile(r"""(?:\A|[\s=\["'`])(?:\w++\.)*?(?P<last>\w++)(?P<mark>[.:])\Z""")
 _STRING_BEFORE: Final = re.compile(r"""[A-Za-z]{0,2}["'`]{1,3}(?P<path>(?>\w*+[.:])*+)""")
 _STRING_AFTER: Final = re.compile(r"""(?P<path>(?>[.:]\w++)*+)(?P<call>\(.*\))?["'`]{1,3}""")
@@ -33,6 +36,8 @@ def in_code_file(workspace: Workspace, sheet: Sheet, at: int, subject: Subject) 
     if sheet.mark(at) == Facts.COMMENT:
         return ""
     reason = _in_string(sheet, at, subject)
+    if not reason and subject.scope is not Scope.LOCAL and _is_in_a_program(sheet, at, subject):
+        reason = IN_A_PROGRAM
     if not reason and subject.is_shown and holds_tests(workspace, sheet.file):
         reason = IS_EXPECTED
     return "" if reason and sheet.is_in_docstring(at) else reason
@@ -51,6 +56,15 @@ def is_in_example(sheet: Sheet, at: int, subject: Subject) -> bool:
         return bool(is_label and subject.called_as and word_pattern(subject.called_as).search(example))
     may_be_shown = subject.is_shown or (subject.scope is Scope.MEMBER and not subject.is_callable)
     return bool(example or (may_be_shown and examples.around(language, code, at, "output")))
+
+
+def _is_in_a_program(sheet: Sheet, at: int, subject: Subject) -> bool:
+    """Whether a word's string has a statement that imports a module with the subject, as a script for a test does."""
+    above, below = sheet.masked(at, _LONGEST_PROGRAM, 0), sheet.masked(at, 0, _LONGEST_PROGRAM)
+    inside = f"{Facts.STRING}\r\n"
+    first, last = at - len(above) + len(above.rstrip(inside)), at + len(below) - len(below.lstrip(inside))
+    imports = _IMPORT.findall(sheet.text.string[first:last])
+    return any(subject.qualifiers.intersection(re.findall(r"\w+", each)) for each in imports)
 
 
 def _in_string(sheet: Sheet, at: int, subject: Subject) -> str:
