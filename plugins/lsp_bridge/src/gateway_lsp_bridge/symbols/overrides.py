@@ -15,7 +15,7 @@ from gateway_lsp_bridge.symbols.targets import DEFINITION
 DECLARATION: Final = "textDocument/declaration"
 IMPLEMENTATION: Final = "textDocument/implementation"
 TYPE_DEFINITION: Final = "textDocument/typeDefinition"
-_FIRST_OF_A_PATH: Final = re.compile(r"(?<![\w.])(\w++)(?:\.\w++)*+\.\Z")
+_FIRST_OF_A_PATH: Final = re.compile(r"(?<![\w.])(\w++)(?>\.\w++)*+\.\Z")
 
 Name = tuple[Path, int]
 """A file, and the offset of a name in its sheet."""
