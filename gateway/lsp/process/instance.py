@@ -64,6 +64,8 @@ class Instance:
         """Why the last start failed."""
         self.held: dict[Path, dict[object, str]] = {}
         """For each document that must stay open: who holds it, and the language id that they gave."""
+        self.earlier_launch: Launch | None = None
+        """Its launch before the configuration last described its server anew."""
         self.users: set[object] = set()
         self.last_used = trio.current_time()
         self.trial_by: object = None

@@ -139,6 +139,7 @@ class Pool:
         if (server := self.choices(root).servers.get(name)) not in (None, launch.server):
             with contextlib.suppress(GatewayError):  # The program is missing, as the next call will say.
                 instance.launch = Launch(msgspec.structs.replace(launch.seat, server=server), launch.client_env)
+                instance.earlier_launch = launch
                 instance.stop()
 
     def state_of(self, client: Client) -> ClientState:
@@ -179,7 +180,9 @@ class Pool:
     async def instance_for(self, client: Client, seat: Seat, user: object) -> Instance:
         """The instance that an agent uses: by preference one that an editor does."""
         project, launch = await self.project(seat.root), Launch(seat, client.env)
-        instance = next(iter(self._matching(launch)), None) or self._add(launch, project, user)
+        # A call may have chosen its seat just before the configuration changed.
+        renewed = (it for it in self.instances if it.earlier_launch and it.earlier_launch.key == launch.key)
+        instance = next(iter(self._matching(launch) or renewed), None) or self._add(launch, project, user)
         instance.share(launch)
         return instance
 
