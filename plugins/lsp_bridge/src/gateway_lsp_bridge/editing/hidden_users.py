@@ -70,7 +70,8 @@ def of_decorators(language: Language, head: Head, word: str) -> str:
 def of_template(target: Target, head: Head, word: str) -> str:
     """Why the compiler may choose a definition where the code names only its template."""
     templates = [text for kind, text in head.parts if kind.name == "TEMPLATE"]
-    after = target.text.string[target.text.offset(target.position) :][: len(word) + 40]
+    at = target.text.offset(target.position)
+    after = target.text.string[at : at + len(word) + 40]
     is_special = templates and (re.search(r"<\s*>\s*\Z", templates[-1]) or re.match(r"\w+\s*<", after))
     return f"this {word} specializes a template, and any use of that may need it" if is_special else ""
 

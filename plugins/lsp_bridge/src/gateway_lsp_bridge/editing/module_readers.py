@@ -95,8 +95,10 @@ class Readers:
 
         Those of the old file itself have its names without an import; `refuse_broken_examples` checks that.
         """
-        if self._move.stays_bound or path != self._move.source:
-            return not self._move.stays_bound and path in self.paths
+        if self._move.stays_bound:
+            return False
+        if path != self._move.source:
+            return path in self.paths
         code, word = self.code(path), word_pattern(self.word)
         return any(word.search(code, *span) for span in examples.spans(self._files.language, code))
 

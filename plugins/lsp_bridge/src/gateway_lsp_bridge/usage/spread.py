@@ -121,10 +121,9 @@ class Spread:
             reached = await workspace.files(self._root)
         languages = {each for each in map(workspace.language, reached) if each.examples}
         found = {path for each in languages for path in await examples.holders(workspace, each, self._root)}
-        for path in (
-            sorted(found, key=str) if any(workspace.language(it).kind != "data" for it in self._followed) else ()
-        ):
-            self.files.setdefault(path, "has examples that the tests run")
+        if any(workspace.language(path).kind != "data" for path in self._followed):
+            for path in sorted(found, key=str):
+                self.files.setdefault(path, "has examples that the tests run")
         return found
 
     def _is_for_tests(self, path: Path) -> bool:
