@@ -15,13 +15,13 @@ from gateway.runtime import files
 
 
 class Scope:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, table: str) -> None:
         self._root = root
         self._patterns: dict[str, list[str]] = {}
         path = root / "pyrightconfig.json"
         chain = [path if path.exists() else root / "pyproject.toml"]
         for path in chain:
-            settings = _settings(path)
+            settings = _settings(path, table)
             for key in ("include", "exclude"):
                 if isinstance(own := settings.get(key), list):
                     self._patterns.setdefault(key, [os.path.relpath(path.parent / str(it), root) for it in own])
@@ -40,11 +40,11 @@ class Scope:
         return matches(self._patterns.get("include") or ["."]) and not matches(self._patterns.get("exclude", []))
 
 
-def _settings(path: Path) -> Json:
+def _settings(path: Path, table: str) -> Json:
     if path.suffix != ".toml":
         return jsonc.parsed(path)
     try:
         tools: Any = tomllib.loads(files.read_source(path).text.string)["tool"]
-        return dict(tools.get("basedpyright") or tools["pyright"])
-    except (files.UnreadableFile, ValueError, LookupError, TypeError, AttributeError):
+        return dict(tools[table])
+    except (files.UnreadableFile, ValueError, LookupError, TypeError):
         return {}

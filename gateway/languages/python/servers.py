@@ -87,8 +87,9 @@ class Pyright(PythonServer):
             self.link.notify("textDocument/didClose", {"textDocument": item})
 
     def _outside(self, changes: Mapping[Path, Change]) -> list[Path]:
-        return [path for path in changes if self.link.serves(path) and not self._scope.has(path)]
+        return [path for path in changes if self.link.serves(path) and not all(it.has(path) for it in self._scopes)]
 
     @cached_property
-    def _scope(self) -> Scope:
-        return Scope(self.link.root)
+    def _scopes(self) -> list[Scope]:
+        """This adapter serves both programs, so a file counts as followed only if neither's table leaves it out."""
+        return [Scope(self.link.root, table) for table in ("pyright", "basedpyright")]

@@ -11,6 +11,7 @@ WHOLE = "def ring(): ...\n"
     "settings",
     [
         {"pyproject.toml": '\ufeff[tool.pyright]\r\ninclude = ["./src"]'},
+        {"pyproject.toml": '[tool.pyright]\ninclude = ["src"]\n[tool.basedpyright]\ninclude = ["."]\n'},
         {"pyrightconfig.json": '{"extends": "etc/base.json"}', "etc/base.json": '{"exclude": ["../te*"], // Slow.\n}'},
     ],
 )
