@@ -42,6 +42,12 @@ def _plain(item: Json, defaults: Json) -> Json | None:
     return item
 
 
+def _rank(item: Json, typed: str) -> tuple[bool, str, str, str]:
+    """Labels decide a tie, since a server may send equals in another order each time, and pages would then overlap."""
+    label = item["label"]
+    return not label.lower().startswith(typed), item.get("sortText") or label, label, item.get("detail") or ""
+
+
 async def get_completions(
     workspace: Workspace,
     file_path: str,
@@ -56,7 +62,7 @@ async def get_completions(
     items, more = await completions(workspace, target)
     typed = re.split(r"[^\w$]", workspace.text(target.path).line(line - 1)[: column - 1])[-1].lower()
     items = [item for item in items if typed in (item.get("filterText") or item["label"]).lower()]
-    items.sort(key=lambda item: (not item["label"].lower().startswith(typed), item.get("sortText") or item["label"]))
+    items.sort(key=lambda item: _rank(item, typed))
 
     def show(item: Json) -> str:
         detail = " ".join((item.get("detail") or "").split())[:100]
