@@ -66,9 +66,23 @@ def pyright(root: Path) -> Outcome:
 
 def tsc(root: Path) -> Outcome:
     """After a syntax error it reports nothing else. With `stripInternal`, it misses a change of an internal name."""
-    state = "--incremental", "--tsBuildInfoFile", str(root.parent / "tsbuildinfo")
+    state = "--incremental", "--tsBuildInfoFile", str(_tsc_state(root))
     output = _output(root, "tsc", *state, "--stripInternal", "false", "--pretty", "false")
     return Outcome(_matches(r"^(\S+?)\((\d+),\d+\): error (.*(?:\n .*)*)", output))
+
+
+def _tsc_state(root: Path) -> Path:
+    return root.parent / "tsbuildinfo"
+
+
+def forget(root: Path) -> bool:
+    """Make the next check start from nothing. Returns whether that is any different.
+
+    After a file is deleted, an incremental `tsc` can repeat the errors that the run before found in other files.
+    """
+    had_state = _tsc_state(root).exists()
+    _tsc_state(root).unlink(missing_ok=True)
+    return had_state
 
 
 def go(root: Path) -> Outcome:

@@ -16,7 +16,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.measure import committed, git
-from benchmarks.truth.batch import CHECKERS, Error, Outcome
+from benchmarks.truth.batch import CHECKERS, Error, Outcome, forget
 from benchmarks.truth.changes import Change, changes, write
 from benchmarks.truth.report import Report, share
 from benchmarks.truth.session import ALL, Answer, Session
@@ -42,7 +42,10 @@ def _hold(report: Report, session: Session, count: int, seed: int) -> None:
             answer = gateway.ask("get_diagnostics", severity="error", limit=ALL)
             answered, outcome = time.perf_counter(), check(root)
             times.append((answered - began, time.perf_counter() - answered))
-            for fault, lines in _faults(answer, outcome, followed(root, old, change, before)).items():
+            faults = _faults(answer, outcome, kept := followed(root, old, change, before))
+            if (faults["missed"] or faults["made up"]) and forget(root):
+                faults = _faults(answer, check(root), kept)
+            for fault, lines in faults.items():
                 tally[fault] += lines.total()
                 if lines and fault != "new":
                     places = ", ".join(f"{path}:{line}" for path, line in list(lines)[:5])

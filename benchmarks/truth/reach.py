@@ -4,8 +4,10 @@ import re
 import statistics
 from collections.abc import Iterable
 
+from benchmarks.truth.projects import reset
 from benchmarks.truth.report import Report, share
-from benchmarks.truth.session import ALL, Session
+from benchmarks.truth.session import ALL, Gateway, Session
+from benchmarks.truth.symbols import Symbol
 
 COUNT = 50
 
@@ -14,15 +16,27 @@ def unused(report: Report, sessions: Iterable[Session], count: int | None, seed:
     for session in sessions:
         with session.gateway() as gateway:
             answer = gateway.ask("find_unused", limit=ALL)
-        listed, judge = {(path, line) for path, line, _ in answer.entries()}, session.judge
-        dead = [each for each in judge.definitions() if each.place[:2] in listed]
-        reached = judge.reached()
-        alive = [each for each in dead if each in reached or (not reached and judge.uses(each))]
+            listed, judge = {(path, line) for path, line, _ in answer.entries()}, session.judge
+            dead = [each for each in judge.definitions() if each.place[:2] in listed]
+            reached = judge.reached()
+            alive = [it for it in dead if it in reached or (not reached and _is_used_by_others(session, gateway, it))]
         what = "that the tests run" if reached else "that the compiler knows a use of"
         report.row(f"{session}: unused definitions {what}", share(len(alive), len(listed)), "0", not alive)
         report.row(f"{session}: the answer", answer.shortfall or "whole", "whole", not answer.shortfall)
         for each in dead:
             report.case(f"{session}: called unused{', and used' * (each in alive)}", str(each))
+
+
+def _is_used_by_others(session: Session, gateway: Gateway, symbol: Symbol) -> bool:
+    """The compiler also counts a definition's uses of itself. Only those leave the build whole when it is deleted."""
+    if not (uses := session.judge.uses(symbol)):
+        return False
+    if any(each.path != symbol.place.path for each in uses) or session.judge.failure():
+        return True
+    answer = gateway.ask("edit_symbol", action="delete", force=True, **symbol.target)
+    is_needed = answer.failed or bool(session.judge.failure())
+    reset(session.root)
+    return is_needed
 
 
 def impact(report: Report, sessions: Iterable[Session], count: int | None, seed: int) -> None:
