@@ -62,6 +62,13 @@ async def test_strings_that_name_another_module_or_are_in_another_language_leave
     assert answer.startswith("moved ") and answer.endswith(" checked")
 
 
+async def test_a_variable_in_a_template_string_does_not_name_a_module(tmp_path):
+    code = "export const show = (uri: {host: string}) => `//${uri.host}`;\n"
+    async with project(tmp_path, {"src/uri.ts": code} | PRESERVE, "typescript") as agent:
+        await agent.call("rename_file", file_path="src/uri.ts", new_path="src/link.ts", include_possible=True)
+    assert sources(tmp_path) == {"src/link.ts": code}
+
+
 @pytest.mark.parametrize("new_path", ["cmd/run.go", "run_test.go"])
 async def test_the_package_that_a_go_file_leaves_is_checked(tmp_path, new_path):
     files = {"main.go": "package main\n\nfunc main() { run() }\n", "run.go": "package main\n\nfunc run() {}\n"}

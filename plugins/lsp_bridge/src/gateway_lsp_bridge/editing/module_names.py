@@ -100,7 +100,9 @@ class ModuleNames:
                 return "an entry point"
             return _DOTTED if is_dotted else ""
         strings = _ONE_WORD_STRING.finditer(code, at - len(before), end + _REACH) if in_code else ()
-        string = next((each[2] for each in strings if each.start() < at < each.end()), "")
+        found = next((each for each in strings if each.start() < at < each.end()), None)
+        is_interpolated = found and sheet.mark(found.start()) == Facts.STRING and sheet.mark(at) != Facts.STRING
+        string = found[2] if found and not is_interpolated else ""
         is_name = string and not string.startswith(("./", "../")) and (string != self._word or not self._modules)
         if is_name:
             return "a string that may name it"
