@@ -78,6 +78,11 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
 
     A group `output` may hold what they expect it to print.
     """
+    example_margin: str = ""
+    """A pattern for the line break and prompt between two lines of an example's code.
+
+    With it, a server is asked what the names in examples mean.
+    """
     example_runners: Sequence[str] = ()
     """The tools that run examples, if the tests do so only in a project that names one."""
 
@@ -203,7 +208,8 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
         """Raise a `GatewayError` that names a key whose value cannot work."""
         patterns = {"imports": self.imports, "identifier": self.identifier, "defines": self.defines}
         patterns |= {"templates": self.templates, "implicit": self.implicit, "tests": self.tests}
-        patterns |= {"examples": self.examples, "found_by_path": self.found_by_path}
+        patterns |= {"examples": self.examples, "example_margin": self.example_margin}
+        patterns |= {"found_by_path": self.found_by_path}
         patterns |= {"registers": self.registers, "duck_typed": self.duck_typed, "looks_up": self.looks_up}
         patterns |= {f"test_files.{key}": f"{key}|{value}" for key, value in self.test_files.items()}
         patterns |= {f"exported.{key}": f"{key}|{value}" for key, value in self.exported.items()}

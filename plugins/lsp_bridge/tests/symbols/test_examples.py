@@ -7,7 +7,7 @@ import pytest
 
 from gateway.api import GatewayError
 from gateway.testing import write_files
-from plugins.lsp_bridge.tests.projects import project
+from plugins.lsp_bridge.tests.projects import PYTHON, project
 from plugins.lsp_bridge.tests.symbols.test_uses import references
 
 RUN = "in an example that the tests run"
@@ -49,25 +49,73 @@ def passes(root):
     return not subprocess.run([sys.executable, "-Bm", "pytest", "-qp", "no:cacheprovider"], cwd=root).returncode
 
 
-async def test_an_example_is_prose_until_the_project_runs_it(tmp_path):
-    async with project(tmp_path, FILES, "ty") as agent:
-        assert (await references(agent, "shut"))[1] == {}
+@PYTHON
+async def test_an_example_is_prose_until_the_project_runs_it(tmp_path, server):
+    async with project(tmp_path, FILES, server) as agent:
+        assert (await references(agent, "shut"))[:2] == (["till.py:13"], {})
         write_files(tmp_path, SETTINGS)
-        assert (await references(agent, "shut"))[1] == {"guide.rst:3": RUN, "guide.rst:4": RUN}
-        assert (await references(agent, "ring"))[1] == {"till.py:7": RUN}
+        assert (await references(agent, "shut"))[:2] == (["guide.rst:3", "guide.rst:4", "till.py:13"], {})
+        assert (await references(agent, "ring"))[:2] == (["till.py:4", "till.py:7"], {})
+        (tmp_path / "pytest.ini").unlink()
+        assert (await references(agent, "ring"))[:2] == (["till.py:4"], {})
+
+
+@PYTHON
+async def test_a_rename_changes_the_examples_that_surely_mean_it(tmp_path, server):
+    async with project(tmp_path, FILES | SETTINGS, server) as agent:
+        await agent.call("rename_symbol", file_path="till.py", line=4, column=10, new_name="often")
+        await agent.call("rename_symbol", symbol="ring", new_name="chime")
+        await agent.call("rename_symbol", symbol="shut", new_name="lock")
+        assert await agent.call("get_diagnostics", file_path="till.py") == "no problems in 1 file checked"
+    assert ">>> chime(often=RATE)" in (tmp_path / "till.py").read_text()
+    expected = FILES["guide.rst"].replace("import shut", "import lock").replace("shut()", "lock()")
+    assert (tmp_path / "guide.rst").read_bytes().decode() == expected
+    assert passes(tmp_path)
+
+
+@PYTHON
+async def test_a_name_in_an_example_is_a_use_a_namesake_or_possible(tmp_path, server):
+    code = '''
+        class Till:
+            def ring(self):
+                """
+                >>> it = Till()
+                >>> for _ in range(2):
+                ...     it.ring()
+                >>> it = Bell()
+                >>> it.ring()
+                >>> given.ring()
+                """
+
+        class Bell:
+            def ring(self):
+                """
+                >>> it.ring()
+                >>> class Gong:
+                ...     def ring(self): ...
+                """
+        '''
+    async with project(tmp_path, {"till.py": code} | SETTINGS, server) as agent:
+        sure, possible, _ = await references(agent, "Till.ring")
+    assert sure == ["till.py:2", "till.py:6"]
+    assert possible == {f"till.py:{line}": RUN for line in (9, 15, 17)}
+
+
+async def test_a_new_name_that_an_example_has_already_stops_a_rename(tmp_path):
+    files = FILES | SETTINGS | {"guide.rst": ">>> from till import shut\n>>> lock = 1\n>>> shut()\n0\n"}
+    async with project(tmp_path, files, "ty") as agent:
+        with pytest.raises(GatewayError, match=RUN):
+            await agent.call("rename_symbol", symbol="shut", new_name="lock")
 
 
 @pytest.mark.parametrize(
     ("tool", "arguments"),
     [
-        ("rename_symbol", {"symbol": "ring", "new_name": "chime"}),
-        ("rename_symbol", {"symbol": "shut", "new_name": "lock"}),
-        ("rename_symbol", {"file_path": "till.py", "line": 4, "column": 10, "new_name": "often"}),
         ("rename_file", {"file_path": "till.py", "new_path": "register.py"}),
         ("move_symbol", {"symbol": "shut", "new_path": "door.py"}),
     ],
 )
-async def test_a_refactoring_changes_examples_only_when_told_to(tmp_path, tool, arguments):
+async def test_a_move_changes_examples_only_when_told_to(tmp_path, tool, arguments):
     async with project(tmp_path, FILES | SETTINGS, "ty") as agent:
         with pytest.raises(GatewayError, match=RUN):
             await agent.call(tool, **arguments)

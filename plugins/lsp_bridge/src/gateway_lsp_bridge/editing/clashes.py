@@ -9,11 +9,13 @@ from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.answers import Spot
 from gateway_lsp_bridge.editing.name_edits import NameEdits
 from gateway_lsp_bridge.editing.refactoring import refusal
+from gateway_lsp_bridge.symbols import examples
 from gateway_lsp_bridge.symbols.outline import OUTLINE, order, outline, word_pattern
 from gateway_lsp_bridge.symbols.overrides import Hierarchy, unless_refused
-from gateway_lsp_bridge.symbols.sheets import Sheets
+from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
 from gateway_lsp_bridge.symbols.subjects import Scope, Subject
 from gateway_lsp_bridge.symbols.targets import DEFINITION, Target
+from gateway_lsp_bridge.symbols.uses import Uses
 from gateway_lsp_bridge.symbols.verdicts import Place
 
 _ANOTHER: Final = "choose another name"
@@ -43,6 +45,17 @@ async def refuse_an_override(
     if found:
         listed = [answers.places(workspace, path, [sheets[path].spot(at)])[0] for path, at in found]
         raise refusal(f"a type in the same hierarchy has a member {new_name}", listed, _ANOTHER)
+
+
+def examples_with(sheets: Sheets, subject: Subject, uses: Uses, taken: Mapping[Path, list[Spot]]) -> set[Path]:
+    """The files with a use in an example, where an example holds the new name too. No server would see a clash."""
+
+    def is_in_example(sheet: Sheet, spot: Spot) -> bool:
+        at = sheet.offset(spot)
+        return at is not None and bool(examples.around(subject.language, sheet.text.string, at))
+
+    both = taken.keys() & {path for path, _ in uses.in_examples}
+    return {path for path in both if any(is_in_example(sheets[path], spot) for spot in taken[path])}
 
 
 def against_capture(

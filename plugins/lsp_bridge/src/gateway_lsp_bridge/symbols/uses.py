@@ -6,7 +6,7 @@ server leaves out costs time, but hides no use. Those verdicts are kept until a 
 
 import bisect
 import itertools
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Final
 
@@ -40,9 +40,20 @@ class Uses(msgspec.Struct, frozen=True):
     kin: list[Place] = []
     """The other definitions that count as the symbol: its overrides, what it overrides, and its second definitions."""
     in_examples: list[Place] = []
-    """Those places of its prose that are possible uses if the project's tests run examples."""
+    """Those of the possible uses that stand in examples and surely mean it. Only a rename can change such a place."""
     wrapped: list[Place] = []
     """The uses of a variable of the same name that is made from the symbol. A rename leaves them as they are."""
+
+    def sure_of_examples(self, but: Container[Path] = ()) -> "Uses":
+        """The same, with `in_examples` among the sure uses, except in some files."""
+        if not (moved := {place for place in self.in_examples if place[0] not in but}):
+            return self
+        sure = {path: list(spots) for path, spots in self.sure.items()}
+        for path, spot in moved:
+            sure.setdefault(path, []).append(spot)
+        possible = {place: why for place, why in self.possible.items() if place not in moved}
+        left = [place for place in self.in_examples if place not in moved]
+        return msgspec.structs.replace(self, sure=in_order(sure), possible=possible, in_examples=left)
 
 
 class _Judged(msgspec.Struct):
@@ -54,9 +65,13 @@ class _Judged(msgspec.Struct):
     """The epoch of each server that was asked, with one of that server's files."""
     texts: dict[Path, int]
     """The hash of each file that was judged. No server may be watching such a file."""
+    runs_examples: bool | None
+    """Whether the project's tests ran examples; None if the word stands in none."""
     uses: Uses
 
-    async def holds(self, workspace: Workspace, listed: Places, places: Places) -> bool:
+    async def holds(self, workspace: Workspace, target: Target, listed: Places, places: Places) -> bool:
+        if self.runs_examples is not None and self.runs_examples != await _runs_examples(workspace, target):
+            return False
         is_same = (self.listed, self.places) == (listed, places) and self.texts == _hashes(workspace, self.texts)
         return is_same and self.epochs == await _epochs(workspace, (path for path, _ in self.epochs))
 
@@ -80,25 +95,20 @@ async def uses_by_name(workspace: Workspace, target: Target, *, whole_family: bo
         advice = "so it may mean another symbol: try restart_lsp_server"
         workspace.caveats.append(f"{server.name} lists places without `{word}` and none with it, {advice}")
     key = target.path, order(target.position), whole_family
-    if (known := _judged.get(key)) and await known.holds(workspace, listed, places):
-        return await _with_examples(workspace, target, known.uses)
+    if (known := _judged.get(key)) and await known.holds(workspace, target, listed, places):
+        return known.uses
     texts = _hashes(workspace, unlisted)
-    uses, asked = await _judge(workspace, server, target, Uses(word, listed, named=places), unlisted, whole_family)
+    uses, asked, runs = await _judge(workspace, target, Uses(word, listed, named=places), unlisted, whole_family)
     _judged.pop(key, None)
     if NO_TIME not in uses.possible.values():
-        _judged[key] = _Judged(listed, places, await _epochs(workspace, asked), texts, uses)
+        _judged[key] = _Judged(listed, places, await _epochs(workspace, asked), texts, runs, uses)
     if len(_judged) > _KEPT:
         del _judged[next(iter(_judged))]
-    return await _with_examples(workspace, target, uses)
+    return uses
 
 
-async def _with_examples(workspace: Workspace, target: Target, uses: Uses) -> Uses:
-    language, root = workspace.language(target.path), workspace.root_of(target.path)
-    if not (uses.in_examples and await examples.are_run(workspace, language, root)):
-        return uses
-    possible = uses.possible | dict.fromkeys(uses.in_examples, examples.IN_AN_EXAMPLE)
-    ordered = {place: possible[place] for place in sorted(possible, key=lambda it: (str(it[0]), it[1]))}
-    return msgspec.structs.replace(uses, possible=ordered, prose=[it for it in uses.prose if it not in possible])
+async def _runs_examples(workspace: Workspace, target: Target) -> bool:
+    return await examples.are_run(workspace, workspace.language(target.path), workspace.root_of(target.path))
 
 
 async def declarations(workspace: Workspace, target: Target) -> set[Place]:
@@ -189,9 +199,9 @@ def _unlisted(places: Places, listed: Places, found: list[Location]) -> Places:
 
 
 async def _judge(
-    workspace: Workspace, server: Server, target: Target, listed: Uses, unlisted: Places, whole_family: bool
-) -> tuple[Uses, list[Path]]:
-    """Judge the unlisted places. Returns all uses, and one file for each server that was asked."""
+    workspace: Workspace, target: Target, listed: Uses, unlisted: Places, whole_family: bool
+) -> tuple[Uses, list[Path], bool | None]:
+    """Judge the unlisted places. Returns all uses, one file for each server that was asked, and `runs_examples`."""
     sheets = Sheets(workspace)
     subject = await subject_at(workspace, sheets, target, listed.word)
     subject.qualifiers.update(word for path in listed.sure for word in module_words(workspace.language(path), path))
@@ -200,17 +210,20 @@ async def _judge(
     await judge.judge(unlisted, listed.sure)
     sure = {path: list(spots) for path, spots in listed.sure.items()}
     possible, prose = {}, []
+    runs = await _runs_examples(workspace, target) if judge.met_examples else None
     for place, verdict in sorted(judge.verdicts.items(), key=lambda each: (str(each[0][0]), each[0][1])):
         if verdict is Verdict.USE:
             sure.setdefault(place[0], []).append(place[1])
+        elif verdict is Verdict.USE_IN_EXAMPLE or (verdict is Verdict.EXAMPLE and runs):
+            possible[place] = examples.IN_AN_EXAMPLE
         elif verdict in (Verdict.PROSE, Verdict.EXAMPLE):
             prose.append(place)
         elif isinstance(verdict, str):
             possible[place] = verdict
     kin = [(path, sheets[path].spot(at)) for path, at in sorted(kinship.kin.difference(subject.homes))]
-    in_examples = [place for place in prose if judge.verdicts[place] is Verdict.EXAMPLE]
+    in_examples = [place for place in possible if judge.verdicts[place] is Verdict.USE_IN_EXAMPLE]
     uses = Uses(listed.word, in_order(sure), possible, prose, listed.named, kin, in_examples, judge.wrapped(sure))
-    return uses, [target.path, *judge.servers.values()]
+    return uses, [target.path, *judge.servers.values()], runs
 
 
 def listing(

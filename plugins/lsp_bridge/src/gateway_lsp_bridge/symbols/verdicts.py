@@ -17,7 +17,8 @@ import trio
 from gateway.api import Facts, GatewayError, Incomplete, NoServer, Server, UnreadableFile, Workspace, gather
 from gateway_lsp_bridge.answers import Spot
 from gateway_lsp_bridge.served import lines_with_errors
-from gateway_lsp_bridge.symbols import links, lookups, prose
+from gateway_lsp_bridge.symbols import examples, links, lookups, prose
+from gateway_lsp_bridge.symbols.example_names import ExampleNames
 from gateway_lsp_bridge.symbols.injected import Injected, has_another_provider
 from gateway_lsp_bridge.symbols.overrides import Name
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
@@ -31,6 +32,8 @@ class Verdict(enum.Enum):
     PROSE = enum.auto()
     EXAMPLE = enum.auto()
     """Prose, unless the project's tests run its examples."""
+    USE_IN_EXAMPLE = enum.auto()
+    """In an example that the tests run, where a server has led to the subject."""
 
 
 Place = tuple[Path, Spot]
@@ -56,9 +59,11 @@ class Judge:
         self.verdicts: Verdicts = {}
         self.servers: dict[Server, Path] = {}
         """The servers that were asked, each with one of its files."""
+        self.met_examples = False
         self._leads: dict[Place, tuple[Name, list[Name]]] = {}
         """For each place that was asked about: its own name, and the definitions to which it leads."""
         self._exported: list[Place] = []
+        self._in_examples: set[Place] = set()
 
     async def judge(self, unlisted: Mapping[Path, list[Spot]], listed: Mapping[Path, Collection[Spot]]) -> None:
         self.verdicts = {(path, spot): NO_TIME for path, spots in unlisted.items() for spot in spots}
@@ -70,6 +75,7 @@ class Judge:
             for start in range(0, len(paths), _FILES_AT_ONCE):
                 await self._ask_about({path: unlisted[path] for path in paths[start : start + _FILES_AT_ONCE]})
             await self._ask_in_other_words()
+            await self._ask_about_examples()
             if self._kinship.whole_family and self._subject.scope is Scope.MEMBER:
                 asked = dict(self._leads.values())
                 linked = await links.of_member(self._workspace, self._sheets, self._subject, asked, listed)
@@ -80,9 +86,11 @@ class Judge:
         doubts = await self._kinship.doubtful(candidates - own)
         for place, (name, leads) in self._leads.items():
             if any(each in own or each in self._kinship.kin for each in leads):
-                self.verdicts[place] = Verdict.USE
+                self.verdicts[place] = Verdict.USE_IN_EXAMPLE if place in self._in_examples else Verdict.USE
             else:
                 self.verdicts[place] = next(filter(None, map(doubts.get, leads)), "") or self._of_another(name, leads)
+        doubted = (place for place in self._in_examples if isinstance(self.verdicts[place], str))
+        self.verdicts |= dict.fromkeys(doubted, Verdict.EXAMPLE)
         self._judge_exports(listed)
 
     def wrapped(self, sure: Mapping[Path, Collection[Spot]]) -> list[Place]:
@@ -115,6 +123,19 @@ class Judge:
             for name, members in (await lookups.of_keys(workspace, sheets, word, unpacked)).items():
                 found[name] = [*self._leads[places[name]][1], *members]
         self._leads |= {places[name]: (name, leads) for name, leads in found.items()}
+
+    async def _ask_about_examples(self) -> None:
+        workspace, subject = self._workspace, self._subject
+        places = [place for place, verdict in self.verdicts.items() if verdict is Verdict.EXAMPLE]
+        if not (places and await examples.are_run(workspace, subject.language, workspace.root_of(subject.homes[0][0]))):
+            return
+        names = {(path, self._sheets[path].offset(spot) or 0): (path, spot) for path, spot in places}
+        self.verdicts |= dict.fromkeys(places, NO_TIME)
+        await (found := ExampleNames(workspace, self._sheets, subject)).resolve(names)
+        self.verdicts |= dict.fromkeys(places, Verdict.EXAMPLE)
+        self.servers |= found.servers
+        self._in_examples = {names[name] for name in found.leads}
+        self._leads |= {names[name]: (name, leads) for name, leads in found.leads.items()}
 
     def _declares_it(self, name: Name, listed: Mapping[Path, Collection[Spot]]) -> bool:
         """Whether a definition is on the server's list of uses.
@@ -182,7 +203,9 @@ class Judge:
         return left
 
     def _of_prose(self, sheet: Sheet, at: int) -> Verdict:
-        return Verdict.EXAMPLE if prose.is_in_example(sheet, at, self._subject) else Verdict.PROSE
+        is_in_example = prose.is_in_example(sheet, at, self._subject)
+        self.met_examples |= is_in_example
+        return Verdict.EXAMPLE if is_in_example else Verdict.PROSE
 
     def _may_be_the_local(self, sheet: Sheet, at: int) -> bool:
         """Whether a place may mean a subject that is local.

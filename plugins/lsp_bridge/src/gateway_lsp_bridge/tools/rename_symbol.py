@@ -67,6 +67,7 @@ async def rename_symbol(
             target, subject = key, await subject_at(workspace, sheets, key, old_name)
         uses = await uses_by_name(workspace, target, whole_family=True)
         taken = await places_of(workspace, root := workspace.root_of(target.path), new_name)
+        uses = uses.sure_of_examples(but=clashes.examples_with(sheets, subject, uses, taken))
         if not subject.language.overloads:
             await clashes.refuse_a_sibling(server, target, new_name)
             await clashes.refuse_an_override(workspace, sheets, subject, new_name, taken)
