@@ -188,8 +188,8 @@ class Pool:
 
     async def instance_for_editor(self, client: Client, name: str, root: Path, params: Json) -> Instance:
         """The instance for an editor: one initialized as it would be; else the agents', restarted; else a new one."""
-        seat = Seat(self.choices(root).named(name), root, self.site(root).folders)
-        launch, project = Launch(seat, client.env), await self.project(root)
+        project = await self.project(root)  # First, since the configuration may change meanwhile.
+        launch = Launch(Seat(self.choices(root).named(name), root, self.site(root).folders), client.env)
         alike = self._matching(launch)
         if same := [each for each in alike if _greeting(each.attached.initialize_params) == _greeting(params)]:
             return same[0]
