@@ -11,7 +11,8 @@ from gateway.api import GatewayError
 from gateway.cli.setup import changes
 from gateway.cli.setup.agents import AGENTS
 from gateway.cli.setup.parts import Wanted
-from gateway.cli.setup.splicing import load_json, spliced_json
+from gateway.cli.setup.splicing import spliced_json
+from gateway.languages import jsonc
 from gateway.testing import write_files
 from tests.support import GATEWAY, McpProcess, cli, program
 
@@ -153,7 +154,7 @@ OBJECTS = st.dictionaries(
 def test_splicing_json_gives_any_value_and_keeps_the_comments_beside_it(same, old, new, items, others, indent):
     text = json.dumps(same | {"in": old, "list": items}, indent=indent).replace("\n", " // },\n")
     wanted = same | {"in": new, "list": others}
-    assert load_json(spliced := spliced_json(f"/* Mine. */{text}", wanted)) == wanted
+    assert jsonc.loads(spliced := spliced_json(f"/* Mine. */{text}", wanted)) == wanted
     assert spliced.startswith("/* Mine. */") and spliced.count("// },") >= (0 if indent is None else len(same))
 
 

@@ -13,6 +13,7 @@ import msgspec
 
 from gateway.cli.setup import splicing
 from gateway.cli.setup.parts import Json, Part, Unfit, Wanted
+from gateway.languages import jsonc
 
 _HEADING: Final = "// `gateway setup opencode --write` writes this anew, and `--remove` deletes it."
 _PLUGIN: Final = """\
@@ -67,7 +68,7 @@ class SettingsFile(msgspec.Struct, frozen=True):
 
     def load(self, text: str) -> Json:
         try:
-            settings = tomllib.loads(text) if self._is_toml else splicing.load_json(text)
+            settings = tomllib.loads(text) if self._is_toml else jsonc.loads(text)
         except (ValueError, RecursionError) as error:
             raise Unfit(f"it is not valid: {error}") from None
         if not isinstance(settings, dict):

@@ -10,9 +10,9 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Final, NamedTuple
 
+from gateway.languages import jsonc
+
 _STRING: Final = r'"(?:[^"\\]|\\.)*"'
-_COMMENT: Final = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.S)
-_TRAILING_COMMA: Final = re.compile(rf"{_STRING}|(,)(?=\s*[}}\]])", re.S)
 _GAP: Final = re.compile(r"[\s,:]*")
 _TOML_VALUE: Final = rf"{_STRING}|'[^']*'|\[[^\]]*\]|\{{[^}}]*\}}|\w+"
 _GONE: Final = object()
@@ -27,24 +27,14 @@ class _Member(NamedTuple):
     end: int
 
 
-def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """Every other character keeps its offset and its line."""
-    return pattern.sub(lambda found: re.sub(r"[^\r\n]", " ", found[0]) if found[1] else found[0], text)
-
-
-def load_json(text: str) -> Any:
-    """Comments and trailing commas are allowed, as in VS Code's and opencode's files. Raises `ValueError`."""
-    return json.loads(_blanked(_TRAILING_COMMA, _blanked(_COMMENT, text)).rstrip() or "{}")
-
-
 def _newline(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 
 
 def spliced_json(text: str, wanted: Mapping[str, Any]) -> str:
     """The text of an object, changed only where it differs from `wanted`."""
-    for way, value in _differences(load_json(text), wanted, ()):
-        if not _blanked(_COMMENT, text).strip():
+    for way, value in _differences(jsonc.loads(text), wanted, ()):
+        if not jsonc.without_comments(text).strip():
             text = f"{text.rstrip()}{_newline(text)}{{}}{_newline(text)}".lstrip()
         text = _splice(text, way, value)
     return text
@@ -83,8 +73,8 @@ def _members(plain: str, opening: int) -> tuple[dict[str | int, _Member], int]:
 
 def _splice(text: str, way: Way, value: object) -> str:
     """Set, add or take out one member of an object or array that is there."""
-    newline, uncommented = _newline(text), _blanked(_COMMENT, text)
-    plain = _blanked(_TRAILING_COMMA, uncommented)
+    newline, uncommented = _newline(text), jsonc.without_comments(text)
+    plain = jsonc.plain(text)
     opening = plain.index("{")
     for key in way[:-1]:
         opening = _members(plain, opening)[0][key].value
