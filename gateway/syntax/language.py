@@ -79,7 +79,7 @@ class Language(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     A group `output` may hold what they expect it to print.
     """
     example_margin: str = ""
-    """A pattern for the line break and prompt between two lines of an example's code.
+    """A pattern for the line break and the prompt or comment mark before a line of an example's code.
 
     With it, a server is asked what the names in examples mean.
     """

@@ -101,6 +101,13 @@ class Modules:
         """Whether, in the code of `facts`, a word before a dot surely means another module than that of `source`."""
         return False
 
+    def example_frame(self, source: Path, code: str, number: int) -> str:
+        """A text for the end of a source file, in which an example's `code` has the names that it has when it is run.
+
+        `CODE` stands for the lines, and `number` tells it from the file's other frames. Empty if there is none.
+        """
+        return ""
+
     def may_be_built(self, path: Path) -> bool:
         """Whether a compiler makes files with such a name from the language's sources."""
         return False

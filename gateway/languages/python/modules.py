@@ -18,6 +18,7 @@ from gateway.syntax.modules import Anything, Modules
 
 _ON_PATH: Final = "/"
 _OF_TESTS: Final = frozenset({"test", "tests", "conftest"})
+_IMPORTS_ALL: Final = re.compile(r"\bimport\s*+\*")
 _OUTER_NAME: Final = re.compile(r"(?<![\w$}])(\w+)[./]\Z")
 
 
@@ -40,6 +41,10 @@ class PythonModules(Modules):
         packages = {it.parent.name for pattern in ("*", "src/*") for it in self.root.glob(f"{pattern}/__init__.py")}
         modules = (*self.root.glob("src/*.py"), *(() if packages - _OF_TESTS else self.root.glob("*.py")))
         return {*packages, *(each.stem for each in modules)} - _OF_TESTS - {"__init__", *sys.stdlib_module_names}
+
+    def example_frame(self, source: Path, code: str, number: int) -> str:
+        """A doctest has its module's names, as a function does. But no function can hold an `import *`."""
+        return "" if _IMPORTS_ALL.search(code) else f"def __example_{number}():\n    CODE"
 
     def keys_of(self, path: Path) -> list[str]:
         """A file's dotted names, from each folder above it.

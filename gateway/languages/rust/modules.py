@@ -28,6 +28,14 @@ class RustModules(Modules):
                 return [(manifest["package"] | manifest.get("lib", {}))["name"].replace("-", "_")]
         return ()
 
+    def example_frame(self, source: Path, code: str, number: int) -> str:
+        """A doctest is a crate of its own. It knows this one by its name, and has `std` even if this one has not."""
+        if "crate::" in code:
+            return ""
+        crate = "".join(f"use crate as {name};" for name in RustModules(source.parent).public_names())
+        std = "extern crate std; use std::{*, prelude::v1::*};"
+        return f"mod __example_{number} {{ {crate} {std} fn main() {{\nCODE}} }}"
+
     def may_be_copy(self, path: Path) -> bool:
         """Many files are named `mod.rs` or `lib.rs`. Cargo marks the folders into which it copies."""
         folders = (folder for folder in path.parents if folder.is_relative_to(self.root))

@@ -1,6 +1,7 @@
 [(line_comment) (block_comment)] @comment
 [(string_literal) (raw_string_literal) (char_literal)] @string
 (attribute_item) @decorator
+(metavariable) @trait.placeholder
 (enum_variant name: (_) @role.counted !body !value)
 
 [(use_declaration) (extern_crate_declaration)] @import

@@ -158,3 +158,9 @@ async def test_a_document_with_examples_is_a_test_to_run(tmp_path, asked):
     async with project(tmp_path, FILES | SETTINGS, "ty") as agent:
         answer = await agent.call("get_impact", **asked)
     assert "  guide.rst (" in answer.partition("tests to run")[2]
+
+
+async def test_an_example_that_imports_everything_may_mean_another_modules_name(tmp_path):
+    code = 'def ring():\n    """\n    >>> from bell import *\n    >>> ring()\n    """\n'
+    async with project(tmp_path, {"till.py": code, "bell.py": "def ring(): ...\n"} | SETTINGS, "ty") as agent:
+        assert (await references(agent, "ring", file_path="till.py"))[:2] == (["till.py:1"], {"till.py:4": RUN})

@@ -267,17 +267,40 @@ def test_the_examples_that_cargo_compiles_are_told_from_other_blocks(newline):
     assert [each["code"].split()[-1] for each in found if each["code"]] == ["a", "c", "e"]
 
 
-async def test_a_name_in_a_rust_doctest_is_a_possible_use_and_stops_a_rename(root):
-    files = {"Cargo.toml": '[package]\nname = "till"\nversion = "0.1.0"\nedition = "2021"\n'}
-    files["src/lib.rs"] = "/// Makes it ring.\n/// ```\n/// till::ring();\n/// ```\npub fn ring() {}\n"
+async def test_rust_names_in_doctests_in_macros_and_under_an_alias(root):
+    files = {"Cargo.toml": '[package]\nname = "my-till"\nversion = "0.1.0"\nedition = "2021"\n'}
+    files["src/lib.rs"] = "#![no_std]\nmod bell;\npub use bell::{ring, shut, shut as lock, Gong};\n"
+    files["src/bell.rs"] = """
+        /// Makes it ring.
+        /// ```
+        /// # use my_till::ring;
+        /// assert_eq!(format!("{}", ring()), "1");
+        /// ```
+        /// ```
+        /// my_till::Gong.ring();
+        /// ```
+        pub fn ring() -> u8 { 1 }
+        /// ```no_run
+        /// macro_rules! twice { () => { my_till::shut() } }
+        /// ```
+        pub fn shut() {}
+        pub struct Gong;
+        impl Gong { pub fn ring(&self) {} }
+        macro_rules! named { ($ring:ident) => { fn $ring() {} }; }
+        """
     async with project(root, files, "rust-analyzer") as agent:
-        assert await references(agent, "ring") == (
-            ["src/lib.rs:5"],
-            {"src/lib.rs:3": "in an example that the tests run"},
-            "1 reference in 1 file; 1 possible; 1 in comments or text",
+        assert await references(agent, "ring", file_path="src/bell.rs", line=9) == (
+            ["src/bell.rs:3", "src/bell.rs:4", "src/bell.rs:9", "src/lib.rs:3"],
+            {},
+            "4 references in 2 files; 1 in comments or text",
         )
+        assert (await references(agent, "shut"))[1] == {"src/bell.rs:11": "in an example that the tests run"}
         with pytest.raises(GatewayError, match="nothing was written"):
-            await agent.call("rename_symbol", symbol="ring", new_name="chime")
+            await agent.call("rename_symbol", symbol="shut", new_name="close")
+        before = (root / "src/bell.rs").read_text()
+        await agent.call("rename_symbol", file_path="src/bell.rs", line=9, column=8, new_name="chime")
+    expected = before.replace("::ring;", "::chime;").replace(" ring()", " chime()")
+    assert (root / "src/bell.rs").read_text() == expected
 
 
 async def test_without_the_network_a_use_within_rusts_own_macros_and_types_is_sure(root):

@@ -1,14 +1,17 @@
-"""The definitions to which a name in an example leads. For a moment a server gets the example as code.
+"""The definitions to which names in examples lead. For a moment a server gets the examples as code.
 
-The examples of a docstring run in order, with the names of their module, so they go at the end of that file. Those of
-a document run in order too, with no names but their own, so they become a file of their own.
+Those of a source file go at its end, each docstring's or comment's in a frame that keeps its names apart from the
+others'. Those of a document share their names, and become a file of their own.
 """
 
+import bisect
+import contextlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from gateway.api import Language, Server, Text, Workspace, path_to_uri
+from gateway.api import Facts, Location, Server, Text, Workspace, gather, path_to_uri
 from gateway_lsp_bridge.symbols import examples
 from gateway_lsp_bridge.symbols.overrides import Name, unless_refused
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
@@ -18,61 +21,97 @@ from gateway_lsp_bridge.symbols.targets import DEFINITION
 _Span = tuple[int, int]
 
 
+class _Program(NamedTuple):
+    """A file with its examples as code."""
+
+    sheet: Sheet
+    path: Path
+    text: Text
+    examples_start: int
+    offsets: dict[int, int]
+    """For each place that is asked about, its offset in `text`."""
+
+
 class ExampleNames:
     """Asks about the places of a subject's word in examples."""
 
     def __init__(self, workspace: Workspace, sheets: Sheets, subject: Subject) -> None:
         self._workspace, self._sheets, self._language, self._word = workspace, sheets, subject.language, subject.word
-        self.leads: dict[Name, list[Name]] = {}
-        """For each place that was resolved. A name that the examples define themselves is left out."""
         self.servers: dict[Server, Path] = {}
         """The servers that were asked, each with one of its files."""
 
-    async def resolve(self, names: Iterable[Name]) -> None:
-        runs: dict[tuple[Path, _Span], list[int]] = {}
-        for file, at in names if self._language.example_margin else ():
-            if span := self._run_around(self._sheets[file], at):
-                runs.setdefault((file, span), []).append(at)
-        for (file, span), offsets in runs.items():
+    async def leads(self, files: Mapping[Path, Sequence[int]]) -> dict[Name, list[Name]]:
+        """For each place that can be resolved. A name that the examples define themselves is left out."""
+        programs = [self._program(self._sheets[file], files[file]) for file in files if self._language.example_margin]
+        questions: list[tuple[Server, _Program, int]] = []
+        found: dict[Name, list[Name]] = {}
+
+        async def ask(server: Server, program: _Program, at: int) -> None:
+            position = program.text.position(program.offsets[at])
             with unless_refused():
-                await self._ask(self._sheets[file], span, offsets)
+                params = {"textDocument": {"uri": path_to_uri(program.path)}, "position": position}
+                if names := self._names(program, await server.definitions(params)):
+                    found[program.sheet.file, at] = names
+
+        async with contextlib.AsyncExitStack() as stack:
+            for program in (each for each in programs if each.offsets):
+                with unless_refused():
+                    server = await self._show(stack, program)
+                    questions += ((server, program, at) for at in program.offsets)
+            await gather(lambda each: ask(*each), questions, width=8)
+        return found
+
+    async def _show(self, stack: contextlib.AsyncExitStack, program: _Program) -> Server:
+        server = await self._workspace.server(program.path, DEFINITION)
+        self.servers.setdefault(server, program.path)
+        stack.enter_context(server.briefly(program.path))
+        said = len(self._workspace.caveats)
+        await stack.enter_async_context(server.trial(program.path, program.text.string))
+        del self._workspace.caveats[said:]  # They are about the text's problems, which nobody asks for.
+        await server.open(program.path)
+        return server
+
+    def _names(self, program: _Program, found: Sequence[Location]) -> list[Name]:
+        own = (program.text.offset(each.range["start"]) for each in found if each.path == program.path)
+        if any(start >= program.examples_start for start in own):
+            return []
+        return list(filter(None, (name_at(self._sheets, each, self._word, program.sheet) for each in found)))
+
+    def _program(self, sheet: Sheet, asked: Sequence[int]) -> _Program:
+        is_source, string, asked = sheet.language is self._language, sheet.text.string, sorted(asked)
+        modules = self._language.modules_type(self._workspace.root_of(sheet.file))
+        code, offsets = f"{string}\n\n" if is_source else "", dict[int, int]()
+        examples_start = len(code)
+        for number, run in enumerate(filter(None, dict.fromkeys(self._run_around(sheet, at) for at in asked))):
+            lines = list(self._lines(string, run))
+            own = "\n".join(string[start:end] for start, end in lines)
+            if not (frame := modules.example_frame(sheet.file, own, number) if is_source else "CODE"):
+                continue
+            head, _, tail = frame.rpartition("CODE")
+            indent = head[len(head.rstrip(" ")) :]
+            code += head.removesuffix(indent)
+            for start, end in lines:
+                within = asked[bisect.bisect_left(asked, start) : bisect.bisect_left(asked, end)]
+                offsets |= {at: len(code) + len(indent) + at - start for at in within}
+                code += f"{indent}{string[start:end]}\n"
+            code += f"{tail}\n"
+        path = sheet.path if is_source else sheet.file.with_name(sheet.file.name + self._language.files[0])
+        return _Program(sheet, path, Text(code), examples_start, offsets)
 
     def _run_around(self, sheet: Sheet, at: int) -> _Span | None:
-        """The docstring or the document whose examples share their names."""
+        """The part of a file whose examples share their names. A string that is no docstring may be run anywhere."""
         if sheet.language is not self._language:
             return 0, len(sheet.text.string)
-        return next((span for span in sheet.facts.near(at).docstrings if span[0] <= at < span[1]), None)
+        is_comment = sheet.mark(at) == Facts.COMMENT
+        runs = examples.spans(self._language, sheet.text.string) if is_comment else sheet.facts.near(at).docstrings
+        return next((span for span in runs if span[0] <= at < span[1]), None)
 
-    async def _ask(self, sheet: Sheet, run: _Span, offsets: list[int]) -> None:
-        is_module, string = sheet.language is self._language, sheet.text.string
-        path = sheet.path if is_module else sheet.file.with_name(sheet.file.name + self._language.files[0])
-        pieces, questions = [f"{string}\n\n" if is_module else ""], dict[int, int]()
-        start_of_examples = size = len(pieces[0])
-        for start, end in _lines_of_code(self._language, string, run):
-            questions |= {at: size + at - start for at in offsets if start <= at < end}
-            pieces.append(f"{string[start:end]}\n")
-            size += len(pieces[-1])
-        if not questions:
-            return
-        text, server = Text("".join(pieces)), await self._workspace.server(path, DEFINITION)
-        self.servers.setdefault(server, path)
-        async with server.trial(path, text.string):
-            with server.briefly(path):
-                await server.open(path)
-                for at, offset in questions.items():
-                    params = {"textDocument": {"uri": path_to_uri(path)}, "position": text.position(offset)}
-                    found = await server.definitions(params)
-                    own = (text.offset(each.range["start"]) for each in found if each.path == path)
-                    leads = (name_at(self._sheets, each, self._word, sheet) for each in found)
-                    if all(each < start_of_examples for each in own) and (names := list(filter(None, leads))):
-                        self.leads[sheet.file, at] = names
-
-
-def _lines_of_code(language: Language, string: str, run: _Span) -> Iterator[_Span]:
-    """The code of the examples in a part of a text, without their prompts."""
-    for start, end in examples.spans(language, string):
-        if run[0] <= start < run[1]:
-            for margin in re.compile(language.example_margin).finditer(string, start, end):
-                yield start, margin.start()
-                start = margin.end()
+    def _lines(self, string: str, run: _Span) -> Iterator[_Span]:
+        """The lines of code of the examples in a part of a text, without their margins."""
+        spans, margin = examples.spans(self._language, string), re.compile(self._language.example_margin)
+        for start, end in spans[bisect.bisect_left(spans, (run[0],)) : bisect.bisect_left(spans, (run[1],))]:
+            end = min(end, run[1])
+            for each in margin.finditer(string, start, end):
+                yield start, each.start()
+                start = each.end()
             yield start, end

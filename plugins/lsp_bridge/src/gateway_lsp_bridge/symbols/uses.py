@@ -6,6 +6,7 @@ server leaves out costs time, but hides no use. Those verdicts are kept until a 
 
 import bisect
 import itertools
+import re
 from collections.abc import Container, Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Final
@@ -26,6 +27,7 @@ from gateway_lsp_bridge.symbols.targets import DEFINITION, Target
 from gateway_lsp_bridge.symbols.verdicts import NO_TIME, Judge, Place, Verdict
 
 _KEPT: Final = 16
+_BEFORE_AN_ALIAS: Final = re.compile(r"\bas\s++\w*+\Z")
 
 
 class Uses(msgspec.Struct, frozen=True):
@@ -180,6 +182,8 @@ def _is_about_another(language: Language, target: Target, found: list[Location],
 
     A server that has lost track of a file's members may answer for their class instead, and lead there from each use.
     """
+    if _BEFORE_AN_ALIAS.search(target.text.line(target.position["line"])[: target.position["character"]]):
+        return False  # rust-analyzer lists the places of the name that it stands for.
     is_elsewhere = any(each.range["start"] != target.position for each in found)
     return is_elsewhere and target.path in places and not language.modules_type.extracts
 

@@ -8,7 +8,7 @@ import contextlib
 import enum
 import functools
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Final
 
@@ -70,10 +70,10 @@ class Judge:
         home, at = self._subject.homes[0]
         self._subject.is_sealed |= await prose.is_out_of_sight(self._workspace, self._sheets[home], at)
         linked: list[set[Name]] = []
-        now, paths = trio.current_time(), sorted(unlisted, key=str)
+        now = trio.current_time()
         with trio.move_on_at(now + _SHARE_OF_TIME * (self._workspace.deadline - now)):
-            for start in range(0, len(paths), _FILES_AT_ONCE):
-                await self._ask_about({path: unlisted[path] for path in paths[start : start + _FILES_AT_ONCE]})
+            for batch in _batches(unlisted):
+                await self._ask_about({path: unlisted[path] for path in batch})
             await self._ask_in_other_words()
             await self._ask_about_examples()
             if self._kinship.whole_family and self._subject.scope is Scope.MEMBER:
@@ -129,13 +129,16 @@ class Judge:
         places = [place for place, verdict in self.verdicts.items() if verdict is Verdict.EXAMPLE]
         if not (places and await examples.are_run(workspace, subject.language, workspace.root_of(subject.homes[0][0]))):
             return
-        names = {(path, self._sheets[path].offset(spot) or 0): (path, spot) for path, spot in places}
         self.verdicts |= dict.fromkeys(places, NO_TIME)
-        await (found := ExampleNames(workspace, self._sheets, subject)).resolve(names)
-        self.verdicts |= dict.fromkeys(places, Verdict.EXAMPLE)
-        self.servers |= found.servers
-        self._in_examples = {names[name] for name in found.leads}
-        self._leads |= {names[name]: (name, leads) for name, leads in found.leads.items()}
+        by_file, names = dict[Path, dict[int, Place]](), ExampleNames(workspace, self._sheets, subject)
+        for path, spot in places:
+            by_file.setdefault(path, {})[self._sheets[path].offset(spot) or 0] = path, spot
+        for batch in _batches(by_file):
+            for (path, at), leads in (await names.leads({path: list(by_file[path]) for path in batch})).items():
+                self._in_examples.add(place := by_file[path][at])
+                self._leads[place] = (path, at), leads
+            self.verdicts |= {place: Verdict.EXAMPLE for path in batch for place in by_file[path].values()}
+            self.servers |= names.servers
 
     def _declares_it(self, name: Name, listed: Mapping[Path, Collection[Spot]]) -> bool:
         """Whether a definition is on the server's list of uses.
@@ -280,6 +283,8 @@ class Judge:
             )
         if leads or sheet.defined_at(at) or (sheet.has_trait(at, "keyword") and sheet.facts.near(at).is_sure(at, at)):
             return Verdict.NAMESAKE
+        if sheet.has_trait(at - 1, "placeholder"):
+            return Verdict.NAMESAKE
         if role == "label":
             return Verdict.NAMESAKE if subject.is_callable else "an argument of an unknown function"
         return "the import cannot be resolved" if sheet.is_in_import(at) else "its server cannot resolve it"
@@ -332,6 +337,11 @@ class Judge:
                 self.verdicts[place] = Verdict.NAMESAKE
             elif own or all(is_ours.values()):
                 self.verdicts[place] = Verdict.USE
+
+
+def _batches(files: Iterable[Path]) -> list[list[Path]]:
+    paths = sorted(files, key=str)
+    return [paths[start : start + _FILES_AT_ONCE] for start in range(0, len(paths), _FILES_AT_ONCE)]
 
 
 def _of_own_type(sheet: Sheet, at: int, word: str) -> list[Name]:
