@@ -102,7 +102,7 @@ class Modules:
         return False
 
     def example_frame(self, source: Path, code: str, number: int) -> str:
-        """A text for the end of a source file, in which an example's `code` has the names that it has when it is run.
+        """A text for the end of a file, in which an example's `code` has the names that it has when it is run.
 
         `CODE` stands for the lines, and `number` tells it from the file's other frames. Empty if there is none.
         """

@@ -30,7 +30,7 @@ class RustModules(Modules):
 
     def example_frame(self, source: Path, code: str, number: int) -> str:
         """A doctest is a crate of its own. It knows this one by its name, and has `std` even if this one has not."""
-        if "crate::" in code:
+        if "crate::" in code or code.count("::*") > 1:  # Two wildcards may bring the same name.
             return ""
         crate = "".join(f"use crate as {name};" for name in RustModules(source.parent).public_names())
         std = "extern crate std; use std::{*, prelude::v1::*};"

@@ -2,6 +2,12 @@
 [(string_literal) (raw_string_literal) (char_literal)] @string
 (attribute_item) @decorator
 (metavariable) @trait.placeholder
+([
+  (source_file (_ name: (_) @trait.private) @_item)
+  (mod_item body: (declaration_list (_ name: (_) @trait.private) @_item))
+  (impl_item !trait body: (declaration_list (_ name: (_) @trait.private) @_item))
+  (struct_item body: (field_declaration_list (field_declaration name: (_) @trait.private) @_item))
+] (#not-match? @_item "^(pub\\s|macro_rules)"))
 (enum_variant name: (_) @role.counted !body !value)
 
 [(use_declaration) (extern_crate_declaration)] @import

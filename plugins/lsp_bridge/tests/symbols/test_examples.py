@@ -160,7 +160,45 @@ async def test_a_document_with_examples_is_a_test_to_run(tmp_path, asked):
     assert "  guide.rst (" in answer.partition("tests to run")[2]
 
 
-async def test_an_example_that_imports_everything_may_mean_another_modules_name(tmp_path):
-    code = 'def ring():\n    """\n    >>> from bell import *\n    >>> ring()\n    """\n'
-    async with project(tmp_path, {"till.py": code, "bell.py": "def ring(): ...\n"} | SETTINGS, "ty") as agent:
-        assert (await references(agent, "ring", file_path="till.py"))[:2] == (["till.py:1"], {"till.py:4": RUN})
+def documented(example):
+    return f'def ring():\n    """\n{example}\n    """\n'
+
+
+@PYTHON
+@pytest.mark.parametrize(
+    ("files", "lines"),
+    [
+        ({"till.py": documented(">>> from bell import *\n>>> ring()")}, [4]),
+        ({"till.py": documented(">>> ring()\n>>> from bell import ring")}, [3, 4]),
+        ({"bell.py": documented(">>> ring()\n>>> from till import ring")}, [3, 4]),
+        ({"till.py": documented(">>> ring.__name__\n'ring'\n>>> f(1)\nTypeError: ring() takes none")}, [4, 6]),
+        ({"a.rst": ">>> from till import *\n>>> from bell import *\n>>> ring()"}, [3]),
+    ],
+)
+async def test_what_a_server_could_misread_stays_possible(tmp_path, server, files, lines):
+    both = dict.fromkeys(["till.py", "bell.py"], "def ring(): ...\n")
+    async with project(tmp_path, both | files | SETTINGS, server) as agent:
+        possible = (await references(agent, "ring", file_path="till.py"))[1]
+    assert possible == {f"{next(iter(files))}:{line}": RUN for line in lines}
+
+
+@PYTHON
+@pytest.mark.parametrize(("first", "is_sure"), [("till", True), ("bell", False)])
+async def test_a_name_that_is_imported_twice_is_sure_only_if_both_mean_it(tmp_path, server, first, is_sure):
+    files = dict.fromkeys(["till.py", "bell.py"], "def ring(): ...\n") | SETTINGS
+    files["a.rst"] = f">>> from {first} import ring\n>>> ring()\n>>> from till import ring\n>>> ring()"
+    async with project(tmp_path, files, server) as agent:
+        sure, possible, _ = await references(agent, "ring", file_path="till.py")
+    assert {"a.rst:1", "a.rst:2", "a.rst:4"} <= set(sure if is_sure else possible)
+
+
+async def test_a_builtins_name_may_be_given_another_meaning_by_the_runner(tmp_path):
+    async with project(tmp_path, {"till.py": "def format(a): ...\n", "a.rst": ">>> format(1)"} | SETTINGS) as agent:
+        assert (await references(agent, "format"))[:2] == (["till.py:1"], {"a.rst:1": RUN})
+
+
+async def test_a_new_name_that_a_wildcard_would_bring_into_an_example_stops_a_rename(tmp_path):
+    files = {"till.py": "def ring(): ...\n", "shop.py": '"""\n>>> sum([1])\n1\n"""\nfrom till import *\n'}
+    async with project(tmp_path, files | SETTINGS) as agent:
+        with pytest.raises(GatewayError, match=f"sum stands {RUN} already"):
+            await agent.call("rename_symbol", symbol="ring", new_name="sum")

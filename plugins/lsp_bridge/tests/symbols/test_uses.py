@@ -269,7 +269,7 @@ def test_the_examples_that_cargo_compiles_are_told_from_other_blocks(newline):
 
 async def test_rust_names_in_doctests_in_macros_and_under_an_alias(root):
     files = {"Cargo.toml": '[package]\nname = "my-till"\nversion = "0.1.0"\nedition = "2021"\n'}
-    files["src/lib.rs"] = "#![no_std]\nmod bell;\npub use bell::{ring, shut, shut as lock, Gong};\n"
+    files["src/lib.rs"] = "#![no_std]\nmod bell;\npub use bell::{ring, shut, shut as lock, Gong, Swing};\n"
     files["src/bell.rs"] = """
         /// Makes it ring.
         /// ```
@@ -287,6 +287,13 @@ async def test_rust_names_in_doctests_in_macros_and_under_an_alias(root):
         pub struct Gong;
         impl Gong { pub fn ring(&self) {} }
         macro_rules! named { ($ring:ident) => { fn $ring() {} }; }
+        /// ```
+        /// use my_till::{Gong, Swing};
+        /// Gong.swing();
+        /// ```
+        pub trait Swing { fn swing(&self) {} }
+        impl Swing for Gong {}
+        impl Gong { pub(crate) fn swing(&self) {} }
         """
     async with project(root, files, "rust-analyzer") as agent:
         assert await references(agent, "ring", file_path="src/bell.rs", line=9) == (
@@ -295,6 +302,8 @@ async def test_rust_names_in_doctests_in_macros_and_under_an_alias(root):
             "4 references in 2 files; 1 in comments or text",
         )
         assert (await references(agent, "shut"))[1] == {"src/bell.rs:11": "in an example that the tests run"}
+        for line in (21, 23):  # Within the crate the call would mean the private method.
+            assert list((await references(agent, "swing", file_path="src/bell.rs", line=line))[1]) == ["src/bell.rs:19"]
         with pytest.raises(GatewayError, match="nothing was written"):
             await agent.call("rename_symbol", symbol="shut", new_name="close")
         before = (root / "src/bell.rs").read_text()

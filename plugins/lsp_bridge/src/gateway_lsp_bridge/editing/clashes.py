@@ -1,5 +1,6 @@
 """Refusing a new name that is taken. A clash often compiles, and then silently changes what the code means."""
 
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Final
@@ -12,13 +13,15 @@ from gateway_lsp_bridge.editing.refactoring import refusal
 from gateway_lsp_bridge.symbols import examples
 from gateway_lsp_bridge.symbols.outline import OUTLINE, order, outline, word_pattern
 from gateway_lsp_bridge.symbols.overrides import Hierarchy, unless_refused
-from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
+from gateway_lsp_bridge.symbols.places import Places
+from gateway_lsp_bridge.symbols.sheets import Sheets
 from gateway_lsp_bridge.symbols.subjects import Scope, Subject
 from gateway_lsp_bridge.symbols.targets import DEFINITION, Target
 from gateway_lsp_bridge.symbols.uses import Uses
 from gateway_lsp_bridge.symbols.verdicts import Place
 
 _ANOTHER: Final = "choose another name"
+_WILDCARD: Final = re.compile(r"\bimport\s*+\*")
 
 
 async def refuse_a_sibling(server: Server, target: Target, new_name: str) -> None:
@@ -47,15 +50,19 @@ async def refuse_an_override(
         raise refusal(f"a type in the same hierarchy has a member {new_name}", listed, _ANOTHER)
 
 
-def examples_with(sheets: Sheets, subject: Subject, uses: Uses, taken: Mapping[Path, list[Spot]]) -> set[Path]:
-    """The files with a use in an example, where an example holds the new name too. No server would see a clash."""
-
-    def is_in_example(sheet: Sheet, spot: Spot) -> bool:
-        at = sheet.offset(spot)
-        return at is not None and bool(examples.around(subject.language, sheet.text.string, at))
-
-    both = taken.keys() & {path for path, _ in uses.in_examples}
-    return {path for path in both if any(is_in_example(sheets[path], spot) for spot in taken[path])}
+async def refuse_a_name_of_examples(
+    workspace: Workspace, sheets: Sheets, subject: Subject, uses: Uses, new_name: str, taken: Places
+) -> None:
+    """Refuse a module's name that an example has already, where the two would meet. No server would see that clash."""
+    language, found = subject.language, list[str]()
+    for path in taken if subject.scope is Scope.MODULE and language.examples else ():
+        if examples.may_hold(language, workspace.language(path)):
+            code, offsets = sheets[path].text.string, {spot: sheets[path].offset(spot) or 0 for spot in taken[path]}
+            own = [spot for spot, at in offsets.items() if examples.around(language, code, at) and code[at - 1] != "."]
+            if own and (path in uses.sure or _WILDCARD.search(code)):
+                found += answers.places(workspace, path, own)
+    if found and await examples.are_run(workspace, language, workspace.root_of(subject.homes[0][0])):
+        raise refusal(f"{new_name} stands {examples.IN_AN_EXAMPLE} already", found[:10], _ANOTHER)
 
 
 def against_capture(

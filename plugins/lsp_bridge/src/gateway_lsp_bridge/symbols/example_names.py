@@ -1,7 +1,7 @@
 """The definitions to which names in examples lead. For a moment a server gets the examples as code.
 
 Those of a source file go at its end, each docstring's or comment's in a frame that keeps its names apart from the
-others'. Those of a document share their names, and become a file of their own.
+others'. Those of a document share their names, and one frame in a file of their own.
 """
 
 import bisect
@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from gateway.api import Facts, Location, Server, Text, Workspace, gather, path_to_uri
 from gateway_lsp_bridge.symbols import examples
+from gateway_lsp_bridge.symbols.outline import word_pattern
 from gateway_lsp_bridge.symbols.overrides import Name, unless_refused
 from gateway_lsp_bridge.symbols.sheets import Sheet, Sheets
 from gateway_lsp_bridge.symbols.subjects import Subject, name_at
@@ -41,8 +42,10 @@ class ExampleNames:
         """The servers that were asked, each with one of its files."""
 
     async def leads(self, files: Mapping[Path, Sequence[int]]) -> dict[Name, list[Name]]:
-        """For each place that can be resolved. A name that the examples define themselves is left out."""
-        programs = [self._program(self._sheets[file], files[file]) for file in files if self._language.example_margin]
+        """For each place that means here what it means when the example is run."""
+        if not self._language.example_margin:
+            return {}
+        programs = [self._program(self._sheets[file], files[file]) for file in files]
         questions: list[tuple[Server, _Program, int]] = []
         found: dict[Name, list[Name]] = {}
 
@@ -72,20 +75,22 @@ class ExampleNames:
         return server
 
     def _names(self, program: _Program, found: Sequence[Location]) -> list[Name]:
+        """None, if the examples define the name themselves, or if it is private and only their frame can reach it."""
         own = (program.text.offset(each.range["start"]) for each in found if each.path == program.path)
         if any(start >= program.examples_start for start in own):
             return []
-        return list(filter(None, (name_at(self._sheets, each, self._word, program.sheet) for each in found)))
+        names = list(filter(None, (name_at(self._sheets, each, self._word, program.sheet) for each in found)))
+        return [] if any(self._sheets[file].has_trait(at, "private") for file, at in names) else names
 
     def _program(self, sheet: Sheet, asked: Sequence[int]) -> _Program:
         is_source, string, asked = sheet.language is self._language, sheet.text.string, sorted(asked)
         modules = self._language.modules_type(self._workspace.root_of(sheet.file))
         code, offsets = f"{string}\n\n" if is_source else "", dict[int, int]()
         examples_start = len(code)
-        for number, run in enumerate(filter(None, dict.fromkeys(self._run_around(sheet, at) for at in asked))):
-            lines = list(self._lines(string, run))
+        for number, scope in enumerate(filter(None, dict.fromkeys(self._scope_of(sheet, at) for at in asked))):
+            lines = list(self._lines(string, scope))
             own = "\n".join(string[start:end] for start, end in lines)
-            if not (frame := modules.example_frame(sheet.file, own, number) if is_source else "CODE"):
+            if not (frame := modules.example_frame(sheet.file, own, number)) or self._imports_it_late(own):
                 continue
             head, _, tail = frame.rpartition("CODE")
             indent = head[len(head.rstrip(" ")) :]
@@ -98,19 +103,29 @@ class ExampleNames:
         path = sheet.path if is_source else sheet.file.with_name(sheet.file.name + self._language.files[0])
         return _Program(sheet, path, Text(code), examples_start, offsets)
 
-    def _run_around(self, sheet: Sheet, at: int) -> _Span | None:
-        """The part of a file whose examples share their names. A string that is no docstring may be run anywhere."""
+    def _imports_it_late(self, code: str) -> bool:
+        """Whether a use of the word precedes its first import. A server would let that import decide that use too."""
+        facts = self._language.read(code)
+        places = [each.start() for each in word_pattern(self._word).finditer(facts.mask)]
+        imported = [any(start <= at < end for start, end in facts.import_statements) for at in places]
+        return any(imported) and not imported[0]
+
+    def _scope_of(self, sheet: Sheet, at: int) -> _Span | None:
+        """The part of a file whose examples share their names.
+
+        None in a string that is no docstring, since nothing tells which names that is run with.
+        """
         if sheet.language is not self._language:
             return 0, len(sheet.text.string)
         is_comment = sheet.mark(at) == Facts.COMMENT
-        runs = examples.spans(self._language, sheet.text.string) if is_comment else sheet.facts.near(at).docstrings
-        return next((span for span in runs if span[0] <= at < span[1]), None)
+        scopes = examples.spans(self._language, sheet.text.string) if is_comment else sheet.facts.near(at).docstrings
+        return next((span for span in scopes if span[0] <= at < span[1]), None)
 
-    def _lines(self, string: str, run: _Span) -> Iterator[_Span]:
+    def _lines(self, string: str, scope: _Span) -> Iterator[_Span]:
         """The lines of code of the examples in a part of a text, without their margins."""
         spans, margin = examples.spans(self._language, string), re.compile(self._language.example_margin)
-        for start, end in spans[bisect.bisect_left(spans, (run[0],)) : bisect.bisect_left(spans, (run[1],))]:
-            end = min(end, run[1])
+        for start, end in spans[bisect.bisect_left(spans, (scope[0],)) : bisect.bisect_left(spans, (scope[1],))]:
+            end = min(end, scope[1])
             for each in margin.finditer(string, start, end):
                 yield start, each.start()
                 start = each.end()

@@ -33,6 +33,13 @@ def around(language: Language, code: str, at: int, part: str = "code") -> str:
     return next((code[start:end] for start, end in found[index - 1 : index] if at < end), "")
 
 
+def before(language: Language, code: str, at: int) -> str:
+    """The code of the last example that starts before an offset."""
+    found = spans(language, code)
+    index = bisect.bisect_right(found, at, key=lambda each: each[0])
+    return code[slice(*found[index - 1])] if index else ""
+
+
 def may_hold(language: Language, file: Language) -> bool:
     """Whether a file of the second language may have examples in the first."""
     return file is language or file.kind == "data"

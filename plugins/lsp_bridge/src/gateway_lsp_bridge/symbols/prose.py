@@ -46,7 +46,8 @@ def in_code_file(workspace: Workspace, sheet: Sheet, at: int, subject: Subject) 
 def is_in_example(sheet: Sheet, at: int, subject: Subject) -> bool:
     """Whether a word of prose may mean the subject within an example.
 
-    For a local name, it must name an argument. Expected output has only the names that a `repr` shows.
+    For a local name, it must name an argument. Expected output has the names that a `repr` shows, those of its own
+    example's code, and those of functions whose call has failed.
     """
     language, code = subject.language, sheet.text.string
     if not examples.may_hold(language, sheet.language):
@@ -55,7 +56,10 @@ def is_in_example(sheet: Sheet, at: int, subject: Subject) -> bool:
     if subject.scope is Scope.LOCAL:
         return bool(is_label and subject.called_as and word_pattern(subject.called_as).search(example))
     may_be_shown = subject.is_shown or (subject.scope is Scope.MEMBER and not subject.is_callable)
-    return bool(example or (may_be_shown and examples.around(language, code, at, "output")))
+    if example or not examples.around(language, code, at, "output"):
+        return bool(example)
+    is_called = subject.is_callable and code.startswith("()", at + len(subject.word))
+    return may_be_shown or is_called or bool(word_pattern(subject.word).search(examples.before(language, code, at)))
 
 
 def _is_in_a_program(sheet: Sheet, at: int, subject: Subject) -> bool:

@@ -48,8 +48,8 @@ async def all_uses(workspace: Workspace, target: Target, *, whole_family: bool =
         (each for each in possible if each[1] not in sure.get(each[0], ())), key=lambda it: (str(it[0]), it[1])
     )
     possible = {place: possible[place] for place in ordered}
-    in_examples = [place for each in (uses, *more) for place in each.in_examples if place in possible]
-    return msgspec.structs.replace(uses, sure=in_order(sure), possible=possible, in_examples=in_examples)
+    confirmed = [place for each in (uses, *more) for place in each.confirmed if place in possible]
+    return msgspec.structs.replace(uses, sure=in_order(sure), possible=possible, confirmed=confirmed)
 
 
 def places_of_code(sheets: Sheets, uses: Uses) -> dict[Place, str]:

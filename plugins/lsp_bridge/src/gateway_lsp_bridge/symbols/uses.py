@@ -7,7 +7,7 @@ server leaves out costs time, but hides no use. Those verdicts are kept until a 
 import bisect
 import itertools
 import re
-from collections.abc import Container, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Final
 
@@ -41,21 +41,19 @@ class Uses(msgspec.Struct, frozen=True):
     """Every place where the word stands."""
     kin: list[Place] = []
     """The other definitions that count as the symbol: its overrides, what it overrides, and its second definitions."""
-    in_examples: list[Place] = []
+    confirmed: list[Place] = []
     """Those of the possible uses that stand in examples and surely mean it. Only a rename can change such a place."""
     wrapped: list[Place] = []
     """The uses of a variable of the same name that is made from the symbol. A rename leaves them as they are."""
 
-    def sure_of_examples(self, but: Container[Path] = ()) -> "Uses":
-        """The same, with `in_examples` among the sure uses, except in some files."""
-        if not (moved := {place for place in self.in_examples if place[0] not in but}):
+    def with_confirmed_as_sure(self) -> "Uses":
+        if not (moved := set(self.confirmed)):
             return self
         sure = {path: list(spots) for path, spots in self.sure.items()}
         for path, spot in moved:
             sure.setdefault(path, []).append(spot)
         possible = {place: why for place, why in self.possible.items() if place not in moved}
-        left = [place for place in self.in_examples if place not in moved]
-        return msgspec.structs.replace(self, sure=in_order(sure), possible=possible, in_examples=left)
+        return msgspec.structs.replace(self, sure=in_order(sure), possible=possible, confirmed=[])
 
 
 class _Judged(msgspec.Struct):
@@ -225,8 +223,8 @@ async def _judge(
         elif isinstance(verdict, str):
             possible[place] = verdict
     kin = [(path, sheets[path].spot(at)) for path, at in sorted(kinship.kin.difference(subject.homes))]
-    in_examples = [place for place in possible if judge.verdicts[place] is Verdict.USE_IN_EXAMPLE]
-    uses = Uses(listed.word, in_order(sure), possible, prose, listed.named, kin, in_examples, judge.wrapped(sure))
+    confirmed = [place for place in possible if judge.verdicts[place] is Verdict.USE_IN_EXAMPLE]
+    uses = Uses(listed.word, in_order(sure), possible, prose, listed.named, kin, confirmed, judge.wrapped(sure))
     return uses, [target.path, *judge.servers.values()], runs
 
 

@@ -63,7 +63,7 @@ class Judge:
         self._leads: dict[Place, tuple[Name, list[Name]]] = {}
         """For each place that was asked about: its own name, and the definitions to which it leads."""
         self._exported: list[Place] = []
-        self._in_examples: set[Place] = set()
+        self._resolved_examples: set[Place] = set()
 
     async def judge(self, unlisted: Mapping[Path, list[Spot]], listed: Mapping[Path, Collection[Spot]]) -> None:
         self.verdicts = {(path, spot): NO_TIME for path, spots in unlisted.items() for spot in spots}
@@ -85,12 +85,12 @@ class Judge:
         await self._kinship.gather(candidates := set(filter(self._holds_word, definitions)), linked)
         doubts = await self._kinship.doubtful(candidates - own)
         for place, (name, leads) in self._leads.items():
-            if any(each in own or each in self._kinship.kin for each in leads):
-                self.verdicts[place] = Verdict.USE_IN_EXAMPLE if place in self._in_examples else Verdict.USE
+            ours = [each in own or each in self._kinship.kin for each in leads]
+            doubt = next(filter(None, map(doubts.get, leads)), "")
+            if place in self._resolved_examples:
+                self.verdicts[place] = Verdict.EXAMPLE if doubt else self._of_example(name, leads, ours)
             else:
-                self.verdicts[place] = next(filter(None, map(doubts.get, leads)), "") or self._of_another(name, leads)
-        doubted = (place for place in self._in_examples if isinstance(self.verdicts[place], str))
-        self.verdicts |= dict.fromkeys(doubted, Verdict.EXAMPLE)
+                self.verdicts[place] = Verdict.USE if any(ours) else doubt or self._of_another(name, leads)
         self._judge_exports(listed)
 
     def wrapped(self, sure: Mapping[Path, Collection[Spot]]) -> list[Place]:
@@ -135,7 +135,7 @@ class Judge:
             by_file.setdefault(path, {})[self._sheets[path].offset(spot) or 0] = path, spot
         for batch in _batches(by_file):
             for (path, at), leads in (await names.leads({path: list(by_file[path]) for path in batch})).items():
-                self._in_examples.add(place := by_file[path][at])
+                self._resolved_examples.add(place := by_file[path][at])
                 self._leads[place] = (path, at), leads
             self.verdicts |= {place: Verdict.EXAMPLE for path in batch for place in by_file[path].values()}
             self.servers |= names.servers
@@ -251,6 +251,14 @@ class Judge:
         found, home = _QUALIFIER.search(sheet.masked(at, 80, 0)), self._subject.homes[0][0]
         modules = sheet.language.modules_type(self._workspace.root_of(home))
         return found is not None and modules.is_foreign(sheet.facts, found[1], home)
+
+    def _of_example(self, name: Name, leads: list[Name], ours: list[bool]) -> Verdict:
+        """Only a member can be ruled out. What runs the examples may give any other name a meaning of its own."""
+        if all(ours):
+            return Verdict.USE_IN_EXAMPLE
+        is_member = self._sheets[name[0]].text.string.endswith((".", "::"), 0, name[1])
+        is_another = is_member and not any(ours) and self._of_another(name, leads) is Verdict.NAMESAKE
+        return Verdict.NAMESAKE if is_another else Verdict.EXAMPLE
 
     def _of_another(self, name: Name, leads: list[Name]) -> Verdict | str:
         """The verdict on a place that does not lead to the subject."""

@@ -23,7 +23,7 @@ async def find_references(
     Class.method), narrowed by file_path and line if need be; or file_path, line and column, from 1.
     """
     uses = await all_uses(workspace, target := await resolve(workspace, symbol, file_path, line, column))
-    uses = uses.sure_of_examples()
+    uses = uses.with_confirmed_as_sure()
     sure = sum(map(len, uses.sure.values()))
     counts = [f"{answers.count(sure, 'reference')} in {answers.count(len(uses.sure), 'file')}"]
     counts += [f"{len(uses.possible)} possible"] if uses.possible else []

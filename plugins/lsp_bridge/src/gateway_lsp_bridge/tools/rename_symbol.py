@@ -65,14 +65,14 @@ async def rename_symbol(
         if key := await _key_that_fills(workspace, sheets, subject):
             await clashes.refuse_a_sibling(server, target, new_name)
             target, subject = key, await subject_at(workspace, sheets, key, old_name)
-        uses = await uses_by_name(workspace, target, whole_family=True)
+        uses = (await uses_by_name(workspace, target, whole_family=True)).with_confirmed_as_sure()
         taken = await places_of(workspace, root := workspace.root_of(target.path), new_name)
-        uses = uses.sure_of_examples(but=clashes.examples_with(sheets, subject, uses, taken))
         if not subject.language.overloads:
             await clashes.refuse_a_sibling(server, target, new_name)
             await clashes.refuse_an_override(workspace, sheets, subject, new_name, taken)
         _refuse_a_librarys_name(workspace, target, uses)
         if not force:
+            await clashes.refuse_a_name_of_examples(workspace, sheets, subject, uses, new_name, taken)
             await _refuse_for_hidden_users(workspace, sheets, subject, uses, new_name)
         edits = await _edits(workspace, target, subject, uses, new_name)
         if not (any(edits.by_file.values()) or edits.structure):
