@@ -2,11 +2,18 @@
 [(string_literal) (raw_string_literal) (char_literal)] @string
 (attribute_item) @decorator
 (metavariable) @trait.placeholder
+(trait_item body: (declaration_list (_ name: (_) @trait.open)))
+
+; A doctest cannot reach what is private, and passes over a method whose bounds fail. rust-analyzer may lead to both.
+(function_item name: (_) @trait.misleading (where_clause))
+(impl_item
+  [(where_clause) (type_parameters (_ (trait_bounds)))]
+  body: (declaration_list (function_item name: (_) @trait.misleading)))
 ([
-  (source_file (_ name: (_) @trait.private) @_item)
-  (mod_item body: (declaration_list (_ name: (_) @trait.private) @_item))
-  (impl_item !trait body: (declaration_list (_ name: (_) @trait.private) @_item))
-  (struct_item body: (field_declaration_list (field_declaration name: (_) @trait.private) @_item))
+  (source_file (_ name: (_) @trait.misleading) @_item)
+  (mod_item body: (declaration_list (_ name: (_) @trait.misleading) @_item))
+  (impl_item !trait body: (declaration_list (_ name: (_) @trait.misleading) @_item))
+  (struct_item body: (field_declaration_list (field_declaration name: (_) @trait.misleading) @_item))
 ] (#not-match? @_item "^(pub\\s|macro_rules)"))
 (enum_variant name: (_) @role.counted !body !value)
 

@@ -269,7 +269,7 @@ def test_the_examples_that_cargo_compiles_are_told_from_other_blocks(newline):
 
 async def test_rust_names_in_doctests_in_macros_and_under_an_alias(root):
     files = {"Cargo.toml": '[package]\nname = "my-till"\nversion = "0.1.0"\nedition = "2021"\n'}
-    files["src/lib.rs"] = "#![no_std]\nmod bell;\npub use bell::{ring, shut, shut as lock, Gong, Swing};\n"
+    files["src/lib.rs"] = "#![no_std]\nmod bell;\npub use bell::{ring, shut, shut as lock, Gong, Pair, Swing};\n"
     files["src/bell.rs"] = """
         /// Makes it ring.
         /// ```
@@ -294,6 +294,13 @@ async def test_rust_names_in_doctests_in_macros_and_under_an_alias(root):
         pub trait Swing { fn swing(&self) {} }
         impl Swing for Gong {}
         impl Gong { pub(crate) fn swing(&self) {} }
+        /// ```
+        /// my_till::Pair(1).first();
+        /// my_till::Pair(1).last();
+        /// ```
+        pub struct Pair<T>(pub T);
+        impl<T> Pair<T> { pub fn first(&self) where T: Copy {} }
+        impl<T: Copy> Pair<T> { pub fn last(&self) {} }
         """
     async with project(root, files, "rust-analyzer") as agent:
         assert await references(agent, "ring", file_path="src/bell.rs", line=9) == (
@@ -302,6 +309,8 @@ async def test_rust_names_in_doctests_in_macros_and_under_an_alias(root):
             "4 references in 2 files; 1 in comments or text",
         )
         assert (await references(agent, "shut"))[1] == {"src/bell.rs:11": "in an example that the tests run"}
+        for name, line in {"first": 25, "last": 26}.items():
+            assert list((await references(agent, name))[1]) == [f"src/bell.rs:{line}"]
         for line in (21, 23):  # Within the crate the call would mean the private method.
             assert list((await references(agent, "swing", file_path="src/bell.rs", line=line))[1]) == ["src/bell.rs:19"]
         with pytest.raises(GatewayError, match="nothing was written"):

@@ -136,3 +136,10 @@ async def test_it_reports_its_progress_and_a_placeholder_is_not_dead(root):
     assert answer.text.startswith("a.py:1:5: def dead_one(): ...\n1 unused")
     steps = ["reading 50 of 51 files", "searching for 2 names", "judging 1 of 1 definitions that may be unused"]
     assert [each for each in messages if each in steps] == steps
+
+
+async def test_a_rust_traits_members_are_as_public_as_the_trait(root):
+    code = "pub trait Till {\n    fn ring(&self) {}\n}\ntrait Bell {\n    fn dead(&self) {}\n}\nimpl Bell for u8 {}\n"
+    files = {"Cargo.toml": '[package]\nname = "till"\nversion = "0.1.0"\nedition = "2021"\n', "src/lib.rs": code}
+    async with project(root, files, "rust-analyzer") as agent:
+        assert dead(await agent.call("find_unused")) == ["dead"]

@@ -75,12 +75,12 @@ class ExampleNames:
         return server
 
     def _names(self, program: _Program, found: Sequence[Location]) -> list[Name]:
-        """None, if the examples define the name themselves, or if it is private and only their frame can reach it."""
+        """None, if the examples define the name themselves, or if the server may have been misled."""
         own = (program.text.offset(each.range["start"]) for each in found if each.path == program.path)
         if any(start >= program.examples_start for start in own):
             return []
         names = list(filter(None, (name_at(self._sheets, each, self._word, program.sheet) for each in found)))
-        return [] if any(self._sheets[file].has_trait(at, "private") for file, at in names) else names
+        return [] if any(self._sheets[file].has_trait(at, "misleading") for file, at in names) else names
 
     def _program(self, sheet: Sheet, asked: Sequence[int]) -> _Program:
         is_source, string, asked = sheet.language is self._language, sheet.text.string, sorted(asked)

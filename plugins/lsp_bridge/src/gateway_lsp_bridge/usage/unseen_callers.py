@@ -69,7 +69,9 @@ class UnseenCallers:
     async def is_offered(self, path: Path, entry: Entry) -> bool:
         """Whether other projects can use it: as an export of a library, or as a public member of one."""
         sheet, name = self._sheets[path], f"/{self._workspace.name(path)}"
-        line = sheet.text.string[max(entry.at - 200, 0) : entry.at].rpartition("\n")[2] + entry.name
+        holders = sheet.around(entry.at)[-2:-1] if sheet.has_trait(entry.at, "open") else ()
+        end = next((end for each in holders for _, end in each.names), entry.at + len(entry.name))
+        line = sheet.text.string[max(end - 200, 0) : end].rpartition("\n")[2]
         if any(re.search(where, name) and re.search(what, line) for where, what in sheet.language.exported.items()):
             return True
         if not entry.holder:
