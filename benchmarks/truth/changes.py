@@ -23,7 +23,7 @@ _PARAMETERS = {
 _FUNCTION = {
     "python": re.compile(r"\w+\("),
     "typescript": re.compile(r"\w+\("),
-    "go": re.compile(r"(?!Test|Benchmark|Example)\w+\(.*\{$"),
+    "go": re.compile(r"(?!Test|Benchmark|Example|Fuzz)\w+\(.*\{$"),
     "rust": re.compile(r"\w+\("),
     "cpp": re.compile(r"\w+\("),
     "java": re.compile(r"\w+\("),

@@ -308,6 +308,17 @@ async def test_a_macro_on_the_line_above_belongs_to_its_function(tmp_path):
     assert (tmp_path / "a.c").read_text().split() == f"{head}int first;\n{tail}".split()
 
 
+async def test_what_a_cpp_loop_calls_by_name_is_checked_where_no_server_lists_it(tmp_path):
+    box = "struct Box {\n  int *begin();\n  int *end();\n};\nBox make();\n"
+    files = {"box.h": box, "compile_flags.txt": "-xc++\n"}
+    files["a.cpp"] = '#include "box.h"\nvoid a() { for (int each : make()) (void)each; }\n'
+    async with project(tmp_path, files, "clangd") as agent:
+        with pytest.raises(GatewayError, match=r"would add 1 error:\na\.cpp:2:"):
+            await agent.call("rename_symbol", symbol="Box.begin", new_name="start")
+        with pytest.raises(GatewayError, match=r"would add 1 error:\na\.cpp:2:"):
+            await agent.call("edit_symbol", symbol="Box.end", action="delete")
+
+
 async def test_a_specialization_is_not_deleted_though_no_code_names_it(tmp_path):
     lines = [
         "template <class T> void show(T);",

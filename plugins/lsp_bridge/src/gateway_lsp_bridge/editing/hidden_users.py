@@ -117,11 +117,17 @@ def _counted_by_outline(target: Target, symbols: Sequence[Symbol]) -> str:
 
 
 async def of_its_type(workspace: Workspace, sheets: Sheets, subject: Subject) -> list[Path]:
-    """The files that name a member's type. There it may stand for an interface that asks for the member."""
-    path, at = subject.homes[0]
-    if subject.scope is not Scope.MEMBER or not (qualifier := sheets[path].qualifier(at)):
-        return []
-    return await workspace.mentioning(qualifier[-1], workspace.root_of(path), sources_only=True)
+    """The files that name a member's type. There it may stand for an interface that asks for the member.
+
+    If a protocol of the language has the name, as a loop has C++'s `begin`, any file that can get such a value counts.
+    """
+    (path, at), protocols = subject.homes[0], subject.language.duck_typed
+    is_member = subject.scope is Scope.MEMBER
+    holder = (sheets[path].qualifier(at) or [subject.holder])[-1] if is_member else ""
+    named = await workspace.mentioning(holder, workspace.root_of(path), sources_only=True) if holder else []
+    may_serve = is_member or (subject.is_callable and not sheets[path].facts.is_parsed)  # C++ finds free ones too.
+    is_of_a_protocol = may_serve and protocols and re.fullmatch(protocols, subject.word)
+    return [*named, *await affected(workspace, [path])] if is_of_a_protocol else named
 
 
 async def of_its_members(workspace: Workspace, target: Target) -> list[Path]:

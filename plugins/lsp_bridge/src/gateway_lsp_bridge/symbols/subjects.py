@@ -40,6 +40,8 @@ class Subject(msgspec.Struct):
     """Whether the program prints its name without being told it, as a `repr` or an error does a class's."""
     called_as: str = ""
     """For a parameter that an argument can name, the word by which its function is called."""
+    holder: str = ""
+    """The name of the definition around it, by its server's outline."""
 
 
 def name_at(sheets: Sheets, location: Location, word: str, asked: Sheet | None = None) -> Name | None:
@@ -78,6 +80,7 @@ def subject_of(sheet: Sheet, word: str, homes: list[Name], symbols: Sequence[Sym
         is_sealed=sheet.has_trait(at, "sealed"),
         is_shown=sheet.has_trait(at, "shown"),
         called_as=_called_as(sheet, holders[-1], at) if scope is Scope.LOCAL else "",
+        holder=own.names[-2] if own and len(own.names) > 1 else "",
     )
 
 
