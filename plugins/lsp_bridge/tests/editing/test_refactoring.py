@@ -223,6 +223,15 @@ async def test_a_file_that_a_tool_finds_by_its_path_stays_in_its_sight(root, old
     assert (root / "checks/conftest.py").exists()
 
 
+async def test_a_file_of_tests_keeps_a_name_that_its_runner_finds(root):
+    async with project(root, {"test_a.py": "def test_a(): ...\n", "test_tools.py": "def make(): ...\n"}) as agent:
+        with refused(root, "a test runner finds test_a.py by its path, and would not find check_a.py"):
+            await agent.call("rename_file", file_path="test_a.py", new_path="check_a.py")
+        await agent.call("rename_file", file_path="test_a.py", new_path="a_test.py")
+        await agent.call("rename_file", file_path="test_tools.py", new_path="tools.py")
+    assert sorted(path.name for path in root.glob("*.py")) == ["a_test.py", "tools.py"]
+
+
 async def test_a_move_is_refused_for_a_symlink_or_a_submodule(root):
     write_files(root, {"data/rates.txt": "1\n", "main.py": ""})
     (root / "current").symlink_to("data/rates.txt")

@@ -1,5 +1,6 @@
 """What hangs on a path and would break by a move: links, submodules, a module of the new name, an import cycle."""
 
+import contextlib
 import os
 import re
 from collections.abc import Awaitable, Callable, Sequence
@@ -7,13 +8,13 @@ from pathlib import Path
 
 import trio
 
-from gateway.api import Language, Text, Workspace
+from gateway.api import Language, Text, UnreadableFile, Workspace
 from gateway_lsp_bridge import answers
 from gateway_lsp_bridge.editing import loading
 from gateway_lsp_bridge.editing.redraft import Redraft
 from gateway_lsp_bridge.editing.refactoring import refusal
 from gateway_lsp_bridge.impact import versions
-from gateway_lsp_bridge.served import import_word
+from gateway_lsp_bridge.served import holds_tests, import_word
 
 
 def refuse_a_submodule(workspace: Workspace, old: Path) -> None:
@@ -31,6 +32,17 @@ def refuse_losing_a_file(workspace: Workspace, members: Sequence[Path], moved: C
         pattern, old, new = workspace.language(path).found_by_path, workspace.name(path), workspace.name(moved(path))
         if pattern and re.search(pattern, f"/{old}") and not re.search(pattern, f"/{new}"):
             raise refusal(f"a tool finds {old} by its path, and would not find {new}")
+        if _hides_its_tests(workspace, path, moved(path)):
+            raise refusal(f"a test runner finds {old} by its path, and would not find {new}")
+
+
+def _hides_its_tests(workspace: Workspace, old: Path, new: Path) -> bool:
+    """A helper that is only named like a file of tests has none to lose."""
+    with contextlib.suppress(UnreadableFile):
+        if holds_tests(workspace, old) and not holds_tests(workspace, new, code := workspace.text(old).string):
+            tests = workspace.language(old).tests
+            return not tests or re.search(rf"\b(?:{tests})\s*+[(:]", code) is not None
+    return False
 
 
 async def refuse_hiding_a_module(workspace: Workspace, languages: list[Language], old: Path, new: Path) -> None:
